@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Text is UTF-8 throughout. Letter case and blanks are ASCII's, whatever the locale.
+namespace cumatrix {
+
+std::string to_lower(std::string_view text);
+std::string to_upper(std::string_view text);
+std::string_view trim(std::string_view text);
+
+/// Every piece, empty ones too; no pieces for empty text.
+std::vector<std::string> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& pieces, std::string_view separator);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
+/// "a", "a and b", "a, b and c".
+std::string list_in_words(const std::vector<std::string>& items, std::string_view conjunction = "and");
+/// "1 cell", "2 cells".
+std::string count_of(std::size_t count, std::string_view noun);
+
+/// The whole text as a decimal number, or nothing.
+std::optional<long long> parse_integer(std::string_view text);
+
+/// `*` is any run of characters and `?` any one byte.
+bool glob_match(std::string_view pattern, std::string_view text);
+
+/// The candidate that `word` is likely a misspelling of: one slip away, or two if it is long.
+/// Letter case is ignored, `-` counts as `_`, and swapping neighbours is one slip.
+std::optional<std::string> likely_meant(std::string_view word, const std::vector<std::string>& candidates);
+
+}  // namespace cumatrix

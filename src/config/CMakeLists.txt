@@ -1,0 +1,1 @@
+cumatrix_layer(config USES rules LIBRARIES PkgConfig::yaml tomlplusplus::tomlplusplus)

@@ -1,0 +1,1 @@
+cumatrix_layer(plan USES matrix index resolve)

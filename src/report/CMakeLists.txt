@@ -1,0 +1,1 @@
+cumatrix_layer(report USES model github)

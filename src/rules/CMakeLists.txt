@@ -1,0 +1,1 @@
+cumatrix_layer(rules USES model)

@@ -1,0 +1,1 @@
+cumatrix_layer(run USES model index github)

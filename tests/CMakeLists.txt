@@ -1,0 +1,23 @@
+find_package(GTest REQUIRED)
+
+# One program a layer, from tests/<layer>/*_test.cpp. A folder's own CMakeLists.txt adds what else it needs.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+add_custom_target(unit_tests)
+if(NOT MSVC)
+  # Optimising the assertions would take longer than running them.
+  add_compile_options(-O0)
+endif()
+foreach(layer IN LISTS CUMATRIX_LAYERS)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*_test.cpp)
+  if(NOT sources OR NOT TARGET cumatrix_${layer})
+    continue()
+  endif()
+  add_executable(${layer}_tests ${sources})
+  target_include_directories(${layer}_tests PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_link_libraries(${layer}_tests PRIVATE cumatrix_${layer} GTest::gmock GTest::gtest_main)
+  add_test(NAME ${layer} COMMAND ${layer}_tests)
+  add_dependencies(unit_tests ${layer}_tests)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt")
+    add_subdirectory(${layer})
+  endif()
+endforeach()
