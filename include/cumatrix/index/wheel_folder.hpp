@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cumatrix/base/files.hpp"
+#include "cumatrix/packaging/distribution.hpp"
+#include "cumatrix/packaging/metadata.hpp"
+
+namespace cumatrix::index {
+
+/// The wheels under a folder, at any depth. Each file's `url` is its path. A project's files are
+/// hashed when it is first asked for, and nothing is read twice.
+class WheelFolder {
+public:
+  /// Throws InputError if there is no such folder, or for a .whl file whose name is not a wheel's.
+  explicit WheelFolder(const Path& folder);
+  /// Several folders as one.
+  explicit WheelFolder(const std::vector<Path>& folders);
+
+  /// Normalised and sorted.
+  std::vector<std::string> projects() const;
+  /// Null when it has no wheel of that project. Copies of a wheel count as one; files of one name
+  /// that differ are an InputError.
+  std::shared_ptr<const Listing> listing(std::string_view name) const;
+  /// Throws InputError for a damaged wheel.
+  std::shared_ptr<const CoreMetadata> metadata(const DistributionFile& wheel) const;
+
+private:
+  struct Project {
+    std::vector<Path> paths;
+    mutable std::shared_ptr<const Listing> listing;
+  };
+
+  std::map<std::string, Project, std::less<>> m_projects;
+  mutable std::map<std::string, std::shared_ptr<const CoreMetadata>> m_metadata;
+};
+
+}  // namespace cumatrix::index
