@@ -1,0 +1,168 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cumatrix/base/time.hpp"
+#include "cumatrix/model/hardware.hpp"
+#include "cumatrix/model/row.hpp"
+#include "cumatrix/model/target.hpp"
+#include "cumatrix/packaging/index_ref.hpp"
+
+// A cell as the rules describe it. All placeholders are filled in, but for {resolved.NAME} in a
+// step's `run`, `dir` and `env`, which the planner replaces with that package's version.
+namespace cumatrix {
+
+/// A wheel that the repository builds.
+struct Artifact {
+  std::string name;  ///< Normalised.
+  std::vector<std::string> extras;
+  std::string pyproject;  ///< Gives its dependencies until it is built; may be empty.
+
+  bool operator==(const Artifact&) const = default;
+};
+
+struct DependencyGroup {
+  std::string pyproject;  ///< The file's path.
+  std::string name;
+
+  bool operator==(const DependencyGroup&) const = default;
+};
+
+/// Pins `package` to the lower bound that one of the cell's artifacts, with these extras, puts on it.
+struct Floor {
+  std::string package;
+  std::string artifact;
+  std::vector<std::string> extras;
+
+  bool operator==(const Floor&) const = default;
+};
+
+/// The rule that won in one install group.
+struct Install {
+  std::string group;
+  std::string source;  ///< Also names the --wheels folder that holds its artifacts.
+  Location origin;
+  std::vector<Artifact> artifacts;
+  std::vector<std::string> requirements;  ///< Valid PEP 508.
+  std::vector<DependencyGroup> groups;
+  std::optional<Floor> floor;
+  std::optional<IndexRef> index;  ///< Binds the packages of `requirements` to this index alone.
+  /// Other packages that this index has are taken from it too; the rest from the default index.
+  bool index_serves_dependencies = false;
+  bool no_deps = false;
+
+  bool operator==(const Install&) const = default;
+};
+
+/// One exact wheel file.
+struct Package {
+  std::string name;  ///< Normalised.
+  std::string version;
+  std::string file;
+  std::string sha256;  ///< Empty only if the index gives none.
+  std::string index;   ///< The key() of its index; empty for an artifact.
+  std::string source;  ///< The --wheels source of an artifact; otherwise empty.
+
+  bool operator==(const Package&) const = default;
+};
+
+struct Step {
+  std::string id;
+  Location origin;
+  std::vector<Install> installs;
+  bool suite = false;
+  std::string dir;
+  std::string run;  ///< A bash script; may be empty.
+  KeyValues env;
+  int time_limit = 0;              ///< Seconds; 0 for none.
+  std::vector<std::string> junit;  ///< Globs of the JUnit files that `run` writes, relative to `dir`.
+  std::string unplanned;           ///< Why `run` installs things itself; empty if it may not.
+  /// From the planner: the files that this step adds to the environment or replaces in it.
+  std::vector<Package> packages;
+
+  bool operator==(const Step&) const = default;
+};
+
+/// A waiver, an allowed failure or an expected failure: each has a reason and ends on a date.
+struct Exemption {
+  /// A glob for what it covers, empty for all: a problem's kind, a step's id, or a check's id.
+  std::string subject;
+  std::string route;  ///< Of an expected failure: the suite's route, empty for all.
+  std::string reason;
+  Date until;  ///< The last day on which it holds.
+  Location origin;
+
+  bool covers(std::string_view name) const;
+  bool expired(Date today) const { return today > until; }
+  bool operator==(const Exemption&) const = default;
+};
+
+struct Constraint {
+  std::string requirement;
+  Location origin;
+
+  bool operator==(const Constraint&) const = default;
+};
+
+/// Which of the allowed versions to take.
+enum class Strategy { newest, oldest_direct, oldest };
+
+enum class Status { ready, pending, blocked, unknown };
+std::string_view to_string(Status status);
+
+/// A reason why a cell is not ready, or a warning about it.
+struct Finding {
+  std::string kind;     ///< "no-wheel", "conflict", "mixed-cuda" and so on.
+  std::string message;  ///< May be several lines, already indented relative to the first.
+  std::vector<std::string> fixes;
+  Location origin;  ///< The rule at fault, if one is; the row's own line is the cell's origin.
+  /// Short, and equal among cells that fail for one cause: "cuda-bindings has no wheel for cp315".
+  std::string cause;
+
+  bool operator==(const Finding&) const = default;
+};
+
+/// What the planner found out about a cell.
+struct Verdict {
+  Status status = Status::unknown;
+  bool waived = false;            ///< Blocked, but it fails nothing.
+  std::vector<Package> packages;  ///< The environment after the last step, by name.
+  std::vector<Finding> problems;
+  std::vector<Finding> warnings;
+  std::string digest;  ///< Of all that decides what `run` does; a result repeats it.
+
+  bool operator==(const Verdict&) const = default;
+};
+
+struct Cell {
+  std::string id;
+  MatrixEntry entry;
+  Target target;
+  Declared declared;
+  std::string name;
+  std::string runner;
+  KeyValues env;      ///< The rules' variables, then the row's ENV, which wins.
+  KeyValues fields;   ///< Further keys for the workflow's matrix, such as "container".
+  KeyValues sources;  ///< Install group to source, for the groups in which a rule matched.
+  std::vector<std::string> notes;  ///< Such as a rule passed over by if_available.
+  IndexRef default_index;
+  std::vector<Step> steps;
+  std::vector<Constraint> constraints;
+  Strategy strategy = Strategy::newest;
+  bool prereleases = false;
+  std::vector<Exemption> waivers;  ///< With a subject, the cell runs in spite of that check.
+  std::vector<Exemption> allowed_failures;
+  std::vector<Exemption> expected_failures;
+  std::optional<Verdict> verdict;  ///< Absent in a list.
+
+  bool is(Status status) const { return verdict && verdict->status == status; }
+  /// "Python 3.15, CUDA 12.9.1, linux-64".
+  std::string summary() const;
+  /// The index that a Package names; null if the cell has none such.
+  const IndexRef* find_index(std::string_view key) const;
+  bool operator==(const Cell&) const = default;
+};
+
+}  // namespace cumatrix

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cumatrix/model/row.hpp"
+
+namespace cumatrix {
+
+/// What is known of GPUs, toolkits and drivers. The rules file may override or add entries.
+struct HardwareFacts {
+  struct Toolkit {
+    int oldest_sm = 0;
+    int newest_sm = 0;  ///< 0 if not known.
+    std::string linux_driver;  ///< The driver that the series first shipped with; empty if not known.
+    std::string windows_driver;
+  };
+
+  std::map<std::string, int> gpus;          ///< "h100" to 90.
+  std::map<std::string, Toolkit> toolkits;  ///< By series: "13.0".
+  /// The oldest driver that runs any toolkit of a major, by major and OS: ["13"]["linux"].
+  std::map<std::string, std::map<std::string, std::string>> minimum_drivers;
+
+  /// From data/hardware.json.
+  static const HardwareFacts& built_in();
+};
+
+/// The machine that a cell asks for. What must run follows from this, never from probing.
+struct Declared {
+  std::string os;
+  std::string arch;
+  std::string cuda;  ///< CUDA_VER; empty in a gate that names none.
+  bool local_toolkit = false;
+  std::string gpu;  ///< Empty if the row names none.
+  int sm = 0;       ///< 90 for compute capability 9.0; 0 if the GPU is unnamed or unknown.
+  int gpu_count = 1;
+  std::string driver;          ///< DRIVER as written: "latest", "earliest", a version, or empty.
+  std::string minimum_driver;  ///< The oldest driver that honours it; empty if not known.
+  std::string driver_mode;     ///< "TCC", "WDDM", "MCDM" or empty.
+  bool wsl = false;
+
+  static Declared of(const MatrixEntry& entry, const HardwareFacts& facts);
+  /// Whether DRIVER names one version.
+  bool has_exact_driver() const;
+  bool operator==(const Declared&) const = default;
+};
+
+/// Compares piece by piece, as numbers: 570.124.06 is newer than 570.26.
+bool driver_at_least(std::string_view driver, std::string_view minimum);
+
+struct HardwareFinding {
+  std::string kind;  ///< "unsupported-gpu", "driver-too-old", "unknown-gpu" or "unknown-toolkit".
+  std::string message;
+  std::string remedy;
+  bool impossible = false;  ///< Otherwise it is a warning.
+};
+
+/// Whether this GPU, driver and toolkit can work together.
+std::vector<HardwareFinding> check_hardware(const Declared& declared, const HardwareFacts& facts);
+
+}  // namespace cumatrix

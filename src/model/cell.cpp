@@ -1,0 +1,38 @@
+#include "cumatrix/model/cell.hpp"
+
+#include <fmt/format.h>
+
+#include "cumatrix/base/text.hpp"
+
+namespace cumatrix {
+
+bool Exemption::covers(std::string_view name) const {
+  return subject.empty() || glob_match(subject, name);
+}
+
+std::string_view to_string(Status status) {
+  switch (status) {
+    case Status::ready: return "ready";
+    case Status::pending: return "pending";
+    case Status::blocked: return "blocked";
+    case Status::unknown: break;
+  }
+  return "unknown";
+}
+
+std::string Cell::summary() const {
+  return fmt::format("Python {}, {}{}", target.python.to_string(),
+                     declared.cuda.empty() ? "" : "CUDA " + declared.cuda + ", ", target.platform.name());
+}
+
+const IndexRef* Cell::find_index(std::string_view key) const {
+  if (key == default_index.key()) return &default_index;
+  for (const auto& step : steps) {
+    for (const auto& install : step.installs) {
+      if (install.index && install.index->key() == key) return &*install.index;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace cumatrix

@@ -1,0 +1,131 @@
+#include "cumatrix/model/hardware.hpp"
+
+#include <fmt/format.h>
+
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/model/target.hpp"
+#include "model/json_fields.hpp"
+
+namespace cumatrix {
+
+namespace embedded {
+std::string_view hardware_facts();
+}
+
+namespace json {
+
+void fields(Fields& f, HardwareFacts::Toolkit& toolkit) {
+  f.always("oldest_sm", toolkit.oldest_sm);
+  f.if_set("newest_sm", toolkit.newest_sm);
+  f.if_set("linux_driver", toolkit.linux_driver);
+  f.if_set("windows_driver", toolkit.windows_driver);
+}
+
+void fields(Fields& f, HardwareFacts& facts) {
+  f.always("gpus", facts.gpus);
+  f.always("toolkits", facts.toolkits);
+  f.always("minimum_drivers", facts.minimum_drivers);
+}
+
+}  // namespace json
+
+namespace {
+
+template <class Value>
+Value value_or_empty(const std::map<std::string, Value>& map, const std::string& key) {
+  const auto found = map.find(key);
+  return found == map.end() ? Value{} : found->second;
+}
+
+std::string minimum_driver_of(const CudaVersion& cuda, const std::string& os, const HardwareFacts& facts) {
+  return value_or_empty(value_or_empty(facts.minimum_drivers, std::to_string(cuda.major)), os);
+}
+
+/// A series that we have not heard of drops at least what the first of its major dropped.
+HardwareFacts::Toolkit toolkit_of(const CudaVersion& cuda, const HardwareFacts& facts) {
+  if (facts.toolkits.contains(cuda.series())) return facts.toolkits.at(cuda.series());
+  return {.oldest_sm = value_or_empty(facts.toolkits, fmt::format("{}.0", cuda.major)).oldest_sm};
+}
+
+std::string capability_text(int sm) {
+  return fmt::format("{}.{}", sm / 10, sm % 10);
+}
+
+}  // namespace
+
+const HardwareFacts& HardwareFacts::built_in() {
+  static const auto k_facts =
+      json::read_document<HardwareFacts>(embedded::hardware_facts(), "data/hardware.json", "table of facts", 1);
+  return k_facts;
+}
+
+Declared Declared::of(const MatrixEntry& entry, const HardwareFacts& facts) {
+  const Row& row = entry.row;
+  Declared declared{.os = entry.os,
+                    .arch = row.get("ARCH"),
+                    .cuda = row.get("CUDA_VER"),
+                    .local_toolkit = row.get("LOCAL_CTK") == "1",
+                    .gpu = to_lower(row.get("GPU")),
+                    .gpu_count = static_cast<int>(parse_integer(row.get("GPU_COUNT")).value_or(1)),
+                    .driver = row.get("DRIVER"),
+                    .driver_mode = row.get("DRIVER_MODE"),
+                    .wsl = row.get("FLAVOR") == "wsl"};
+  declared.sm = value_or_empty(facts.gpus, declared.gpu);
+  if (declared.has_exact_driver()) {
+    declared.minimum_driver = declared.driver;
+  } else if (const auto cuda = CudaVersion::parse(declared.cuda)) {
+    const auto toolkit = toolkit_of(*cuda, facts);
+    const auto& own = declared.os == "windows" ? toolkit.windows_driver : toolkit.linux_driver;
+    declared.minimum_driver = minimum_driver_of(*cuda, declared.os, facts);
+    if (declared.driver == "latest" && driver_at_least(own, declared.minimum_driver)) declared.minimum_driver = own;
+  }
+  return declared;
+}
+
+bool Declared::has_exact_driver() const {
+  return !driver.empty() && driver != "latest" && driver != "earliest";
+}
+
+bool driver_at_least(std::string_view driver, std::string_view minimum) {
+  const auto numbers = [](std::string_view text) {
+    std::vector<long long> result;
+    for (const auto& piece : split(text, '.')) result.push_back(parse_integer(piece).value_or(0));
+    return result;
+  };
+  return numbers(driver) >= numbers(minimum);
+}
+
+std::vector<HardwareFinding> check_hardware(const Declared& declared, const HardwareFacts& facts) {
+  std::vector<HardwareFinding> findings;
+  const auto cuda = CudaVersion::parse(declared.cuda);
+  if (!cuda) return findings;
+  if (!declared.gpu.empty() && declared.sm == 0) {
+    findings.push_back({"unknown-gpu", fmt::format("the compute capability of GPU '{}' is not known", declared.gpu),
+                        "give it under 'hardware' in the rules file"});
+  }
+  if (!facts.toolkits.contains(cuda->series())) {
+    findings.push_back({"unknown-toolkit", fmt::format("the GPUs and driver of CUDA {} are not known", cuda->series()),
+                        "give them under 'hardware' in the rules file"});
+  }
+  const auto toolkit = toolkit_of(*cuda, facts);
+  const bool dropped = declared.sm > 0 && declared.sm < toolkit.oldest_sm;
+  // Code for an older GPU of the same generation still runs.
+  const bool too_new = toolkit.newest_sm > 0 && declared.sm / 10 > toolkit.newest_sm / 10;
+  if (dropped || too_new) {
+    findings.push_back(
+        {"unsupported-gpu",
+         fmt::format("GPU {} has compute capability {}, and CUDA {} {} {}", declared.gpu, capability_text(declared.sm),
+                     cuda->series(), dropped ? "dropped all below" : "knows none above",
+                     capability_text(dropped ? toolkit.oldest_sm : toolkit.newest_sm)),
+         fmt::format("use {} toolkit or another GPU", dropped ? "an older" : "a newer"), true});
+  }
+  const auto minimum = minimum_driver_of(*cuda, declared.os, facts);
+  if (declared.has_exact_driver() && !driver_at_least(declared.driver, minimum)) {
+    findings.push_back({"driver-too-old",
+                        fmt::format("CUDA {} needs driver {} or later, not {}", cuda->major, minimum, declared.driver),
+                        fmt::format("set DRIVER to {} or later", minimum), true});
+  }
+  return findings;
+}
+
+}  // namespace cumatrix

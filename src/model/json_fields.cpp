@@ -1,0 +1,56 @@
+#include "model/json_fields.hpp"
+
+namespace cumatrix::json {
+
+void fields(Fields& f, Location& location) {
+  f.always("file", location.file);
+  f.if_set("line", location.line);
+}
+
+void fields(Fields& f, Declared& declared) {
+  f.always("os", declared.os);
+  f.always("arch", declared.arch);
+  f.if_set("cuda", declared.cuda);
+  f.if_set("local_toolkit", declared.local_toolkit);
+  f.if_set("gpu", declared.gpu);
+  f.if_set("sm", declared.sm);
+  f.if_set("gpu_count", declared.gpu_count, 1);
+  f.if_set("driver", declared.driver);
+  f.if_set("minimum_driver", declared.minimum_driver);
+  f.if_set("driver_mode", declared.driver_mode);
+  f.if_set("wsl", declared.wsl);
+}
+
+std::string dump(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+Json parse_document(std::string_view text, const std::string& file, std::string_view what, int schema) {
+  Json document;
+  try {
+    // Copying and printing JSON recurse, and none of our formats nests this deep.
+    document = Json::parse(text, [&](int depth, Json::parse_event_t, Json&) {
+      if (depth > 64) throw InputError({file}, fmt::format("not a {}: it nests too deeply", what));
+      return true;
+    });
+  } catch (const Json::parse_error& error) {
+    const auto before = text.substr(0, error.byte > 0 ? error.byte - 1 : 0);
+    throw InputError({file, 1 + static_cast<int>(std::count(before.begin(), before.end(), '\n'))},
+                     fmt::format("not a whole {}: {}", what,
+                                 error.byte > text.size() ? "the JSON is cut short" : "this is not JSON"));
+  } catch (const Json::exception& error) {
+    throw InputError({file}, fmt::format("not a {}: {}", what, error.what()));
+  }
+  const auto version = document.find("schema");
+  if (version == document.end() || !version->is_number_integer() || *version < 1) {
+    throw InputError({file}, fmt::format("not a {}: it has no \"schema\" number", what));
+  }
+  if (*version > schema) {
+    throw InputError({file}, fmt::format("this {} has schema {}, and this cumatrix reads up to {}", what,
+                                         version->dump(), schema),
+                     "use the cumatrix that wrote it, or a newer one");
+  }
+  return document;
+}
+
+}  // namespace cumatrix::json

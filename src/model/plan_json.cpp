@@ -1,0 +1,236 @@
+#include <algorithm>
+
+#include "cumatrix/base/hash.hpp"
+#include "cumatrix/model/plan.hpp"
+#include "model/json_fields.hpp"
+
+namespace cumatrix::json {
+namespace {
+
+constexpr int k_plan_schema = 1;
+
+/// The address without its user, password and query, any of which may be a secret.
+std::string public_address(std::string url) {
+  const auto scheme = url.find("://");
+  const auto host = scheme == std::string::npos ? 0 : scheme + 3;
+  if (const auto at = url.rfind('@', url.find('/', host)); at != std::string::npos && at >= host) {
+    url.erase(host, at + 1 - host);
+  }
+  return url.substr(0, url.find('?'));
+}
+
+}  // namespace
+
+EnumNames<Status> names(Of<Status>) {
+  EnumNames<Status> all;
+  for (const auto status : {Status::ready, Status::pending, Status::blocked, Status::unknown}) {
+    all.emplace_back(status, to_string(status));
+  }
+  return all;
+}
+
+EnumNames<Strategy> names(Of<Strategy>) {
+  return {{Strategy::newest, "newest"}, {Strategy::oldest_direct, "oldest-direct"}, {Strategy::oldest, "oldest"}};
+}
+
+void fields(Fields& f, IndexRef& index) {
+  f.always("name", index.name);
+  f.if_set("variant", index.variant);
+  std::string shown = public_address(index.url);
+  f.if_set("url", f.reading() ? index.url : shown);
+  f.if_set("missing", index.missing, IndexRef{}.missing);
+}
+
+void fields(Fields& f, Artifact& artifact) {
+  f.always("name", artifact.name);
+  f.if_set("extras", artifact.extras);
+  f.if_set("pyproject", artifact.pyproject);
+}
+
+void fields(Fields& f, DependencyGroup& group) {
+  f.always("pyproject", group.pyproject);
+  f.always("name", group.name);
+}
+
+void fields(Fields& f, Floor& floor) {
+  f.always("package", floor.package);
+  f.always("artifact", floor.artifact);
+  f.if_set("extras", floor.extras);
+}
+
+void fields(Fields& f, Install& install) {
+  f.always("group", install.group);
+  f.always("source", install.source);
+  f.if_set("origin", install.origin);
+  f.if_set("artifacts", install.artifacts);
+  f.if_set("require", install.requirements);
+  f.if_set("groups", install.groups);
+  f.if_set("floor", install.floor);
+  f.if_set("index", install.index);
+  f.if_set("index_serves_dependencies", install.index_serves_dependencies);
+  f.if_set("no_deps", install.no_deps);
+}
+
+void fields(Fields& f, Package& package) {
+  f.always("name", package.name);
+  f.always("version", package.version);
+  f.always("file", package.file);
+  f.always("sha256", package.sha256);
+  f.if_set("index", package.index);
+  f.if_set("source", package.source);
+}
+
+void fields(Fields& f, Step& step) {
+  f.always("id", step.id);
+  f.if_set("origin", step.origin);
+  f.always("install", step.installs);
+  f.if_set("suite", step.suite);
+  f.if_set("dir", step.dir);
+  f.if_set("run", step.run);
+  f.if_set("env", step.env);
+  f.if_set("time_limit", step.time_limit);
+  f.if_set("junit", step.junit);
+  f.if_set("unplanned", step.unplanned);
+  f.if_set("packages", step.packages);
+}
+
+void fields(Fields& f, Exemption& exemption) {
+  f.if_set("subject", exemption.subject);
+  f.if_set("route", exemption.route);
+  f.always("reason", exemption.reason);
+  f.always("until", exemption.until);
+  f.if_set("origin", exemption.origin);
+}
+
+void fields(Fields& f, Constraint& constraint) {
+  f.always("require", constraint.requirement);
+  f.if_set("origin", constraint.origin);
+}
+
+void fields(Fields& f, Finding& finding) {
+  f.always("kind", finding.kind);
+  f.always("message", finding.message);
+  f.always("fixes", finding.fixes);
+  f.if_set("origin", finding.origin);
+  f.if_set("cause", finding.cause);
+}
+
+void fields(Fields& f, LeftOut& left_out) {
+  f.always("id", left_out.id);
+  f.if_set("step", left_out.step);
+  f.always("reason", left_out.reason);
+}
+
+/// The row's keys, with ENV as a map among them.
+void row_field(Fields& f, Row& row) {
+  Json json = write(row.keys);
+  if (!row.env.empty()) json["ENV"] = write(row.env);
+  f.always("row", json);
+  if (!f.reading()) return;
+  if (json.contains("ENV")) read(json["ENV"], row.env);
+  json.erase("ENV");
+  read(json, row.keys);
+}
+
+void fields(Fields& f, Verdict& verdict) {
+  f.always("status", verdict.status);
+  f.always("waived", verdict.waived);
+  f.always("packages", verdict.packages);
+  f.always("problems", verdict.problems);
+  f.always("warnings", verdict.warnings);
+  f.if_set("digest", verdict.digest);
+}
+
+void fields(Fields& f, Cell& cell) {
+  std::string platform = cell.target.platform.name();
+  f.always("id", cell.id);
+  f.always("os", cell.entry.os);
+  f.always("tier", cell.entry.tier);
+  f.always("platform", platform);
+  row_field(f, cell.entry.row);
+  f.always("name", cell.name);
+  f.always("runner", cell.runner);
+  f.always("env", cell.env);
+  f.always("sources", cell.sources);
+  f.if_set("fields", cell.fields);
+  f.if_set("origin", cell.entry.origin);
+  f.if_set("notes", cell.notes);
+  if (f.reading()) {
+    // An id becomes a folder's name.
+    if (cell.id.empty() || cell.id[0] == '.' || cell.id.find_first_of("/\\:") != std::string::npos) {
+      throw std::invalid_argument(fmt::format("'{}' is not a cell's id", cell.id));
+    }
+    cell.target = Target::of(cell.entry);
+    if (!f.has("declared")) cell.declared = Declared::of(cell.entry, HardwareFacts::built_in());
+    if (f.has("status")) cell.verdict.emplace();
+  }
+  f.if_set("declared", cell.declared);
+  f.if_set("default_index", cell.default_index);
+  f.if_set("steps", cell.steps);
+  f.if_set("constraints", cell.constraints);
+  f.if_set("resolution", cell.strategy);
+  f.if_set("prereleases", cell.prereleases);
+  f.if_set("waivers", cell.waivers);
+  f.if_set("allowed_failures", cell.allowed_failures);
+  f.if_set("expected_failures", cell.expected_failures);
+  if (cell.verdict) fields(f, *cell.verdict);
+}
+
+/// All but the cells, which are written one at a time.
+void fields(Fields& f, Plan& plan) {
+  f.if_set("command", plan.command);
+  f.if_set("date", plan.date);
+  f.if_set("replayed", plan.replayed);
+  f.if_set("selection", plan.selection);
+  f.if_set("partial", plan.partial);
+  f.if_set("left_out", plan.left_out);
+  f.if_set("problems", plan.problems);
+  f.if_set("unknowns", plan.unknowns);
+  f.if_set("warnings", plan.warnings);
+  f.if_set("upload_order", plan.upload_order);
+  if (f.reading()) f.always("cells", plan.cells);
+}
+
+}  // namespace cumatrix::json
+
+namespace cumatrix {
+
+std::string plan_to_json(const Plan& plan) {
+  json::Json head{{"schema", json::k_plan_schema}};
+  head.update(json::write(plan));
+  std::string text = json::dump(head);
+  text.back() = ',';
+  text += "\"cells\":[";
+  for (const auto& cell : plan.cells) {
+    text += &cell == plan.cells.data() ? "\n" : ",\n";
+    text += json::dump(json::write(cell));
+  }
+  return text + "\n]}\n";
+}
+
+Plan plan_from_json(std::string_view text, const std::string& file) {
+  return json::read_document<Plan>(text, file, "plan", json::k_plan_schema);
+}
+
+std::string digest_of(const Cell& cell) {
+  using json::write;
+  auto row = cell.entry.row.keys;
+  auto env = cell.env;
+  std::sort(row.begin(), row.end());
+  std::sort(env.begin(), env.end());
+  auto parts = json::Json::array({cell.id, write(row), write(env), write(cell.declared), write(cell.sources)});
+  for (const auto& step : cell.steps) {
+    parts.push_back(json::Json::array({step.id, step.suite, step.dir, step.run, write(step.env), step.time_limit,
+                                       step.junit, !step.unplanned.empty(), write(step.packages)}));
+  }
+  for (const auto* exemptions : {&cell.allowed_failures, &cell.expected_failures}) {
+    parts.push_back(exemptions->size());
+    for (const auto& exemption : *exemptions) {
+      parts.push_back(json::Json::array({exemption.subject, exemption.route, write(exemption.until)}));
+    }
+  }
+  if (cell.verdict) parts.push_back(json::Json::array({write(cell.verdict->status), write(cell.verdict->packages)}));
+  return sha256(json::dump(parts));
+}
+
+}  // namespace cumatrix
