@@ -54,8 +54,8 @@ std::string capability_text(int sm) {
 }  // namespace
 
 const HardwareFacts& HardwareFacts::built_in() {
-  static const auto k_facts =
-      json::read_document<HardwareFacts>(embedded::hardware_facts(), "data/hardware.json", "table of facts", 1);
+  static const auto k_facts = json::read_document<HardwareFacts>(embedded::hardware_facts(),
+                                                                 "data/hardware.json", "table of facts", 1);
   return k_facts;
 }
 
@@ -77,7 +77,8 @@ Declared Declared::of(const MatrixEntry& entry, const HardwareFacts& facts) {
     const auto toolkit = toolkit_of(*cuda, facts);
     const auto& own = declared.os == "windows" ? toolkit.windows_driver : toolkit.linux_driver;
     declared.minimum_driver = minimum_driver_of(*cuda, declared.os, facts);
-    if (declared.driver == "latest" && driver_at_least(own, declared.minimum_driver)) declared.minimum_driver = own;
+    if (declared.driver == "latest" && driver_at_least(own, declared.minimum_driver))
+      declared.minimum_driver = own;
   }
   return declared;
 }
@@ -100,11 +101,13 @@ std::vector<HardwareFinding> check_hardware(const Declared& declared, const Hard
   const auto cuda = CudaVersion::parse(declared.cuda);
   if (!cuda) return findings;
   if (!declared.gpu.empty() && declared.sm == 0) {
-    findings.push_back({"unknown-gpu", fmt::format("the compute capability of GPU '{}' is not known", declared.gpu),
+    findings.push_back({"unknown-gpu",
+                        fmt::format("the compute capability of GPU '{}' is not known", declared.gpu),
                         "give it under 'hardware' in the rules file"});
   }
   if (!facts.toolkits.contains(cuda->series())) {
-    findings.push_back({"unknown-toolkit", fmt::format("the GPUs and driver of CUDA {} are not known", cuda->series()),
+    findings.push_back({"unknown-toolkit",
+                        fmt::format("the GPUs and driver of CUDA {} are not known", cuda->series()),
                         "give them under 'hardware' in the rules file"});
   }
   const auto toolkit = toolkit_of(*cuda, facts);
@@ -112,18 +115,20 @@ std::vector<HardwareFinding> check_hardware(const Declared& declared, const Hard
   // Code for an older GPU of the same generation still runs.
   const bool too_new = toolkit.newest_sm > 0 && declared.sm / 10 > toolkit.newest_sm / 10;
   if (dropped || too_new) {
-    findings.push_back(
-        {"unsupported-gpu",
-         fmt::format("GPU {} has compute capability {}, and CUDA {} {} {}", declared.gpu, capability_text(declared.sm),
-                     cuda->series(), dropped ? "dropped all below" : "knows none above",
-                     capability_text(dropped ? toolkit.oldest_sm : toolkit.newest_sm)),
-         fmt::format("use {} toolkit or another GPU", dropped ? "an older" : "a newer"), true});
+    findings.push_back({"unsupported-gpu",
+                        fmt::format("GPU {} has compute capability {}, and CUDA {} {} {}", declared.gpu,
+                                    capability_text(declared.sm), cuda->series(),
+                                    dropped ? "dropped all below" : "knows none above",
+                                    capability_text(dropped ? toolkit.oldest_sm : toolkit.newest_sm)),
+                        fmt::format("use {} toolkit or another GPU", dropped ? "an older" : "a newer"),
+                        true});
   }
   const auto minimum = minimum_driver_of(*cuda, declared.os, facts);
   if (declared.has_exact_driver() && !driver_at_least(declared.driver, minimum)) {
-    findings.push_back({"driver-too-old",
-                        fmt::format("CUDA {} needs driver {} or later, not {}", cuda->major, minimum, declared.driver),
-                        fmt::format("set DRIVER to {} or later", minimum), true});
+    findings.push_back(
+        {"driver-too-old",
+         fmt::format("CUDA {} needs driver {} or later, not {}", cuda->major, minimum, declared.driver),
+         fmt::format("set DRIVER to {} or later", minimum), true});
   }
   return findings;
 }

@@ -46,9 +46,10 @@ Json parse_document(std::string_view text, const std::string& file, std::string_
     throw InputError({file}, fmt::format("not a {}: it has no \"schema\" number", what));
   }
   if (*version > schema) {
-    throw InputError({file}, fmt::format("this {} has schema {}, and this cumatrix reads up to {}", what,
-                                         version->dump(), schema),
-                     "use the cumatrix that wrote it, or a newer one");
+    throw InputError(
+        {file},
+        fmt::format("this {} has schema {}, and this cumatrix reads up to {}", what, version->dump(), schema),
+        "use the cumatrix that wrote it, or a newer one");
   }
   return document;
 }

@@ -82,7 +82,8 @@ Json write(const T& value) {
     return value;
   } else if constexpr (std::is_enum_v<T>) {
     const auto all = names(Of<T>{});
-    return std::find_if(all.begin(), all.end(), [&](const auto& name) { return name.first == value; })->second;
+    return std::find_if(all.begin(), all.end(), [&](const auto& name) { return name.first == value; })
+        ->second;
   } else if constexpr (std::is_same_v<T, Date>) {
     return format_date(value);
   } else if constexpr (k_is<T, std::optional>) {
@@ -110,7 +111,8 @@ void read(const Json& json, T& value) {
   } else if constexpr (std::is_enum_v<T>) {
     const auto text = json.get<std::string>();
     const auto all = names(Of<T>{});
-    const auto found = std::find_if(all.begin(), all.end(), [&](const auto& name) { return name.second == text; });
+    const auto found =
+        std::find_if(all.begin(), all.end(), [&](const auto& name) { return name.second == text; });
     if (found == all.end()) throw std::invalid_argument(fmt::format("unknown value '{}'", text));
     value = found->first;
   } else if constexpr (std::is_same_v<T, Date>) {

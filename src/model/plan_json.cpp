@@ -30,7 +30,8 @@ EnumNames<Status> names(Of<Status>) {
 }
 
 EnumNames<Strategy> names(Of<Strategy>) {
-  return {{Strategy::newest, "newest"}, {Strategy::oldest_direct, "oldest-direct"}, {Strategy::oldest, "oldest"}};
+  return {
+      {Strategy::newest, "newest"}, {Strategy::oldest_direct, "oldest-direct"}, {Strategy::oldest, "oldest"}};
 }
 
 void fields(Fields& f, IndexRef& index) {
@@ -218,10 +219,12 @@ std::string digest_of(const Cell& cell) {
   auto env = cell.env;
   std::sort(row.begin(), row.end());
   std::sort(env.begin(), env.end());
-  auto parts = json::Json::array({cell.id, write(row), write(env), write(cell.declared), write(cell.sources)});
+  auto parts =
+      json::Json::array({cell.id, write(row), write(env), write(cell.declared), write(cell.sources)});
   for (const auto& step : cell.steps) {
-    parts.push_back(json::Json::array({step.id, step.suite, step.dir, step.run, write(step.env), step.time_limit,
-                                       step.junit, !step.unplanned.empty(), write(step.packages)}));
+    parts.push_back(
+        json::Json::array({step.id, step.suite, step.dir, step.run, write(step.env), step.time_limit,
+                           step.junit, !step.unplanned.empty(), write(step.packages)}));
   }
   for (const auto* exemptions : {&cell.allowed_failures, &cell.expected_failures}) {
     parts.push_back(exemptions->size());
@@ -229,7 +232,8 @@ std::string digest_of(const Cell& cell) {
       parts.push_back(json::Json::array({exemption.subject, exemption.route, write(exemption.until)}));
     }
   }
-  if (cell.verdict) parts.push_back(json::Json::array({write(cell.verdict->status), write(cell.verdict->packages)}));
+  if (cell.verdict)
+    parts.push_back(json::Json::array({write(cell.verdict->status), write(cell.verdict->packages)}));
   return sha256(json::dump(parts));
 }
 

@@ -81,7 +81,8 @@ Target Target::of(const MatrixEntry& entry) {
   const auto python = PythonVersion::parse(entry.row.get("PY_VER"));
   if (!python) throw refuse("PY_VER", "a version like 3.14, 3.14t or 3.13.1");
   Target target{.python = *python, .platform = {entry.os, entry.row.get("ARCH")}};
-  if (target.platform.arch != "amd64" && target.platform.arch != "arm64") throw refuse("ARCH", "amd64 or arm64");
+  if (target.platform.arch != "amd64" && target.platform.arch != "arm64")
+    throw refuse("ARCH", "amd64 or arm64");
   if (const auto text = entry.row.get("GLIBC"); !text.empty()) {
     const auto glibc = parse_dotted<CudaVersion>(text);
     if (!glibc || glibc->major != 2) throw refuse("GLIBC", "a version like 2.28");

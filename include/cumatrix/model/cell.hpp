@@ -64,6 +64,8 @@ struct Package {
   std::string sha256;  ///< Empty only if the index gives none.
   std::string index;   ///< The key() of its index; empty for an artifact.
   std::string source;  ///< The --wheels source of an artifact; otherwise empty.
+  /// Where the planner saw it: an address without credentials, or an artifact's path. Never stored.
+  std::string url;
 
   bool operator==(const Package&) const = default;
 };
@@ -143,9 +145,9 @@ struct Cell {
   Declared declared;
   std::string name;
   std::string runner;
-  KeyValues env;      ///< The rules' variables, then the row's ENV, which wins.
-  KeyValues fields;   ///< Further keys for the workflow's matrix, such as "container".
-  KeyValues sources;  ///< Install group to source, for the groups in which a rule matched.
+  KeyValues env;                   ///< The rules' variables, then the row's ENV, which wins.
+  KeyValues fields;                ///< Further keys for the workflow's matrix, such as "container".
+  KeyValues sources;               ///< Install group to source, for the groups in which a rule matched.
   std::vector<std::string> notes;  ///< Such as a rule passed over by if_available.
   IndexRef default_index;
   std::vector<Step> steps;

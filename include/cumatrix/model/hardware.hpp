@@ -14,7 +14,7 @@ namespace cumatrix {
 struct HardwareFacts {
   struct Toolkit {
     int oldest_sm = 0;
-    int newest_sm = 0;  ///< 0 if not known.
+    int newest_sm = 0;         ///< 0 if not known.
     std::string linux_driver;  ///< The driver that the series first shipped with; empty if not known.
     std::string windows_driver;
   };
