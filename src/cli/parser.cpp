@@ -1,0 +1,127 @@
+#include "cli/parser.hpp"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <sstream>
+
+#include "cumatrix/base/system.hpp"
+#include "cumatrix/base/text.hpp"
+
+namespace cumatrix::cli {
+namespace {
+
+constexpr const char* k_about =
+    "Expands a CUDA test matrix, proves that each cell can install, and tests it on its GPU.";
+constexpr const char* k_footer =
+    "Example:\n  cumatrix plan --tier pull-request\n\n"
+    "Exit codes: 0 all is well, 1 a definite no, 2 bad input or usage, 3 could not find out.";
+
+Option& append_option(Subcommand& command, Option option) {
+  option.section = command.section;
+  return command.options.emplace_back(std::move(option));
+}
+
+void declare_option(CLI::App& app, const Option& option) {
+  if (option.kind == Option::Kind::flag) {
+    app.add_flag_callback(option.name, [&option] { option.take(""); }, option.help)->group(option.section);
+    return;
+  }
+  auto* added = app.add_option(option.name)->description(option.help)->each(option.take);
+  added->type_name(option.value_name)->required(option.required)->group(option.section);
+  if (!option.choices.empty()) {
+    added->description(fmt::format("{}: {}", option.help, list_in_words(option.choices, "or")));
+    added->check(CLI::IsMember(option.choices).description(""));
+  }
+  if (option.kind == Option::Kind::repeated) {
+    added->take_all();
+    if (option.positional()) added->expected(1, -1)->allow_extra_args();
+  }
+}
+
+InputError unknown_word(const std::string& word, std::string_view what, const std::vector<std::string>& known,
+                        const std::string& help) {
+  const auto meant = likely_meant(word.substr(0, word.find('=')), known);
+  return {Location{}, fmt::format("unknown {} '{}'", what, word),
+          meant ? fmt::format("did you mean {}?", *meant) : help};
+}
+
+}  // namespace
+
+Option& Subcommand::flag(std::string name, bool& target, std::string help) {
+  return append_option(*this, {.kind = Option::Kind::flag,
+                               .name = std::move(name),
+                               .help = std::move(help),
+                               .take = [&target](const std::string&) { target = true; }});
+}
+
+Option& Subcommand::option(std::string name, std::string value_name, std::string& target, std::string help) {
+  return append_option(*this, {.name = std::move(name),
+                               .value_name = std::move(value_name),
+                               .help = std::move(help),
+                               .take = [&target](const std::string& value) { target = value; }});
+}
+
+Option& Subcommand::option(std::string name, std::string value_name, std::vector<std::string>& target,
+                           std::string help) {
+  return append_option(*this, {.kind = Option::Kind::repeated,
+                               .name = std::move(name),
+                               .value_name = std::move(value_name),
+                               .help = std::move(help),
+                               .take = [&target](const std::string& value) { target.push_back(value); }});
+}
+
+Option& Subcommand::list(std::string name, std::string value_name, std::vector<std::string>& target,
+                         std::string help) {
+  auto& added = option(std::move(name), std::move(value_name), target, std::move(help));
+  added.take = [&target](const std::string& value) {
+    for (const auto& piece : split(value, ',')) {
+      if (!trim(piece).empty()) target.emplace_back(trim(piece));
+    }
+  };
+  return added;
+}
+
+ExitCode dispatch(const std::vector<Subcommand>& commands, std::vector<std::string> arguments) {
+  CLI::App app(k_about, "cumatrix");
+  app.set_version_flag("--version", "cumatrix " CUMATRIX_VERSION);
+  app.footer(k_footer)->require_subcommand(0, 1)->allow_extras();
+  std::vector<std::string> names;
+  for (const auto& command : commands) {
+    auto* sub = app.add_subcommand(command.name, command.summary)->group("Commands");
+    sub->footer("Examples:\n  " + join(command.examples, "\n  "));
+    for (const auto& option : command.options) declare_option(*sub, option);
+    names.push_back(command.name);
+  }
+
+  const auto chosen = std::find(names.begin(), names.end(), arguments.empty() ? "" : arguments.front());
+  const auto help = fmt::format("see 'cumatrix {}--help'", chosen == names.end() ? "" : *chosen + " ");
+  std::reverse(arguments.begin(), arguments.end());
+  try {
+    app.parse(arguments);
+  } catch (const CLI::Success& request) {
+    std::ostringstream text;
+    app.exit(request, text, text);
+    write_to(Stream::out, text.str());
+    return ExitCode::ok;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(Location{}, error.what(), help);
+  }
+
+  const auto extras = app.remaining(true);
+  if (chosen == names.end()) {
+    if (!extras.empty()) throw unknown_word(extras.front(), "command", names, help);
+    write_to(Stream::error, app.help());
+    return ExitCode::bad_input;
+  }
+  const auto& command = commands[static_cast<std::size_t>(chosen - names.begin())];
+  if (!extras.empty()) {
+    std::vector<std::string> known;
+    for (const auto& option : command.options) known.push_back(option.name);
+    throw unknown_word(extras.front(), extras.front().starts_with('-') ? "option" : "argument", known, help);
+  }
+  return command.action();
+}
+
+}  // namespace cumatrix::cli
