@@ -1,1 +1,11 @@
-cumatrix_layer(base LIBRARIES PkgConfig::uv OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS})
+cumatrix_layer(base LIBRARIES PkgConfig::uv Threads::Threads ${CMAKE_DL_LIBS})
+
+get_target_property(sources cumatrix_base SOURCES)
+if(WIN32)
+  list(FILTER sources EXCLUDE REGEX "/base/posix/")
+  target_link_libraries(cumatrix_base PRIVATE bcrypt shell32)
+else()
+  list(FILTER sources EXCLUDE REGEX "/base/windows/")
+  target_link_libraries(cumatrix_base PRIVATE OpenSSL::Crypto)
+endif()
+set_target_properties(cumatrix_base PROPERTIES SOURCES "${sources}")

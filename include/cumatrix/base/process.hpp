@@ -33,6 +33,7 @@ struct ProcessResult {
   std::string describe() const;
 };
 
+/// A bare program name is looked for on the command's own PATH; a relative path starts from our folder.
 /// Runs the command with no input and waits for it; several threads may do so at once. The child and
 /// all its descendants end when it exits, at the time limit, on interrupted(), and if we are killed.
 ProcessResult run_process(const Command& command);

@@ -36,9 +36,17 @@ Path executable_path();
 /// `name`, with ".exe" on Windows.
 std::string executable_name(std::string_view name);
 std::optional<Path> find_on_path(std::string_view name);
+/// The same, in `folders` spelt as PATH is.
+std::optional<Path> find_on_path(std::string_view name, std::string_view folders);
+/// On Windows Git's or MSYS2's, never the one that starts WSL.
+std::optional<Path> find_bash();
 std::optional<Path> home_folder();
 /// The user's cache folder for cumatrix, by the host's convention. It may not exist yet.
 Path default_cache_folder();
+/// The system's file of CA certificates. Nothing on Windows, where TLS uses the system's store.
+std::optional<Path> ca_bundle();
+/// Where pip looks for settings, weakest first, by PIP_CONFIG_FILE and VIRTUAL_ENV too. Most will not exist.
+std::vector<Path> pip_config_files();
 
 enum class Stream { out, error };
 bool is_terminal(Stream stream);

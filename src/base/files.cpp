@@ -1,0 +1,221 @@
+#include "cumatrix/base/files.hpp"
+
+#include <fmt/format.h>
+#include <uv.h>
+
+#include <algorithm>
+#include <limits>
+#include <random>
+#include <utility>
+
+#include "base/os.hpp"
+#include "cumatrix/base/diagnostic.hpp"
+
+namespace cumatrix {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t k_piece_size = 1 << 18;
+
+/// Makes one of libuv's file calls synchronously. Negative results are its error codes.
+template <typename Function, typename... Arguments>
+int file_call(Function function, Arguments... arguments) {
+  uv_fs_t request;
+  const int result = function(nullptr, &request, arguments..., nullptr);
+  uv_fs_req_cleanup(&request);
+  return result;
+}
+
+[[noreturn]] void fail_to(std::string_view verb, const Path& path, std::string_view reason) {
+  throw SystemError(fmt::format("cannot {} {}: {}", verb, path.generic_string(), reason));
+}
+
+void check_call(int result, std::string_view verb, const Path& path) {
+  if (result < 0) fail_to(verb, path, uv_strerror(result));
+}
+
+int open_file(const Path& path, int flags) {
+  return file_call(uv_fs_open, os::long_form(path).string().c_str(), flags, 0666);
+}
+
+struct OpenFile {
+  int descriptor;
+
+  OpenFile(const Path& path, int flags) : descriptor(open_file(path, flags)) {}
+  OpenFile(const OpenFile&) = delete;
+  OpenFile& operator=(const OpenFile&) = delete;
+  ~OpenFile() {
+    if (descriptor >= 0) file_call(uv_fs_close, descriptor);
+  }
+};
+
+/// Reads until the end, or until `consume` returns false. Returns 0 or an error code.
+int read_pieces(const Path& path, const std::function<bool(std::string_view)>& consume) {
+  const OpenFile file(path, UV_FS_O_RDONLY);
+  if (file.descriptor < 0) return file.descriptor;
+  const std::unique_ptr<char[]> piece(new char[k_piece_size]);
+  const uv_buf_t buffer = uv_buf_init(piece.get(), k_piece_size);
+  for (;;) {
+    const int count = file_call(uv_fs_read, file.descriptor, &buffer, 1U, -1);
+    if (count <= 0) return count;
+    if (!consume({piece.get(), static_cast<std::size_t>(count)})) return 0;
+  }
+}
+
+/// Returns 0, an error code, or UV_EFBIG past the limit. A pipe's size is known only by reading it.
+int read_whole(const Path& path, std::size_t limit, std::string& bytes) {
+  std::error_code no_size;
+  const auto size = fs::file_size(os::long_form(path), no_size);
+  if (!no_size && size > limit) return UV_EFBIG;
+  if (!no_size) bytes.reserve(size);
+  const int result =
+      read_pieces(path, [&](std::string_view piece) { return bytes.append(piece).size() <= limit; });
+  return bytes.size() > limit ? UV_EFBIG : result;
+}
+
+void write_all(int descriptor, std::string_view bytes, const Path& path) {
+  check_call(descriptor, "write", path);
+  while (!bytes.empty()) {
+    const auto size = static_cast<unsigned>(std::min<std::size_t>(bytes.size(), 1 << 30));
+    const uv_buf_t buffer = uv_buf_init(const_cast<char*>(bytes.data()), size);
+    const int count = file_call(uv_fs_write, descriptor, &buffer, 1U, -1);
+    check_call(count, "write", path);
+    bytes.remove_prefix(count);
+  }
+}
+
+void make_parent_folders(const Path& path) {
+  std::error_code error;
+  if (path.has_parent_path()) fs::create_directories(os::long_form(path).parent_path(), error);
+  if (error) fail_to("make the folder", path.parent_path(), error.message());
+}
+
+/// Unlike canonical(), this also follows a link to a file that is yet to be made.
+Path behind_links(Path path) {
+  std::error_code error;
+  for (int hops = 0; hops < 40 && fs::is_symlink(path, error); ++hops) {
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return path;
+}
+
+/// Process ids repeat between containers that share a cache, so the name is random.
+std::string unique_name() {
+  std::random_device random;
+  return fmt::format("cumatrix-{:08x}{:04x}", random(), random() & 0xffffU);
+}
+
+/// /dev/stdout counts even when it leads to a regular file, which the shell holds open.
+bool is_stream(const Path& path) {
+  const std::string name = path.generic_string();
+  std::error_code error;
+  return name.starts_with("/dev/std") || name.starts_with("/dev/fd/") || name.starts_with("/proc/self/fd/") ||
+         fs::is_other(path, error);
+}
+
+}  // namespace
+
+std::optional<std::string> read_file(const Path& path) {
+  std::string bytes;
+  const int result = read_whole(path, std::numeric_limits<std::size_t>::max(), bytes);
+  if (result == UV_ENOENT || result == UV_ENOTDIR) return std::nullopt;
+  check_call(result, "read", path);
+  return bytes;
+}
+
+std::string read_input_file(const Path& path, std::size_t limit) {
+  const Location location{.file = path.generic_string()};
+  std::error_code error;
+  if (fs::is_directory(path, error)) throw InputError(location, "this is a folder; wanted a file");
+  std::string bytes;
+  const int result = read_whole(path, limit, bytes);
+  if (result == UV_ENOENT || result == UV_ENOTDIR) throw InputError(location, "no such file");
+  if (result == UV_EFBIG) {
+    const auto amount =
+        limit % (1 << 20) == 0 ? fmt::format("{} MiB", limit >> 20) : fmt::format("{} bytes", limit);
+    throw InputError(location, "the file is over the limit of " + amount);
+  }
+  if (result < 0) throw InputError(location, fmt::format("cannot read the file: {}", uv_strerror(result)));
+  return bytes;
+}
+
+void read_file_in_pieces(const Path& path, const std::function<void(std::string_view)>& consume) {
+  const int result = read_pieces(path, [&](std::string_view piece) {
+    consume(piece);
+    return true;
+  });
+  check_call(result, "read", path);
+}
+
+AtomicFile::AtomicFile(const Path& path)
+    : m_path(behind_links(path)), m_temporary(m_path.parent_path() / ("." + unique_name() + ".tmp")) {
+  std::error_code error;
+  const auto old = fs::status(os::long_form(m_path), error);
+  if (fs::is_directory(old) || !m_path.has_filename()) fail_to("write", path, "it is a folder");
+  make_parent_folders(m_path);
+  m_descriptor = open_file(m_temporary, UV_FS_O_WRONLY | UV_FS_O_CREAT | UV_FS_O_EXCL);
+  check_call(m_descriptor, "write", path);
+  if (fs::exists(old)) file_call(uv_fs_fchmod, m_descriptor, static_cast<int>(old.permissions()));
+}
+
+AtomicFile::~AtomicFile() {
+  if (m_descriptor >= 0) file_call(uv_fs_close, m_descriptor);
+  if (!m_temporary.empty()) file_call(uv_fs_unlink, os::long_form(m_temporary).string().c_str());
+}
+
+void AtomicFile::write(std::string_view bytes) {
+  write_all(m_descriptor, bytes, m_path);
+}
+
+void AtomicFile::commit() {
+  check_call(file_call(uv_fs_close, std::exchange(m_descriptor, -1)), "write", m_path);
+  os::replace_file(m_temporary, m_path);
+  m_temporary.clear();
+}
+
+void write_file(const Path& path, std::string_view bytes) {
+  if (is_stream(path)) {
+    write_all(OpenFile(path, UV_FS_O_WRONLY | UV_FS_O_APPEND).descriptor, bytes, path);
+    return;
+  }
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+void append_to_file(const Path& path, std::string_view bytes) {
+  make_parent_folders(path);
+  write_all(OpenFile(path, UV_FS_O_WRONLY | UV_FS_O_CREAT | UV_FS_O_APPEND).descriptor, bytes, path);
+}
+
+std::vector<Path> files_under(const Path& folder) {
+  const Path root = os::long_form(folder);
+  std::vector<std::string> names;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(root, error), end; !error && entry != end;
+       entry.increment(error)) {
+    std::error_code broken_link;
+    if (entry->is_regular_file(broken_link)) {
+      names.push_back((folder / entry->path().lexically_relative(root)).generic_string());
+    }
+  }
+  if (error) fail_to("list", folder, error.message());
+  std::sort(names.begin(), names.end());
+  return {names.begin(), names.end()};
+}
+
+TemporaryFolder::TemporaryFolder() {
+  std::error_code error;
+  const Path parent = fs::temp_directory_path(error);
+  if (error) throw SystemError("cannot make a temporary folder: TMPDIR or TEMP names no folder");
+  m_path = fs::absolute(parent) / unique_name();
+  check_call(file_call(uv_fs_mkdir, m_path.string().c_str(), 0700), "make the folder", m_path);
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(os::long_form(m_path), ignored);
+}
+
+}  // namespace cumatrix
