@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cumatrix/base/diagnostic.hpp"
+
+namespace cumatrix::config {
+
+struct Entry;
+
+/// A YAML value and where it stands. Scalars are text; merge keys are applied; copies are cheap.
+struct Node {
+  enum class Kind : std::uint8_t { null, scalar, list, map };
+  struct Children;
+
+  Kind kind = Kind::null;
+  bool aliased = false;      ///< Written as `*name`: `line` is the alias's and `offset` the anchor's.
+  int line = 0;              ///< From 1.
+  std::uint32_t offset = 0;  ///< Of its first byte in a UTF-8 file, counting a quote, tag or anchor.
+  std::string text;
+  std::shared_ptr<const Children> children;
+
+  bool is_null() const { return kind == Kind::null; }
+  bool is_scalar() const { return kind == Kind::scalar; }
+  bool is_list() const { return kind == Kind::list; }
+  bool is_map() const { return kind == Kind::map; }
+
+  /// Empty unless it is a list.
+  std::span<const Node> items() const;
+  /// In file order; empty unless it is a map.
+  std::span<const Entry> entries() const;
+  /// The value of `key`, or else of that key in another letter case; null if there is none.
+  const Node* find(std::string_view key) const;
+};
+
+struct Entry {
+  Node key;
+  Node value;
+};
+
+struct Span {
+  std::size_t offset = 0;
+  std::size_t size = 0;
+  auto operator<=>(const Span&) const = default;
+};
+
+struct Document {
+  std::string file;
+  std::string bytes;  ///< As read.
+  Node root;
+
+  Location locate(const Node& node) const { return {file, node.line}; }
+  /// The bytes that spell a scalar's text, inside any quotes. Nothing if no bytes spell it as it
+  /// is: it has escapes or several lines, or the file is not UTF-8.
+  std::optional<Span> span_of(const Node& scalar) const;
+};
+
+/// Throws InputError for bad syntax, a repeated key, a second document, a cycle or a passed limit.
+Document parse_yaml(std::string file, std::string bytes);
+
+}  // namespace cumatrix::config
