@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -18,6 +19,8 @@ struct Command {
   std::optional<std::chrono::milliseconds> time_limit;
   /// Gets output as it comes, which is then not kept in the result.
   std::function<void(Stream, std::string_view)> on_output;
+  /// Descriptors, or HANDLEs on Windows, that the child gets under the same numbers. It gets no others.
+  std::vector<std::intptr_t> handles;
 };
 
 struct ProcessResult {
@@ -37,6 +40,10 @@ struct ProcessResult {
 /// Runs the command with no input and waits for it; several threads may do so at once. The child and
 /// all its descendants end when it exits, at the time limit, on interrupted(), and if we are killed.
 ProcessResult run_process(const Command& command);
+
+void close_handle(std::intptr_t handle);
+/// On Windows an OBJECT_ATTRIBUTES with default security, which shareable GPU memory needs. Null elsewhere.
+void* default_object_attributes();
 
 /// The words as one line that bash reads back as the same words.
 std::string shell_line(const std::vector<std::string>& words);

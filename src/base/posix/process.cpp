@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -60,11 +61,14 @@ public:
     auto words = command.arguments;
     words.front() = program.string();
     const auto arguments = null_terminated(words), environment = null_terminated(variables);
+    std::vector<int> kept(command.handles.begin(), command.handles.end());
+    kept.push_back(control.theirs());
+    std::sort(kept.begin(), kept.end());
     m_supervisor = fork();
     if (m_supervisor < 0) fail_to_start();
     if (m_supervisor == 0) {
       supervise({program.c_str(), arguments.data(), environment.data(), command.directory.c_str(),
-                 out.theirs(), error.theirs(), control.theirs()});
+                 out.theirs(), error.theirs(), control.theirs(), kept});
     }
     for (auto* channel : {&out, &error, &control}) channel->close_theirs();
   }

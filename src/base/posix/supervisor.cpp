@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <csignal>
 #ifdef __linux__
 #include <sys/prctl.h>
@@ -17,14 +18,15 @@
 namespace cumatrix::os {
 namespace {
 
-constexpr int k_control = 3;
 constexpr int k_grace_ms = 2000;
 /// A process stuck in a driver cannot be killed, and must not hold us for ever.
 constexpr int k_patience_ms = 5000;
 
+int g_control = -1;
+
 void send_outcome(ProcessResult::End end, int code) {
   const Outcome outcome{.end = end, .code = code};
-  [[maybe_unused]] const auto written = write(k_control, &outcome, sizeof outcome);
+  [[maybe_unused]] const auto written = write(g_control, &outcome, sizeof outcome);
 }
 
 [[noreturn]] void give_up_starting() {
@@ -32,20 +34,30 @@ void send_outcome(ProcessResult::End end, int code) {
   _exit(127);
 }
 
-/// Other commands' control sockets are among those closed: held here, they would hide our parent's death.
-void keep_only_own_descriptors(const Launch& launch) {
-  dup2(launch.out, 1);
-  dup2(launch.error, 2);
-  dup2(launch.control, k_control);
-  fcntl(k_control, F_SETFD, FD_CLOEXEC);
-  close(0);
-  open("/dev/null", O_RDONLY);
+void close_from_to(int first, int last) {
 #ifdef __linux__
   constexpr long k_close_range = 436;  // Since Linux 5.9; glibc 2.28 has no name for it.
-  if (syscall(k_close_range, k_control + 1, ~0U, 0) == 0) return;
+  if (syscall(k_close_range, first, last, 0) == 0) return;
 #endif
-  for (int descriptor = std::min(getdtablesize(), 1 << 16); descriptor > k_control; --descriptor)
-    close(descriptor);
+  for (last = std::min({last, getdtablesize(), 1 << 16}); first <= last; ++first) close(first);
+}
+
+/// Other commands' control sockets are among those closed: held here, they would hide our parent's death.
+void keep_only_own_descriptors(const Launch& launch) {
+  close(0);
+  open("/dev/null", O_RDONLY);
+  dup2(launch.out, 1);
+  dup2(launch.error, 2);
+  int first = 3;
+  for (const int kept : launch.kept) {
+    close_from_to(first, kept - 1);
+    fcntl(kept, F_SETFD, 0);
+    first = std::max(first, kept + 1);
+  }
+  close_from_to(first, INT_MAX);
+  // pselect() takes only low numbers.
+  g_control = fcntl(launch.control, F_DUPFD_CLOEXEC, 3);
+  close(launch.control);
 }
 
 [[noreturn]] void become_command(const Launch& launch) {
@@ -82,8 +94,8 @@ bool told_to_stop() {
   sigdelset(&all_but_child, SIGCHLD);
   fd_set control;
   FD_ZERO(&control);
-  FD_SET(k_control, &control);
-  return pselect(k_control + 1, &control, nullptr, nullptr, nullptr, &all_but_child) > 0;
+  FD_SET(g_control, &control);
+  return pselect(g_control + 1, &control, nullptr, nullptr, nullptr, &all_but_child) > 0;
 }
 
 /// Descendants that left the process group, as daemons do, become our children when their parents

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "cumatrix/base/process.hpp"
 
 // Nothing in a killed process can clean up after it, so each command gets a second process that
@@ -15,6 +17,7 @@ struct Launch {
   int out;
   int error;
   int control;
+  std::span<const int> kept;  ///< `control` and what the command inherits, in order.
 };
 
 /// Sent over `control`; the first counts. With `not_started`, the code is errno.

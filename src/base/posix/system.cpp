@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <csignal>
 #ifdef __GLIBC__
@@ -49,6 +50,14 @@ void catch_interrupts() {
   std::signal(SIGTERM, [](int) { os::note_interrupt(); });
   // Under nohup it stays ignored.
   if (std::signal(SIGHUP, [](int) { os::note_interrupt(); }) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
+}
+
+void close_handle(std::intptr_t handle) {
+  close(static_cast<int>(handle));
+}
+
+void* default_object_attributes() {
+  return nullptr;
 }
 
 Path os::long_form(const Path& path) {
