@@ -1,0 +1,246 @@
+#include "report/cell_text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/packaging/name.hpp"
+#include "report/groups.hpp"
+
+namespace cumatrix::report {
+namespace {
+
+std::string resolved_version(const Cell& cell, const Install& install) {
+  if (!cell.verdict || !install.artifacts.empty() || (!install.floor && install.requirements.empty()))
+    return {};
+  const auto& text = install.floor ? install.floor->package : install.requirements.front();
+  const auto name = normalize_name(text.substr(0, text.find_first_of(" [(<>=!~;@")));
+  for (const auto& package : cell.verdict->packages) {
+    if (package.name == name)
+      return install.requirements.size() > 1 ? name + ' ' + package.version : package.version;
+  }
+  return {};
+}
+
+std::string value_or_empty(const KeyValues& values, std::string_view key) {
+  const auto* value = find_value(values, key);
+  return value != nullptr ? *value : "";
+}
+
+std::vector<std::string> axes_of(const Cell& cell) {
+  return {cell.target.python.to_string(), cell.declared.cuda + (cell.declared.local_toolkit ? " local" : ""),
+          gpu_of(cell)};
+}
+
+/// For cells whose axes read the same, the keys that tell them apart.
+std::map<const Cell*, std::string> distinctions(const std::vector<CellLine>& lines) {
+  Groups<const Cell*> alike;
+  for (const auto& line : lines) alike.add(join(axes_of(*line.cell), "\n"), line.cell);
+  std::map<const Cell*, std::string> result;
+  for (const auto& [axes, cells] : alike) {
+    Groups<const Cell*> by_setting;
+    for (const auto* cell : cells) {
+      for (const auto* values : {&cell->entry.row.keys, &cell->entry.row.env}) {
+        for (const auto& [key, value] : *values) by_setting.add(key + '=' + value, cell);
+      }
+    }
+    for (const auto& [setting, holders] : by_setting) {
+      if (holders.size() == cells.size()) continue;
+      for (const auto* cell : holders) result[cell] += (result[cell].empty() ? "" : " ") + setting;
+    }
+  }
+  return result;
+}
+
+Table cell_table(const std::string& title, const std::vector<CellLine>& lines, bool fold) {
+  Groups<std::string> more;
+  for (const auto& line : lines) {
+    for (const auto& [key, value] : line.more) more.add(key, value);
+  }
+  std::vector<std::string> varying;
+  std::vector<std::string> constant;
+  for (const auto& [key, values] : more) {
+    const auto same = static_cast<std::size_t>(std::count(values.begin(), values.end(), values.front()));
+    if (fold && same == lines.size() && same > 1) {
+      constant.push_back(key + ": " + values.front());
+    } else {
+      varying.push_back(key);
+    }
+  }
+  Table table{.title = title,
+              .caption = constant.empty() ? "" : "In all of these, " + join(constant, "; "),
+              .header = {"status", "id", "Python", "CUDA", "GPU"}};
+  table.header.insert(table.header.end(), varying.begin(), varying.end());
+  table.header.emplace_back("with");
+  auto distinction = distinctions(lines);
+  for (const auto& line : lines) {
+    auto values = axes_of(*line.cell);
+    values.insert(values.begin(), {line.status, short_id(*line.cell)});
+    for (const auto& key : varying) values.push_back(value_or_empty(line.more, key));
+    values.push_back(distinction[line.cell]);
+    table.lines.push_back({tone_of(line.status), std::move(values)});
+  }
+  table.drop_empty_columns();
+  return table;
+}
+
+}  // namespace
+
+std::string status_of(const Cell& cell) {
+  if (!cell.verdict) return {};
+  return cell.verdict->waived ? "waived" : std::string(to_string(cell.verdict->status));
+}
+
+Tone tone_of(std::string_view status) {
+  if (status == "ready" || status == "passed") return Tone::good;
+  if (status == "flaky" || status == "allowed" || status == "waived") return Tone::warning;
+  return status.empty() || status == "pending" ? Tone::plain : Tone::bad;
+}
+
+std::string short_id(const Cell& cell) {
+  return cell.id.substr(cell.id.rfind('-') + 1);
+}
+
+std::string gpu_of(const Cell& cell) {
+  const auto& declared = cell.declared;
+  auto text = declared.gpu;
+  if (declared.gpu_count > 1) text += fmt::format(" x{}", declared.gpu_count);
+  if (!declared.driver_mode.empty()) text += ' ' + declared.driver_mode;
+  if (declared.wsl) text += " wsl";
+  return std::string(trim(text));
+}
+
+KeyValues installs_of(const Cell& cell) {
+  KeyValues installs;
+  for (const auto& step : cell.steps) {
+    for (const auto& install : step.installs) {
+      auto from = install.index ? install.index->key() : install.source;
+      if (from.empty()) from = install.artifacts.empty() ? "index" : "built";
+      set_value(installs, install.group, std::string(trim(from + ' ' + resolved_version(cell, install))));
+    }
+  }
+  return installs;
+}
+
+std::string describe(const Exemption& exemption) {
+  const auto place = exemption.origin.to_string();
+  return fmt::format("{} (until {}{})", exemption.reason, format_date(exemption.until),
+                     place.empty() ? "" : ", " + place);
+}
+
+std::string describe(const Finding& finding) {
+  auto text = finding.message;
+  const auto place = finding.origin.to_string();
+  if (!place.empty() && text.find(place) == std::string::npos) {
+    text.insert(std::min(text.find('\n'), text.size()), "  (" + place + ')');
+  }
+  for (std::size_t i = 0; i < finding.fixes.size(); ++i)
+    text += (i == 0 ? "\nfix: " : "\n or: ") + finding.fixes[i];
+  return text;
+}
+
+std::vector<std::string> problems_of(const Cell& cell) {
+  std::vector<std::string> texts;
+  const auto& problems = cell.verdict->problems;
+  for (const auto& problem : problems) texts.push_back(describe(problem));
+  for (const auto& waiver : cell.waivers) {
+    const auto covered = [&](const Finding& problem) { return waiver.covers(problem.kind); };
+    if (cell.verdict->waived && std::any_of(problems.begin(), problems.end(), covered)) {
+      texts.push_back("waived: " + describe(waiver));
+    }
+  }
+  return texts;
+}
+
+std::vector<Table> cell_tables(const std::vector<CellLine>& lines, bool fold) {
+  Groups<CellLine> sections;
+  for (const auto& line : lines) {
+    const auto& tier = line.cell->entry.tier;
+    sections.add((tier.empty() ? "" : tier + ", ") + line.cell->target.platform.name(), line);
+  }
+  std::vector<Table> tables;
+  for (const auto& [title, members] : sections) tables.push_back(cell_table(title, members, fold));
+  return tables;
+}
+
+std::string tally(const std::vector<std::string>& words) {
+  Groups<int> counts;
+  for (const auto& word : words) counts.add(word, 1);
+  std::vector<std::string> parts;
+  for (const auto& [word, ones] : counts) parts.push_back(fmt::format("{} {}", ones.size(), word));
+  return join(parts, ", ");
+}
+
+void add_others(Note& note, const std::vector<std::string>& others, std::size_t most) {
+  if (others.empty()) return;
+  note.body.push_back(count_of(others.size(), "more cell") + ", for the same cause:");
+  const auto shown = others.size() > most ? most - 1 : others.size();
+  for (std::size_t i = 0; i < shown; ++i) note.body.push_back("  " + others[i]);
+  if (shown < others.size()) note.body.push_back(fmt::format("  and {} others", others.size() - shown));
+}
+
+std::vector<Note> problem_notes(const std::vector<const Cell*>& cells) {
+  Groups<const Cell*> by_cause;
+  for (const auto* cell : cells) {
+    if (!cell->is(Status::blocked) && !cell->is(Status::unknown)) continue;
+    auto cause = status_of(*cell);
+    for (const auto& problem : cell->verdict->problems) {
+      cause += '\n' + (problem.cause.empty() ? problem.message : problem.cause);
+    }
+    by_cause.add(cause, cell);
+  }
+  std::vector<Note> notes;
+  for (const auto& [cause, members] : by_cause) {
+    const auto& first = *members.front();
+    Note note{tone_of(status_of(first)), first.entry.origin, status_of(first), first.summary(),
+              problems_of(first)};
+    std::vector<std::string> others;
+    for (const auto* cell : members) {
+      const auto place = cell->entry.origin.line > 0 ? cell->entry.origin.to_string() + ": " : "";
+      if (cell != &first) others.push_back(fmt::format("{}{} ({})", place, cell->summary(), short_id(*cell)));
+    }
+    add_others(note, others, 20);
+    notes.push_back(std::move(note));
+  }
+  // What fails the run stands last, next to the verdict.
+  std::stable_partition(notes.begin(), notes.end(), [](const Note& note) { return note.tone != Tone::bad; });
+  return notes;
+}
+
+std::vector<Note> release_notes(const Plan& plan) {
+  std::vector<Note> notes;
+  const auto add = [&](const std::vector<Finding>& findings, Tone tone, const char* label) {
+    for (auto finding : findings) {
+      Note note{.tone = tone, .location = finding.origin, .label = label};
+      finding.origin = {};
+      note.body = split(describe(finding), '\n');
+      if (!note.body.empty()) {
+        note.title = note.body.front();
+        note.body.erase(note.body.begin());
+      }
+      notes.push_back(std::move(note));
+    }
+  };
+  add(plan.warnings, Tone::warning, "warning");
+  add(plan.unknowns, Tone::bad, "unknown");
+  add(plan.problems, Tone::bad, "error");
+  return notes;
+}
+
+Table left_out_table(const std::vector<LeftOut>& left_out) {
+  Groups<std::string> by_reason;
+  for (const auto& item : left_out) by_reason.add(item.reason, item.step);
+  Table table{.title = "Left out", .header = {"cells", "step", "why"}};
+  for (const auto& [reason, steps] : by_reason) {
+    Groups<int> by_step;
+    for (const auto& step : steps) by_step.add(step, 1);
+    for (const auto& [step, ones] : by_step) {
+      table.lines.push_back({.values = {std::to_string(ones.size()), step.empty() ? "(all)" : step, reason}});
+    }
+  }
+  return table;
+}
+
+}  // namespace cumatrix::report

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cumatrix/model/plan.hpp"
+#include "report/document.hpp"
+
+// The words for a cell, shared by plans and reports.
+namespace cumatrix::report {
+
+/// "ready", "pending", "blocked", "unknown" or "waived"; empty in a list.
+std::string status_of(const Cell& cell);
+/// Of a plan's status or a report's outcome.
+Tone tone_of(std::string_view status);
+
+/// The end of its id, which is enough to name it on a command line.
+std::string short_id(const Cell& cell);
+/// "h100 x2 TCC".
+std::string gpu_of(const Cell& cell);
+/// Each install group, and from where it installs: "main", "published 13.0.3", "torch/cu132 2.15.0+cu132".
+KeyValues installs_of(const Cell& cell);
+
+/// "no cp315 wheels yet (until 2027-01-31, ci/rules.yml:30)".
+std::string describe(const Exemption& exemption);
+/// Its message, with the rule at fault beside the first line, then its fixes.
+std::string describe(const Finding& finding);
+/// Why the cell is not ready, and the waivers that excuse it.
+std::vector<std::string> problems_of(const Cell& cell);
+
+struct CellLine {
+  const Cell* cell;
+  std::string status;
+  KeyValues more;  ///< Further columns.
+};
+
+/// A table for each tier and platform. Columns of `more` that are the same throughout go in the caption
+/// if `fold` is set.
+std::vector<Table> cell_tables(const std::vector<CellLine>& lines, bool fold);
+
+/// "3 ready, 1 blocked", in the order in which each word first comes.
+std::string tally(const std::vector<std::string>& words);
+
+/// Ends a note's body with "2 more cells, for the same cause:" and some of `others`.
+void add_others(Note& note, const std::vector<std::string>& others, std::size_t most);
+
+/// A note for each cause for which cells are blocked, unknown or waived.
+std::vector<Note> problem_notes(const std::vector<const Cell*>& cells);
+/// The faults, unknowns and warnings of the plan as a whole.
+std::vector<Note> release_notes(const Plan& plan);
+/// A line for each reason.
+Table left_out_table(const std::vector<LeftOut>& left_out);
+
+}  // namespace cumatrix::report

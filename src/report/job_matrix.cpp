@@ -1,0 +1,87 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cumatrix/base/text.hpp"
+#include "report/cell_text.hpp"
+#include "report/json.hpp"
+#include "report/plan_forms.hpp"
+
+namespace cumatrix::report {
+namespace {
+
+Json job_of(const Cell& cell) {
+  auto job = json_object(cell.entry.row.keys);
+  // GitHub ignores the case of keys, so it takes ENV and `env` for one. `env` holds all that ENV does.
+  if (!cell.entry.row.env.empty()) job["ENV"] = json_object(cell.entry.row.env);
+  job.update(json_object(cell.fields));
+  job["id"] = cell.id;
+  job["name"] = cell.name;
+  job["runner"] = cell.runner;
+  job["env"] = json_object(cell.env);
+  return job;
+}
+
+/// The platforms and Pythons for which a cell that may still run needs a wheel built.
+Json builds_of(const Plan& plan) {
+  auto builds = Json::array();
+  std::set<std::pair<std::string, std::string>> seen;
+  for (const auto& cell : plan.cells) {
+    const auto builds_one = [](const Step& step) {
+      return std::any_of(step.installs.begin(), step.installs.end(),
+                         [](const Install& install) { return !install.artifacts.empty(); });
+    };
+    if (cell.is(Status::blocked) || std::none_of(cell.steps.begin(), cell.steps.end(), builds_one)) continue;
+    auto python = cell.target.python;
+    python.patch.reset();
+    const auto platform = cell.target.platform.name();
+    if (seen.emplace(platform, python.to_string()).second) {
+      builds.push_back({{"platform", platform}, {"PY_VER", python.to_string()}});
+    }
+  }
+  return builds;
+}
+
+}  // namespace
+
+std::vector<const Cell*> jobs_of(const Plan& plan) {
+  std::vector<const Cell*> jobs;
+  for (const auto& cell : plan.cells) {
+    if (!cell.verdict || cell.is(Status::ready)) jobs.push_back(&cell);
+  }
+  return jobs;
+}
+
+bool nothing_affected(const Plan& plan) {
+  return plan.cells.empty() && !plan.left_out.empty();
+}
+
+std::string job_matrix(const Plan& plan) {
+  const auto jobs = jobs_of(plan);
+  if (jobs.size() > github::k_max_jobs) {
+    std::vector<std::string> platforms;
+    for (const auto* cell : jobs) platforms.push_back("on " + cell->target.platform.name());
+    throw InputError(
+        {},
+        fmt::format("{} gives {} jobs ({}), and GitHub allows a matrix {}",
+                    plan.selection.empty() ? "the matrix" : plan.selection, jobs.size(), tally(platforms),
+                    github::k_max_jobs),
+        "split it over several jobs with --tier, --platform or --where, or thin it with `cover: 2`");
+  }
+  auto include = Json::array();
+  for (const auto* cell : jobs) include.push_back(job_of(*cell));
+  return json_text({{"include", include}});
+}
+
+github::Variables outputs_of(const Plan& plan) {
+  const auto jobs = jobs_of(plan).size();
+  const auto builds = builds_of(plan);
+  github::Variables outputs = {{"jobs", std::to_string(jobs)},
+                               {"affected", nothing_affected(plan) ? "false" : "true"},
+                               {"builds", builds.empty() ? "" : json_text({{"include", builds}})}};
+  if (jobs <= github::k_max_jobs) outputs.emplace_back("matrix", job_matrix(plan));
+  return outputs;
+}
+
+}  // namespace cumatrix::report

@@ -1,0 +1,97 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cumatrix/base/text.hpp"
+#include "report/cell_text.hpp"
+#include "report/groups.hpp"
+#include "report/plan_forms.hpp"
+
+namespace cumatrix::report {
+namespace {
+
+/// The cells' warnings and notes, each cause once.
+std::vector<Note> warning_notes(const Plan& plan) {
+  Groups<std::pair<const Cell*, Note>> by_cause;
+  for (const auto& cell : plan.cells) {
+    for (const auto& text : cell.notes) {
+      by_cause.add(text, {&cell, {Tone::plain, cell.entry.origin, "note", cell.summary(), {text}}});
+    }
+    if (!cell.verdict) continue;
+    for (const auto& warning : cell.verdict->warnings) {
+      by_cause.add(
+          warning.cause.empty() ? warning.message : warning.cause,
+          {&cell, {Tone::warning, cell.entry.origin, "warning", cell.summary(), {describe(warning)}}});
+    }
+  }
+  std::vector<Note> notes;
+  for (const auto& [cause, members] : by_cause) {
+    auto note = members.front().second;
+    std::vector<std::string> others;
+    for (std::size_t i = 1; i < members.size(); ++i) {
+      const auto* cell = members[i].first;
+      if (cell != members[i - 1].first) others.push_back(cell->summary() + " (" + short_id(*cell) + ')');
+    }
+    add_others(note, others, 3);
+    notes.push_back(std::move(note));
+  }
+  return notes;
+}
+
+std::vector<std::string> plan_remarks(const Plan& plan) {
+  std::vector<std::string> remarks;
+  if (plan.replayed) remarks.push_back("The indexes' answers are from a recording of " + plan.date + '.');
+  if (plan.partial) remarks.push_back("Partial: narrowed by " + plan.selection + '.');
+  const auto pending = [](const Cell& cell) { return cell.is(Status::pending); };
+  if (std::any_of(plan.cells.begin(), plan.cells.end(), pending)) {
+    remarks.emplace_back(
+        "A pending cell waits for a wheel that the repository builds: give --wheels [SOURCE=]DIR.");
+  }
+  std::vector<std::string> rounds;
+  for (const auto& round : plan.upload_order) rounds.push_back(list_in_words(round));
+  if (!rounds.empty()) remarks.push_back("Upload order: " + join(rounds, ", then ") + '.');
+  return remarks;
+}
+
+void add_headline(Document& document, const Plan& plan) {
+  std::vector<std::string> statuses;
+  for (const auto* status : {"ready", "pending", "waived", "blocked", "unknown"}) {
+    for (const auto& cell : plan.cells) {
+      if (status_of(cell) == status) statuses.emplace_back(status);
+    }
+  }
+  document.headline = count_of(plan.cells.size(), "cell") + (statuses.empty() ? "" : ": " + tally(statuses));
+  if (nothing_affected(plan)) document.headline = "No cell is affected by the changed paths";
+  if (plan.command == "list") return;
+  const auto code = exit_code_of(plan, {.final = true});
+  document.tone = code == ExitCode::ok ? Tone::good : Tone::bad;
+  if (plan.command != "gate") {
+    if (code != ExitCode::ok && exit_code_of(plan, {}) == ExitCode::ok) document.tone = Tone::plain;
+    return;
+  }
+  const auto* verdict = code == ExitCode::ok ? "Go" : code == ExitCode::no ? "No go" : "Could not find out";
+  document.headline =
+      fmt::format("{}: {} ({})", verdict, count_of(plan.cells.size(), "cell"), tally(statuses));
+  if (!plan.problems.empty())
+    document.headline += ", and " + count_of(plan.problems.size(), "fault") + " in the release";
+}
+
+}  // namespace
+
+Document document_of(const Plan& plan) {
+  std::vector<const Cell*> cells;
+  std::vector<CellLine> lines;
+  for (const auto& cell : plan.cells) {
+    cells.push_back(&cell);
+    lines.push_back({&cell, status_of(cell), installs_of(cell)});
+  }
+  Document document{
+      .remarks = plan_remarks(plan), .notes = warning_notes(plan), .cells = cell_tables(lines, true)};
+  for (auto& note : problem_notes(cells)) document.notes.push_back(std::move(note));
+  for (auto& note : release_notes(plan)) document.notes.push_back(std::move(note));
+  if (!plan.left_out.empty()) document.appendix.push_back(left_out_table(plan.left_out));
+  add_headline(document, plan);
+  return document;
+}
+
+}  // namespace cumatrix::report

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cumatrix/github/publish.hpp"
+#include "cumatrix/model/plan.hpp"
+#include "report/document.hpp"
+
+namespace cumatrix::report {
+
+Document document_of(const Plan& plan);
+
+/// The cells that get a job: all of a list, and the ready ones of a plan.
+std::vector<const Cell*> jobs_of(const Plan& plan);
+/// Changed paths left every cell out.
+bool nothing_affected(const Plan& plan);
+/// `{"include":[...]}`, on one line. Throws InputError for more jobs than GitHub allows.
+std::string job_matrix(const Plan& plan);
+/// The step's outputs. `matrix` is absent if there are more jobs than GitHub allows.
+github::Variables outputs_of(const Plan& plan);
+
+// Of a resolved cell. They throw InputError for a file that they cannot pin.
+std::string to_pylock(const Cell& cell);
+std::string to_requirements(const Cell& cell);
+
+}  // namespace cumatrix::report
