@@ -15,6 +15,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
+if(MINGW)
+  enable_language(RC)
+endif()
+
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/DefaultIndex.cmake)
@@ -24,6 +28,8 @@ include(cmake/Layers.cmake)
 foreach(layer IN LISTS CUMATRIX_LAYERS)
   add_subdirectory(src/${layer})
 endforeach()
+
+include(cmake/Install.cmake)
 
 if(CUMATRIX_TESTS)
   enable_testing()

@@ -1,0 +1,20 @@
+# The two programs go side by side, which is how cumatrix finds its suite. All else that they need is in them.
+include(GNUInstallDirs)
+if(SKBUILD)
+  set(programs "${SKBUILD_SCRIPTS_DIR}")
+  set(licences "${SKBUILD_METADATA_DIR}/licenses")
+else()
+  set(programs "${CMAKE_INSTALL_BINDIR}")
+  set(licences "${CMAKE_INSTALL_DOCDIR}")
+  install(FILES LICENSE NOTICE DESTINATION "${licences}")
+endif()
+
+foreach(program cumatrix cumatrix-suite)
+  if(TARGET ${program})
+    install(TARGETS ${program} RUNTIME DESTINATION "${programs}")
+  endif()
+endforeach()
+
+if(CUMATRIX_KIT)
+  install(DIRECTORY "${CUMATRIX_KIT}/${CUMATRIX_PLATFORM}/licences/" DESTINATION "${licences}/third-party")
+endif()

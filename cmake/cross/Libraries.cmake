@@ -1,0 +1,33 @@
+# The targets of Dependencies.cmake, for the static libraries that scripts/cross/libraries makes.
+# Their own package files assume shared linking, and leave out what each needs in turn.
+set(kit "${CUMATRIX_KIT}/${CUMATRIX_PLATFORM}")
+
+function(cumatrix_static target)
+  cmake_parse_arguments(PARSE_ARGV 1 library "" "" "FILES;NEEDS;DEFINES")
+  list(TRANSFORM library_FILES PREPEND "${kit}/lib/")
+  add_library(${target} INTERFACE IMPORTED)
+  target_include_directories(${target} INTERFACE "${kit}/include" "${kit}/include/libxml2")
+  target_link_libraries(${target} INTERFACE ${library_FILES} ${library_NEEDS})
+  target_compile_definitions(${target} INTERFACE ${library_DEFINES})
+endfunction()
+
+if(WIN32)
+  set(curl_needs bcrypt crypt32 ws2_32)
+  set(uv_needs iphlpapi psapi userenv ws2_32)
+else()
+  cumatrix_static(OpenSSL::Crypto FILES libcrypto.a NEEDS Threads::Threads dl)
+  set(curl_needs "${kit}/lib/libssl.a" OpenSSL::Crypto)
+  set(uv_needs Threads::Threads dl rt)
+endif()
+
+cumatrix_static(fmt::fmt FILES libfmt.a)
+cumatrix_static(nlohmann_json::nlohmann_json)
+cumatrix_static(CLI11::CLI11)
+cumatrix_static(tomlplusplus::tomlplusplus)
+cumatrix_static(simdjson::simdjson FILES libsimdjson.a DEFINES SIMDJSON_THREADS_ENABLED=1)
+cumatrix_static(ZLIB::ZLIB FILES libz.a)
+cumatrix_static(CURL::libcurl FILES libcurl.a libnghttp2.a NEEDS ZLIB::ZLIB ${curl_needs} DEFINES CURL_STATICLIB)
+cumatrix_static(LibXml2::LibXml2 FILES libxml2.a DEFINES LIBXML_STATIC)
+cumatrix_static(PkgConfig::yaml FILES libyaml-cpp.a DEFINES YAML_CPP_STATIC_DEFINE)
+cumatrix_static(PkgConfig::uv FILES libuv_a.a NEEDS ${uv_needs})
+cumatrix_static(PkgConfig::zip FILES libzip.a NEEDS ZLIB::ZLIB DEFINES ZIP_STATIC)

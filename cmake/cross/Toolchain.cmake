@@ -1,0 +1,32 @@
+# The toolchain of the self-contained builds. scripts/cross/libraries fills CUMATRIX_KIT with the
+# compilers, and with the static libraries of each CUMATRIX_PLATFORM.
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES CUMATRIX_KIT CUMATRIX_PLATFORM)
+
+if(CUMATRIX_PLATFORM STREQUAL "win-64")
+  set(CMAKE_SYSTEM_NAME Windows)
+  set(CMAKE_SYSTEM_PROCESSOR AMD64)
+  set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc-posix)
+  set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
+  set(CMAKE_RC_COMPILER x86_64-w64-mingw32-windres)
+  set(CMAKE_CXX_FLAGS_INIT "-Wa,-mbig-obj")
+  set(CMAKE_EXE_LINKER_FLAGS_INIT "-static -Wl,--no-insert-timestamp")
+else()
+  set(CMAKE_SYSTEM_NAME Linux)
+  string(REGEX REPLACE "^linux-" "" CMAKE_SYSTEM_PROCESSOR "${CUMATRIX_PLATFORM}")
+  string(REGEX REPLACE "^64$" "x86_64" CMAKE_SYSTEM_PROCESSOR "${CMAKE_SYSTEM_PROCESSOR}")
+  set(CMAKE_C_COMPILER "${CUMATRIX_KIT}/conda/bin/${CMAKE_SYSTEM_PROCESSOR}-conda-linux-gnu-gcc")
+  set(CMAKE_CXX_COMPILER "${CUMATRIX_KIT}/conda/bin/${CMAKE_SYSTEM_PROCESSOR}-conda-linux-gnu-g++")
+  set(CMAKE_C_FLAGS_INIT "-fPIE -ffunction-sections -fdata-sections")
+  set(CMAKE_CXX_FLAGS_INIT "${CMAKE_C_FLAGS_INIT}")
+  # The driver and NVRTC are loaded into our process, and must not bind to our copy of a library.
+  set(CMAKE_EXE_LINKER_FLAGS_INIT "-pie -static-libstdc++ -static-libgcc -Wl,--gc-sections,--exclude-libs,ALL")
+endif()
+
+set(CMAKE_SKIP_RPATH ON)
+set(CMAKE_FIND_ROOT_PATH "${CUMATRIX_KIT}/${CUMATRIX_PLATFORM}")
+set(CMAKE_PREFIX_PATH "${CMAKE_FIND_ROOT_PATH}")
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
+set(ENV{PKG_CONFIG_LIBDIR} "${CMAKE_FIND_ROOT_PATH}/lib/pkgconfig")

@@ -1,0 +1,7 @@
+add_executable(base_child child.cpp)
+target_link_libraries(base_child PRIVATE cumatrix_base)
+add_library(base_plugin MODULE plugin.cpp)
+set_target_properties(base_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" WINDOWS_EXPORT_ALL_SYMBOLS ON)
+add_dependencies(base_tests base_child base_plugin)
+target_compile_definitions(base_tests PRIVATE PLUGIN_NAME="$<TARGET_FILE_NAME:base_plugin>")
+target_link_libraries(base_tests PRIVATE PkgConfig::uv)

@@ -1,0 +1,3 @@
+extern "C" int plugin_answer() {
+  return 42;
+}
