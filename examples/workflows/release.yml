@@ -1,0 +1,103 @@
+# Holds a release until every wheel of it can be installed, then uploads it.
+name: Release
+
+on:
+  push:
+    tags: ['v*']
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+
+defaults:
+  run:
+    shell: bash
+
+env:
+  CUMATRIX_SOURCE: ci/cumatrix # A folder of cumatrix's wheels; the action lists the other choices.
+
+jobs:
+  precheck:
+    name: List the wheels to build
+    runs-on: ubuntu-24.04
+    outputs:
+      builds: ${{ steps.list.outputs.builds }}
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/cumatrix
+        with:
+          source: ${{ env.CUMATRIX_SOURCE }}
+      - id: list
+        name: List the cells
+        run: cumatrix list
+
+  build:
+    name: Build ${{ matrix.platform }}, Python ${{ matrix.PY_VER }}
+    needs: precheck
+    if: needs.precheck.outputs.builds != ''
+    strategy:
+      matrix: ${{ fromJSON(needs.precheck.outputs.builds) }}
+    runs-on: >-
+      ${{ fromJSON('{"linux-64": "ubuntu-24.04", "linux-aarch64": "ubuntu-24.04-arm",
+      "win-64": "windows-2025", "win-arm64": "windows-11-arm"}')[matrix.platform] }}
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
+        with:
+          python-version: ${{ matrix.PY_VER }}
+          allow-prereleases: true
+      - name: Build the wheels # Put your own build here.
+        run: python -m pip wheel --no-deps --wheel-dir dist .
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: built-${{ matrix.platform }}-${{ matrix.PY_VER }}
+          path: dist
+          if-no-files-found: error
+          overwrite: true
+
+  gate:
+    name: Gate
+    needs: build
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/cumatrix
+        with:
+          source: ${{ env.CUMATRIX_SOURCE }}
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: built-*
+          path: built
+      # Several jobs may have built one pure wheel, and not to the same bytes. One copy is kept.
+      - name: Gather the wheels
+        run: mkdir -p built dist && find built -name '*.whl' -exec cp {} dist \;
+      # Waits out a dependency that is still being uploaded.
+      - name: May this release go out?
+        run: cumatrix gate --tier pull-request --wheels dist --wait 30m --interval 20s
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: dist
+          path: dist
+          overwrite: true
+
+  publish:
+    name: Publish
+    needs: gate
+    runs-on: ubuntu-24.04
+    environment: pypi
+    permissions:
+      id-token: write # For trusted publishing.
+    steps:
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: dist
+          path: dist
+      - uses: pypa/gh-action-pypi-publish@ed0c53931b1dc9bd32cbe73a98c7f6766f8a527e # v1.13.0

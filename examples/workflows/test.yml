@@ -1,0 +1,179 @@
+# precheck -> build -> final plan -> GPU jobs -> report. Make `Report` the one required check.
+name: Test
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+  schedule:
+    - cron: '17 3 * * *'
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.event_name }}-${{ github.ref }}
+  cancel-in-progress: true
+
+defaults:
+  run:
+    shell: bash
+
+env:
+  CUMATRIX_SOURCE: ci/cumatrix # A folder of cumatrix's wheels; the action lists the other choices.
+  TIER: ${{ github.event_name == 'schedule' && 'nightly' || 'pull-request' }}
+
+jobs:
+  # Before anything is built: annotates each cell that cannot install, and lists the wheels to build.
+  precheck:
+    name: Precheck
+    runs-on: ubuntu-24.04
+    outputs:
+      builds: ${{ steps.precheck.outputs.builds }}
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/cumatrix
+        with:
+          source: ${{ env.CUMATRIX_SOURCE }}
+      - id: precheck
+        name: Plan without this run's wheels
+        run: cumatrix plan --tier "$TIER" --keep-going
+
+  build:
+    name: Build ${{ matrix.platform }}, Python ${{ matrix.PY_VER }}
+    needs: precheck
+    if: needs.precheck.outputs.builds != ''
+    strategy:
+      matrix: ${{ fromJSON(needs.precheck.outputs.builds) }}
+    runs-on: >-
+      ${{ fromJSON('{"linux-64": "ubuntu-24.04", "linux-aarch64": "ubuntu-24.04-arm",
+      "win-64": "windows-2025", "win-arm64": "windows-11-arm"}')[matrix.platform] }}
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
+        with:
+          python-version: ${{ matrix.PY_VER }}
+          allow-prereleases: true
+      - name: Build the wheels # Put your own build here.
+        run: python -m pip wheel --no-deps --wheel-dir dist .
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: built-${{ matrix.platform }}-${{ matrix.PY_VER }}
+          path: dist
+          if-no-files-found: error
+          overwrite: true
+
+  # Resolves each cell to exact files. Only the ready ones get a job; the report fails the blocked ones.
+  plan:
+    name: Plan
+    needs: [precheck, build]
+    if: ${{ !failure() && !cancelled() }}
+    runs-on: ubuntu-24.04
+    outputs:
+      matrix: ${{ steps.plan.outputs.matrix }}
+      jobs: ${{ steps.plan.outputs.jobs }}
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/cumatrix
+        with:
+          source: ${{ env.CUMATRIX_SOURCE }}
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: built-*
+          path: built
+      # Several jobs may have built one pure wheel, and not to the same bytes. One copy is kept.
+      - name: Gather the wheels
+        run: mkdir -p built dist && find built -name '*.whl' -exec cp {} dist \;
+      - id: plan
+        name: Plan
+        run: >-
+          cumatrix plan --tier "$TIER" --wheels dist --final --keep-going
+          --format github --save plan.json --save plan.html
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        if: ${{ !cancelled() }}
+        with:
+          name: plan
+          path: plan.*
+          overwrite: true
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: dist
+          path: dist
+          if-no-files-found: ignore
+          overwrite: true
+
+  test:
+    name: ${{ matrix.name }}
+    needs: plan
+    if: ${{ !cancelled() && needs.plan.result == 'success' && needs.plan.outputs.jobs != '0' }}
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
+        with:
+          python-version: ${{ matrix.PY_VER }}
+          allow-prereleases: true
+      - uses: ./.github/actions/cumatrix
+        with:
+          source: ${{ env.CUMATRIX_SOURCE }}
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: plan
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: dist
+          path: dist
+      - name: Install and test the cell
+        env:
+          CELL: ${{ matrix.id }}
+        run: |
+          mkdir -p dist
+          cumatrix run --plan plan.json --cell "$CELL" --wheels dist --results results
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        if: always()
+        with:
+          # Each attempt keeps its own result, so the report can tell a flaky cell.
+          name: result-${{ matrix.id }}-${{ github.run_attempt }}
+          path: results
+
+  # GitHub counts a skipped check as passed, so this job runs whatever happened before it.
+  report:
+    name: Report
+    needs: [plan, test]
+    if: always()
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/cumatrix
+        with:
+          source: ${{ env.CUMATRIX_SOURCE }}
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: plan
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: result-*
+          path: results
+      - name: Hold the results against the plan
+        run: cumatrix report --plan plan.json results --save report.html --save report.xml
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        if: ${{ !cancelled() }}
+        with:
+          name: report
+          path: report.*
+          if-no-files-found: ignore
+          overwrite: true
