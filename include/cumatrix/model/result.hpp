@@ -1,0 +1,115 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cumatrix/base/time.hpp"
+#include "cumatrix/model/catalogue.hpp"
+#include "cumatrix/model/suite_report.hpp"
+
+// What `run` found for one cell. Each attempt has a file of its own: ID/attempt-N/result.json.
+namespace cumatrix {
+
+constexpr std::string_view k_result_file = "result.json";
+
+enum class RunOutcome {
+  passed,
+  allowed,     ///< It failed, and the cell's allowed failures cover all that did.
+  failed,      ///< An install, a check or a command failed, or the interpreter is the wrong one.
+  stale_plan,  ///< A planned file is gone, or has other bytes now.
+  bad_runner,  ///< The machine is not what the cell declares, or cannot be used.
+  unknown,     ///< Something else kept us from finding out, such as an index that is down.
+  cancelled,
+  unfinished,  ///< Written before the work starts, so it is what a killed job leaves.
+};
+/// "passed", "allowed-failure", "failed", "stale-plan", "bad-runner", "unknown", "cancelled", "unfinished".
+std::string_view to_string(RunOutcome outcome);
+ExitCode exit_code_of(RunOutcome outcome);
+
+enum class StepOutcome { passed, failed, timed_out, cancelled, not_run };
+/// "passed", "failed", "timed-out", "cancelled" or "not-run".
+std::string_view to_string(StepOutcome outcome);
+
+enum class TestOutcome { passed, failed, skipped };
+
+/// A case of the user's JUnit files.
+struct TestCase {
+  std::string name;  ///< "classname::name".
+  TestOutcome outcome = TestOutcome::passed;
+  std::string message;  ///< Why it failed or was skipped.
+  double seconds = 0;
+
+  bool operator==(const TestCase&) const = default;
+};
+
+/// A check that one of the cell's expected failures covers.
+struct ExpectedFailure {
+  std::string id;
+  Route route = Route::driver;
+  std::string reason;
+  bool passed = false;  ///< So the rule can go. This fails nothing.
+
+  bool operator==(const ExpectedFailure&) const = default;
+};
+
+/// A CUDA library that a check loaded.
+struct LoadedLibrary {
+  std::string name;  ///< "nvrtc", "cudart", "cuda".
+  std::string path;  ///< With links resolved.
+  std::string version;
+  std::string origin;     ///< The package that holds it, "toolkit", "driver", or empty for anywhere else.
+  std::string loaded_by;  ///< "suite", "python" or "python with torch".
+
+  bool operator==(const LoadedLibrary&) const = default;
+};
+
+struct StepResult {
+  std::string id;
+  StepOutcome outcome = StepOutcome::not_run;
+  std::string reason;   ///< Why it did not pass, a line for each cause.
+  std::string allowed;  ///< The reason of the allowed failure that covers it, if it failed.
+  double seconds = 0;   ///< All of it, the two below included.
+  double install_seconds = 0;
+  double suite_seconds = 0;
+  std::string output;  ///< The end of what the installer or the command printed, if that failed.
+  /// What an `unplanned` command added or changed. An empty version marks a package that it removed.
+  InstalledVersions unplanned;
+  /// In a step with the suite: the checks of all routes, already held to the catalogue.
+  std::vector<CheckResult> checks;
+  std::vector<ExpectedFailure> expected_failures;
+  std::vector<LoadedLibrary> libraries;
+  std::vector<TestCase> tests;
+
+  /// The entry of `expected_failures` for that check; null if it has none.
+  const ExpectedFailure* expectation_of(const CheckResult& check) const;
+  bool operator==(const StepResult&) const = default;
+};
+
+struct Result {
+  std::string cell;
+  std::string digest;
+  int attempt = 1;  ///< GITHUB_RUN_ATTEMPT, or the first free number above those in the folder.
+  RunOutcome outcome = RunOutcome::unfinished;
+  std::string reason;  ///< Why it did not pass; may have several lines.
+  Timestamp started;
+  double seconds = 0;
+  double download_seconds = 0;
+  std::optional<Machine> machine;  ///< Absent if no GPU was needed or found.
+  /// Set if another GPU stood in for the cell's: what was declared to the suite in its place.
+  std::optional<Declared> stand_in;
+  std::string python;     ///< "3.14.0t".
+  std::string installer;  ///< "uv" or "pip"; empty for an environment that already existed.
+  std::string toolkit;    ///< The folder of a local toolkit.
+  InstalledVersions installed;
+  std::vector<StepResult> steps;  ///< One for each of the cell's, from the start.
+
+  bool operator==(const Result&) const = default;
+};
+
+std::string result_to_json(const Result& result);
+/// Throws InputError, naming `file`, for anything but a whole result of a known schema.
+Result result_from_json(std::string_view text, const std::string& file);
+
+}  // namespace cumatrix
