@@ -58,7 +58,7 @@ struct Download {
 class Client {
 public:
   /// Touches no network. Throws InputError for a bad recording.
-  explicit Client(Options options = {});
+  explicit Client(const Options& options = {});
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
   ~Client();

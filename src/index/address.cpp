@@ -1,0 +1,66 @@
+#include "index/address.hpp"
+
+#include <curl/curl.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "cumatrix/base/text.hpp"
+
+namespace cumatrix::index {
+namespace {
+
+std::string url_part(CURLU* url, CURLUPart part, unsigned flags = 0) {
+  char* text = nullptr;
+  curl_url_get(url, part, &text, flags);
+  std::string result = text ? text : "";
+  curl_free(text);
+  return result;
+}
+
+}  // namespace
+
+std::optional<Address> Address::parse(std::string_view reference, const std::string& base) {
+  const std::unique_ptr<CURLU, void (*)(CURLU*)> owner(curl_url(), curl_url_cleanup);
+  CURLU* url = owner.get();
+  if (!base.empty() && curl_url_set(url, CURLUPART_URL, base.c_str(), 0) != CURLUE_OK) {
+    return std::nullopt;
+  }
+  if (curl_url_set(url, CURLUPART_URL, replace_all(trim(reference), " ", "%20").c_str(), 0) != CURLUE_OK) {
+    return std::nullopt;
+  }
+  const std::string scheme = url_part(url, CURLUPART_SCHEME);
+  if (scheme != "http" && scheme != "https") {
+    return std::nullopt;
+  }
+  Address address;
+  address.host = to_lower(url_part(url, CURLUPART_HOST));
+  address.origin = scheme + "://" + address.host + ':' + url_part(url, CURLUPART_PORT, CURLU_DEFAULT_PORT);
+  Credentials credentials{.user = percent_decode(url_part(url, CURLUPART_USER)),
+                          .password = percent_decode(url_part(url, CURLUPART_PASSWORD))};
+  if (!credentials.user.empty() || !credentials.password.empty()) {
+    address.credentials = std::move(credentials);
+  }
+  for (const CURLUPart part : {CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_FRAGMENT}) {
+    curl_url_set(url, part, nullptr, 0);
+  }
+  address.url = url_part(url, CURLUPART_URL);
+  return address;
+}
+
+std::string extend_path(std::string_view url, std::string_view suffix) {
+  return std::string(url).insert(std::min(url.find('?'), url.size()), suffix);
+}
+
+std::string percent_decode(std::string_view text) {
+  if (text.find('%') == std::string_view::npos) {
+    return std::string(text);
+  }
+  int size = 0;
+  char* decoded = curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size);
+  std::string result(decoded ? decoded : "", static_cast<std::size_t>(size));
+  curl_free(decoded);
+  return result;
+}
+
+}  // namespace cumatrix::index

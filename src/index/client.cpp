@@ -1,0 +1,115 @@
+#include "cumatrix/index/client.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "cumatrix/base/system.hpp"
+#include "index/file_download.hpp"
+#include "index/source.hpp"
+
+namespace cumatrix::index {
+
+class Client::Impl {
+public:
+  explicit Impl(const Options& options)
+      : services{.options = options,
+                 .cache = Cache(options.cache_folder.empty() ? default_cache_folder() : options.cache_folder),
+                 .http = Http(options.retry_budget)} {
+    if (!options.replay.empty()) {
+      services.replay = Recording::load(options.replay);
+    }
+  }
+
+  Source& source(const IndexRef& index) {
+    const auto found =
+        std::find_if(sources.begin(), sources.end(), [&](const Source& s) { return s.index() == index; });
+    return found == sources.end() ? sources.emplace_back(index, services) : *found;
+  }
+
+  Services services;
+  std::deque<Source> sources;
+};
+
+Client::Client(const Options& options) : m_impl(std::make_unique<Impl>(options)) {}
+Client::~Client() = default;
+
+const Answer<Listing>& Client::listing(const IndexRef& index, std::string_view name) {
+  return m_impl->source(index).listing(name);
+}
+
+const Answer<CoreMetadata>& Client::metadata(const IndexRef& index, const DistributionFile& wheel) {
+  return m_impl->source(index).metadata(wheel);
+}
+
+bool Client::wait() {
+  if (progress().pending == 0) {
+    return false;
+  }
+  m_impl->services.http.wait();
+  return true;
+}
+
+bool Client::revalidate(const IndexRef& index, std::string_view name) {
+  return m_impl->source(index).revalidate(name);
+}
+
+bool Client::revalidate() {
+  bool any = false;
+  for (Source& source : m_impl->sources) {
+    any |= source.revalidate();
+  }
+  return any;
+}
+
+void Client::expire() {
+  m_impl->services.options.refresh = true;
+  m_impl->services.http.forgive();
+  for (Source& source : m_impl->sources) {
+    source.expire();
+  }
+}
+
+std::vector<Download> Client::download(const std::vector<WantedFile>& files,
+                                       const std::function<void(const Progress&)>& on_progress) {
+  std::vector<std::shared_ptr<FileDownload>> downloads;
+  for (const WantedFile& file : files) {
+    downloads.push_back(std::make_shared<FileDownload>(file, m_impl->source(file.index), m_impl->services));
+  }
+  const auto advance_all = [&] {
+    return std::count_if(downloads.begin(), downloads.end(),
+                         [](const auto& each) { return each->advance(); }) > 0;
+  };
+  while (advance_all() && !interrupted() && wait()) {
+    if (on_progress) {
+      on_progress(progress());
+    }
+  }
+  std::vector<Download> results;
+  for (const auto& each : downloads) {
+    results.push_back(each->result());
+  }
+  return results;
+}
+
+Progress Client::progress() const {
+  return m_impl->services.http.progress();
+}
+
+std::optional<Date> Client::replay_date() const {
+  const auto& replay = m_impl->services.replay;
+  return replay ? std::optional(replay->date) : std::nullopt;
+}
+
+void Client::save_recording() const {
+  const Path& path = m_impl->services.options.record;
+  if (path.empty()) {
+    return;
+  }
+  Recording recording{.date = replay_date().value_or(today())};
+  for (const Source& source : m_impl->sources) {
+    source.record(recording.indexes[source.index().key()]);
+  }
+  write_file(path, recording.to_string());
+}
+
+}  // namespace cumatrix::index

@@ -1,0 +1,98 @@
+#include "index/file_download.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "cumatrix/base/diagnostic.hpp"
+#include "cumatrix/base/hash.hpp"
+#include "index/page.hpp"
+
+namespace cumatrix::index {
+
+FileDownload::FileDownload(WantedFile wanted, Source& source, Services& services)
+    : m_wanted(std::move(wanted)), m_source(source), m_services(services) {
+  const std::string& digest = m_wanted.sha256;
+  if (!m_wanted.filename.ends_with(".whl") || m_wanted.filename.find_first_of("/\\:") != std::string::npos ||
+      checked_sha256(digest) != digest) {
+    throw InputError(
+        {}, fmt::format("the plan's entry for {} is not a wheel's name and SHA-256", m_wanted.filename));
+  }
+  const bool reachable = !services.options.offline && !services.replay;
+  m_result.path =
+      services.cache.wheel_path(digest.empty() ? sha256(m_wanted.index.key()) : digest, m_wanted.filename);
+  // A copy with no hash to hold it against is used only when there is no other.
+  if (std::error_code ignored;
+      std::filesystem::is_regular_file(m_result.path, ignored) && (!digest.empty() || !reachable)) {
+    m_result.sha256 = sha256_of_file(m_result.path);
+    if (digest.empty() || m_result.sha256 == digest) {
+      m_result.state = State::ready;
+      return;
+    }
+  }
+  if (!reachable) {
+    end(State::failed, services.replay ? "it is not in the cache, and a recording holds no files"
+                                       : "it is not in the cache, and --offline is set");
+  }
+}
+
+bool FileDownload::advance() {
+  if (m_result.state != State::waiting || m_requested) {
+    return m_result.state == State::waiting;
+  }
+  // The cache's copy of the page may be older than the plan, or hold signed links that have expired.
+  const Answer<Listing>& page = m_source.listing(m_wanted.project);
+  m_source.revalidate(m_wanted.project);
+  if (page.state == State::failed) {
+    m_result = {.state = State::failed, .reason = page.reason};
+  } else if (page.state != State::waiting) {
+    const auto files = page.value ? page.value->files() : std::span<const DistributionFile>();
+    const auto file = std::find_if(files.begin(), files.end(), [&](const DistributionFile& listed) {
+      return listed.filename == m_wanted.filename &&
+             (listed.sha256 == m_wanted.sha256 || listed.sha256.empty() || m_wanted.sha256.empty());
+    });
+    const auto has_the_name = [&](const DistributionFile& listed) {
+      return listed.filename == m_wanted.filename;
+    };
+    if (file != files.end()) {
+      request(*file);
+    } else if (std::any_of(files.begin(), files.end(), has_the_name)) {
+      end(State::absent, "it is now listed with another SHA-256");
+    } else {
+      end(State::absent, "it is no longer listed");
+    }
+  }
+  return m_result.state == State::waiting;
+}
+
+void FileDownload::request(const DistributionFile& file) {
+  m_requested = true;
+  const auto self = shared_from_this();
+  fetch_file(
+      m_services.http, m_source.address(),
+      {.url = file.url, .sha256 = m_wanted.sha256.empty() ? file.sha256 : m_wanted.sha256}, m_result.path,
+      [self](const std::optional<std::string>& digest) {
+        if (digest) {
+          self->m_result.state = State::ready;
+          self->m_result.sha256 = *digest;
+        } else {
+          self->end(State::absent, "it is listed, but no longer served");
+        }
+      },
+      [self](const std::string& reason) { self->end(State::failed, reason); });
+}
+
+void FileDownload::end(State state, const std::string& reason) {
+  m_result = {.state = state, .reason = m_source.failure(m_wanted.filename, reason)};
+}
+
+Download FileDownload::result() const {
+  if (m_result.state == State::waiting) {
+    return {.state = State::failed,
+            .reason = m_source.failure(m_wanted.filename, "the download was interrupted")};
+  }
+  return m_result;
+}
+
+}  // namespace cumatrix::index

@@ -1,0 +1,269 @@
+#include "index/http.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <list>
+
+#include "cumatrix/base/diagnostic.hpp"
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/base/time.hpp"
+#include "index/exchange.hpp"
+
+namespace cumatrix::index {
+namespace {
+
+using Clock = Exchange::Clock;
+
+// Well under the 256 open files that macOS allows, with a file beside each socket.
+constexpr std::size_t k_most_at_once = 100;
+constexpr int k_most_tries = 6;
+constexpr int k_most_redirects = 10;
+
+bool is_redirect(int status) {
+  return status == 301 || status == 302 || status == 303 || status == 307 || status == 308;
+}
+
+/// Retry-After holds seconds or a date.
+std::chrono::seconds pause_asked_for(const Response& response) {
+  const std::string text = response.header("retry-after");
+  if (text.empty()) {
+    return {};
+  }
+  const auto seconds = parse_integer(text);
+  const long long pause =
+      seconds ? *seconds : curl_getdate(text.c_str(), nullptr) - now().time_since_epoch().count();
+  return std::chrono::seconds(std::clamp(pause, 0LL, 86400LL));
+}
+
+struct Job {
+  Request request;
+  std::optional<Address> address;  ///< Of the next or current exchange; nothing for the request's own.
+  std::unique_ptr<Exchange> exchange;
+  Clock::time_point not_before;
+  std::optional<Clock::time_point> deadline;  ///< For retries; set by the first fault.
+  int tries = 0;
+  int redirects = 0;
+  bool done = false;
+};
+
+}  // namespace
+
+BadResponse BadResponse::of_status(int status) {
+  const bool passing = status >= 500 || status == 408 || status == 425 || status == 429;
+  const char* hint = status == 401   ? ": credentials are missing or wrong"
+                     : status == 403 ? ": access is denied"
+                     : status == 407 ? ": the proxy wants credentials"
+                                     : "";
+  return BadResponse(fmt::format("answered HTTP {}{}", status, hint), passing ? Retry::yes : Retry::no);
+}
+
+std::string Response::header(const std::string& name) const {
+  const auto found = headers.find(name);
+  return found == headers.end() ? std::string() : found->second;
+}
+
+class Http::Queue {
+public:
+  explicit Queue(std::chrono::milliseconds budget) : m_budget(budget) {}
+
+  void wait() {
+    const auto until = Clock::now() + std::chrono::milliseconds(100);
+    const std::size_t before = m_finished;
+    while (!m_jobs.empty()) {
+      launch();
+      collect();
+      m_jobs.remove_if([](const Job& job) { return job.done; });
+      if (m_finished != before || Clock::now() >= until) {
+        return;
+      }
+      const auto pause = std::chrono::ceil<std::chrono::milliseconds>(next_launch(until) - Clock::now());
+      curl_multi_poll(m_multi.get(), nullptr, 0, std::max(static_cast<int>(pause.count()), 0), nullptr);
+    }
+  }
+
+  void add(Request request) { m_jobs.push_back({.request = std::move(request)}); }
+  void forgive() { m_given_up.clear(); }
+
+  Progress progress() const {
+    Progress progress{.finished = m_finished, .pending = m_jobs.size(), .bytes = m_bytes};
+    for (const Job& job : m_jobs) {
+      progress.bytes += job.exchange ? job.exchange->received() : 0;
+    }
+    return progress;
+  }
+
+private:
+  /// Starting TLS and reading settings is left until now, because a warm plan needs neither.
+  void start_curl() {
+    m_settings = NetworkSettings::load();
+    m_multi.reset(curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? curl_multi_init() : nullptr);
+    if (!m_multi) {
+      throw SystemError("libcurl could not start");
+    }
+    curl_multi_setopt(m_multi.get(), CURLMOPT_MAXCONNECTS, static_cast<long>(k_most_at_once));
+  }
+
+  void launch() {
+    if (!m_multi) {
+      start_curl();
+    }
+    const auto time = Clock::now();
+    for (Job& job : m_jobs) {
+      if (job.exchange || job.not_before > time || m_active == k_most_at_once) {
+        continue;
+      }
+      if (!job.address) {
+        job.address = Address::parse(job.request.url);
+      }
+      if (job.address) {
+        job.exchange = std::make_unique<Exchange>(m_multi.get(), job.request, *job.address, m_settings);
+        ++m_active;
+      } else {
+        fail(job, "the index links to it by an address that is not http or https");
+      }
+    }
+  }
+
+  Clock::time_point next_launch(Clock::time_point latest) const {
+    for (const Job& job : m_jobs) {
+      if (!job.exchange && m_active < k_most_at_once) {
+        latest = std::min(latest, job.not_before);
+      }
+    }
+    return latest;
+  }
+
+  void collect() {
+    int count = 0;
+    curl_multi_perform(m_multi.get(), &count);
+    // Taken before any parsing, so that our own work is not held against a server.
+    const auto time = Clock::now();
+    std::map<CURL*, CURLcode> results;
+    while (const CURLMsg* message = curl_multi_info_read(m_multi.get(), &count)) {
+      results[message->easy_handle] = message->data.result;
+    }
+    for (Job& job : m_jobs) {
+      if (!job.exchange) {
+        continue;
+      }
+      if (const auto result = results.find(job.exchange->handle()); result != results.end()) {
+        conclude(job, result->second);
+      } else if (const auto limit = silence_limit(job); time - job.exchange->last_progress() > limit) {
+        const auto since = release(job)->last_progress();
+        retry_or_fail(job, BadResponse("timed out"), since, {});
+      }
+    }
+  }
+
+  Clock::time_point deadline_of(const Job& job, Clock::time_point trouble_began) const {
+    const auto own = job.deadline.value_or(trouble_began + m_budget);
+    const auto shared = m_given_up.find(job.address->origin);
+    return shared == m_given_up.end() ? own : std::min(own, shared->second);
+  }
+
+  Clock::duration silence_limit(const Job& job) const {
+    const auto since = job.exchange->last_progress();
+    // A download that is well under way again is no longer held to the deadline of its earlier fault.
+    const auto left = job.exchange->received() > (1 << 20) ? m_budget : deadline_of(job, since) - since;
+    return std::clamp<Clock::duration>(left, m_budget / 12, m_budget * 5 / 8);
+  }
+
+  std::unique_ptr<Exchange> release(Job& job) {
+    --m_active;
+    m_bytes += job.exchange->received();
+    return std::move(job.exchange);
+  }
+
+  void conclude(Job& job, CURLcode result) {
+    const std::unique_ptr<Exchange> exchange = release(job);
+    Response response;
+    try {
+      response = exchange->finish(result);
+      if (is_redirect(response.status)) {
+        follow(job, response);
+        return;
+      }
+      job.request.on_response(response);
+      job.done = true;
+      ++m_finished;
+    } catch (const BadResponse& fault) {
+      retry_or_fail(job, fault, exchange->last_progress(), pause_asked_for(response));
+    } catch (const SystemError& error) {
+      fail(job, error.what());
+    }
+  }
+
+  /// We follow redirects ourselves, so that each hop gets credentials by its own origin.
+  static void follow(Job& job, const Response& response) {
+    const std::string location = response.header("location");
+    auto target = location.empty() ? std::nullopt : Address::parse(location, job.address->url);
+    if (!target || (job.address->is_secure() && !target->is_secure())) {
+      throw BadResponse(target ? "redirected from https to http" : "redirected to no valid address",
+                        BadResponse::Retry::no);
+    }
+    if (++job.redirects > k_most_redirects) {
+      throw BadResponse(fmt::format("redirected more than {} times", k_most_redirects),
+                        BadResponse::Retry::no);
+    }
+    job.address = std::move(target);
+  }
+
+  void retry_or_fail(Job& job, const BadResponse& fault, Clock::time_point began,
+                     std::chrono::seconds asked) {
+    job.deadline = deadline_of(job, began);
+    job.not_before = Clock::now() + std::max<Clock::duration>(asked, m_budget / 100 * (1 << job.tries));
+    ++job.tries;
+    if (fault.worth_retrying() && job.tries < k_most_tries && job.not_before < *job.deadline) {
+      job.address.reset();
+      job.redirects = 0;
+      return;
+    }
+    std::string reason = job.address->origin + ' ' + fault.what();
+    if (asked.count() > 0) {
+      reason += fmt::format(" and asked for a pause of {} s", asked.count());
+    }
+    if (fault.worth_retrying()) {
+      m_given_up.emplace(job.address->origin, *job.deadline);
+    }
+    fail(job, reason);
+  }
+
+  void fail(Job& job, const std::string& reason) {
+    job.done = true;
+    ++m_finished;
+    job.request.on_failure(reason);
+  }
+
+  Clock::duration m_budget;
+  NetworkSettings m_settings;
+  std::unique_ptr<CURLM, CURLMcode (*)(CURLM*)> m_multi{nullptr, curl_multi_cleanup};
+  std::list<Job> m_jobs;
+  /// When each failing origin's budget runs out. Its requests share it, so that a plan which meets one
+  /// failure after another still ends within one budget.
+  std::map<std::string, Clock::time_point> m_given_up;
+  std::size_t m_active = 0;
+  std::size_t m_finished = 0;
+  std::uint64_t m_bytes = 0;
+};
+
+Http::Http(std::chrono::milliseconds retry_budget) : m_queue(std::make_unique<Queue>(retry_budget)) {}
+Http::~Http() = default;
+
+void Http::get(Request request) {
+  m_queue->add(std::move(request));
+}
+
+void Http::wait() {
+  m_queue->wait();
+}
+
+void Http::forgive() {
+  m_queue->forgive();
+}
+
+Progress Http::progress() const {
+  return m_queue->progress();
+}
+
+}  // namespace cumatrix::index

@@ -1,0 +1,83 @@
+#include "cumatrix/index/wheel_folder.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "cumatrix/base/diagnostic.hpp"
+#include "cumatrix/base/hash.hpp"
+#include "index/wheel_archive.hpp"
+
+namespace cumatrix::index {
+
+WheelFolder::WheelFolder(const Path& folder) : WheelFolder(std::vector<Path>{folder}) {}
+
+WheelFolder::WheelFolder(const std::vector<Path>& folders) {
+  for (const Path& folder : folders) {
+    if (std::error_code ignored; !std::filesystem::is_directory(folder, ignored)) {
+      throw InputError({folder.generic_string()}, "there is no such folder of wheels");
+    }
+    for (const Path& path : files_under(folder)) {
+      const std::string filename = path.filename().string();
+      // Hidden files, such as macOS's ._NAME, only look like wheels.
+      if (!filename.ends_with(".whl") || filename.starts_with('.')) {
+        continue;
+      }
+      const auto wheel = WheelName::parse(filename);
+      if (!wheel) {
+        throw InputError({path.generic_string()},
+                         "a wheel's name must be NAME-VERSION-PYTHON-ABI-PLATFORM.whl");
+      }
+      m_projects[wheel->name].paths.push_back(path);
+    }
+  }
+}
+
+std::vector<std::string> WheelFolder::projects() const {
+  std::vector<std::string> names;
+  for (const auto& project : m_projects) {
+    names.push_back(project.first);
+  }
+  return names;
+}
+
+std::shared_ptr<const Listing> WheelFolder::listing(std::string_view name) const {
+  const auto found = m_projects.find(name);
+  if (found == m_projects.end()) {
+    return nullptr;
+  }
+  const Project& project = found->second;
+  if (project.listing) {
+    return project.listing;
+  }
+  std::vector<DistributionFile> files;
+  std::map<std::string, std::size_t> places;
+  for (const Path& path : project.paths) {
+    DistributionFile file{.filename = path.filename().string(),
+                          .url = path.generic_string(),
+                          .sha256 = sha256_of_file(path),
+                          .size = std::filesystem::file_size(path)};
+    const auto [place, is_new] = places.emplace(file.filename, files.size());
+    if (is_new) {
+      files.push_back(std::move(file));
+    } else if (const DistributionFile& twin = files[place->second]; twin.sha256 != file.sha256) {
+      throw InputError({file.url}, "this wheel differs from " + twin.url + ", which has the same name",
+                       "keep only the one that is to be tested");
+    }
+  }
+  project.listing = std::make_shared<const Listing>(name, std::move(files));
+  return project.listing;
+}
+
+std::shared_ptr<const CoreMetadata> WheelFolder::metadata(const DistributionFile& wheel) const {
+  auto& metadata = m_metadata[wheel.url];
+  try {
+    if (!metadata) {
+      metadata = std::make_shared<const CoreMetadata>(CoreMetadata::parse(read_wheel_metadata(wheel.url)));
+    }
+  } catch (const std::runtime_error& error) {
+    throw InputError({wheel.url}, std::string("this is no usable wheel: ") + error.what());
+  }
+  return metadata;
+}
+
+}  // namespace cumatrix::index

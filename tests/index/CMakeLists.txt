@@ -1,0 +1,1 @@
+target_link_libraries(index_tests PRIVATE PkgConfig::zip)
