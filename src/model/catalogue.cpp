@@ -57,7 +57,8 @@ std::string lacks_package(const Stack& stack, const PackageNeed& need) {
 }
 
 std::string first_excuse(std::initializer_list<std::string> excuses) {
-  const auto found = std::find_if(excuses.begin(), excuses.end(), [](const auto& one) { return !one.empty(); });
+  const auto found =
+      std::find_if(excuses.begin(), excuses.end(), [](const auto& one) { return !one.empty(); });
   return found == excuses.end() ? std::string() : *found;
 }
 
@@ -75,8 +76,9 @@ std::string lacks_route(const Stack& stack, Route route, const Needs& needs) {
 std::string excuse_for(const Stack& stack, Route route, const Needs& needs) {
   if (needs.faults && !stack.faults) return "provokes a device fault, so it runs only with --faults";
   if (stack.declared.gpu_count < needs.gpu_count) return fmt::format("needs {} GPUs", needs.gpu_count);
-  std::string excuse = first_excuse(
-      {lacks_capability(stack, needs.sm), lacks_driver(stack, needs.driver_cuda), lacks_route(stack, route, needs)});
+  std::string excuse =
+      first_excuse({lacks_capability(stack, needs.sm), lacks_driver(stack, needs.driver_cuda),
+                    lacks_route(stack, route, needs)});
   for (const PackageNeed& need : needs.packages) {
     if (excuse.empty()) excuse = lacks_package(stack, need);
   }
@@ -145,7 +147,8 @@ std::vector<CheckResult> hold_to_catalogue(std::vector<CheckResult> results, con
       results.push_back({expected.id, expected.route, CheckOutcome::skipped, "it has no result"});
     } else if (result->outcome == CheckOutcome::skipped || result->outcome == CheckOutcome::not_applicable) {
       result->outcome = expected.must_run() ? CheckOutcome::skipped : CheckOutcome::not_applicable;
-      if (result->reason.empty()) result->reason = expected.must_run() ? "it gave no reason" : expected.excuse;
+      if (result->reason.empty())
+        result->reason = expected.must_run() ? "it gave no reason" : expected.excuse;
     }
   }
   return results;

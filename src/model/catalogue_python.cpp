@@ -23,8 +23,10 @@ std::vector<CatalogueEntry> python_entries() {
   const PackageNeed torch{"torch"};
   const PackageNeed nvrtc{k_nvrtc_package};
   return {
-      entry("stack.imports", "Each package imports under the cell's environment", {.excuse = lacks_cuda_packages}),
-      entry("stack.libraries", "The CUDA libraries loaded are those of the plan", {.excuse = lacks_cuda_packages}),
+      entry("stack.imports", "Each package imports under the cell's environment",
+            {.excuse = lacks_cuda_packages}),
+      entry("stack.libraries", "The CUDA libraries loaded are those of the plan",
+            {.excuse = lacks_cuda_packages}),
       entry("memory.bindings", "Allocations and copies work through cuda-bindings", {.packages = {bindings}}),
       entry("memory.core", "Buffers work through cuda-core", {.packages = {bindings, core}}),
       entry("memory.torch", "torch tensors hold their data", {.packages = {torch}}),

@@ -23,7 +23,8 @@ std::vector<CatalogueEntry> tma_entries() {
        .needs = {.sm = 90, .nvrtc = "12.3"}},
       on_each_route("tma.delivery", "Maps work from parameters, constant memory and graphs"),
       on_each_route("tma.backing", "Tensors work in each kind of memory, and next to unmapped pages"),
-      on_each_route("tma.sweep", "Random cases hold for every legal rank, type, swizzle, interleave, fill and edge"),
+      on_each_route("tma.sweep",
+                    "Random cases hold for every legal rank, type, swizzle, interleave, fill and edge"),
       on_each_route("tma.bandwidth", "A large tiled copy is exact; its speed is reported"),
   };
 }

@@ -75,8 +75,8 @@ struct CheckResult {
 
 struct SuiteReport {
   std::uint64_t seed = 0;
-  std::optional<Machine> machine;  ///< Absent if there is no usable GPU.
-  std::string bad_runner;          ///< Why this machine can give no verdict; else empty.
+  std::optional<Machine> machine;                ///< Absent if there is no usable GPU.
+  std::string bad_runner;                        ///< Why this machine can give no verdict; else empty.
   std::map<std::string, std::string> libraries;  ///< "nvrtc" to its real path.
   std::vector<CheckResult> checks;
   double seconds = 0;
