@@ -12,6 +12,7 @@ function(cumatrix_static target)
 endfunction()
 
 if(WIN32)
+  include_directories(SYSTEM "${kit}/mended")
   set(curl_needs bcrypt crypt32 ws2_32)
   set(uv_needs iphlpapi psapi userenv ws2_32)
 else()

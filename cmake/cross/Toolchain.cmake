@@ -27,6 +27,7 @@ else()
   set(CMAKE_EXE_LINKER_FLAGS_INIT "-pie -static-libstdc++ -static-libgcc -Wl,--gc-sections,--exclude-libs,ALL")
 endif()
 
+set(CMAKE_MODULE_LINKER_FLAGS_INIT "-static-libstdc++ -static-libgcc")
 set(CMAKE_SKIP_RPATH ON)
 set(CMAKE_FIND_ROOT_PATH "${CUMATRIX_KIT}/${CUMATRIX_PLATFORM}")
 set(CMAKE_PREFIX_PATH "${CMAKE_FIND_ROOT_PATH}")

@@ -11,6 +11,7 @@
 #include "base/os.hpp"
 #include "cumatrix/base/diagnostic.hpp"
 
+// Files are reached through libuv, since mingw's std::filesystem cannot take Windows' long paths.
 namespace cumatrix {
 namespace {
 
@@ -35,8 +36,21 @@ void check_call(int result, std::string_view verb, const Path& path) {
   if (result < 0) fail_to(verb, path, uv_strerror(result));
 }
 
+/// The mode and size of what the path leads to; zeros if there is nothing.
+uv_stat_t status_of(const Path& path, decltype(&uv_fs_stat) call = uv_fs_stat) {
+  uv_fs_t request;
+  const bool found = call(nullptr, &request, os::long_form(path).c_str(), nullptr) == 0;
+  const uv_stat_t status = found ? request.statbuf : uv_stat_t{};
+  uv_fs_req_cleanup(&request);
+  return status;
+}
+
+bool is_kind(const uv_stat_t& status, unsigned kind) {
+  return (status.st_mode & S_IFMT) == kind;
+}
+
 int open_file(const Path& path, int flags) {
-  return file_call(uv_fs_open, os::long_form(path).string().c_str(), flags, 0666);
+  return file_call(uv_fs_open, os::long_form(path).c_str(), flags, 0666);
 }
 
 struct OpenFile {
@@ -65,10 +79,9 @@ int read_pieces(const Path& path, const std::function<bool(std::string_view)>& c
 
 /// Returns 0, an error code, or UV_EFBIG past the limit. A pipe's size is known only by reading it.
 int read_whole(const Path& path, std::size_t limit, std::string& bytes) {
-  std::error_code no_size;
-  const auto size = fs::file_size(os::long_form(path), no_size);
-  if (!no_size && size > limit) return UV_EFBIG;
-  if (!no_size) bytes.reserve(size);
+  const auto size = status_of(path).st_size;
+  if (size > limit) return UV_EFBIG;
+  bytes.reserve(size);
   const int result =
       read_pieces(path, [&](std::string_view piece) { return bytes.append(piece).size() <= limit; });
   return bytes.size() > limit ? UV_EFBIG : result;
@@ -86,9 +99,42 @@ void write_all(int descriptor, std::string_view bytes, const Path& path) {
 }
 
 void make_parent_folders(const Path& path) {
-  std::error_code error;
-  if (path.has_parent_path()) fs::create_directories(os::long_form(path).parent_path(), error);
-  if (error) fail_to("make the folder", path.parent_path(), error.message());
+  const Path parent = path.parent_path();
+  if (!parent.has_relative_path() || is_kind(status_of(parent), S_IFDIR)) return;
+  make_parent_folders(parent);
+  const int result = file_call(uv_fs_mkdir, os::long_form(parent).c_str(), 0777);
+  // Another process may have made it meanwhile.
+  if (!is_kind(status_of(parent), S_IFDIR)) check_call(result, "make the folder", parent);
+}
+
+std::vector<Path> entries_of(const Path& folder) {
+  uv_fs_t request;
+  const int result = uv_fs_scandir(nullptr, &request, os::long_form(folder).c_str(), 0, nullptr);
+  std::vector<Path> entries;
+  for (uv_dirent_t entry; result > 0 && uv_fs_scandir_next(&request, &entry) == 0;)
+    entries.push_back(folder / entry.name);
+  uv_fs_req_cleanup(&request);
+  check_call(result, "list", folder);
+  return entries;
+}
+
+/// Links to folders are not followed, since they may lead in a circle.
+void collect_files(const Path& folder, std::vector<std::string>& names) {
+  for (const Path& entry : entries_of(folder)) {
+    if (is_kind(status_of(entry, uv_fs_lstat), S_IFDIR)) {
+      collect_files(entry, names);
+    } else if (is_kind(status_of(entry), S_IFREG)) {
+      names.push_back(entry.generic_string());
+    }
+  }
+}
+
+void remove_tree(const Path& path) {
+  const bool folder = is_kind(status_of(path, uv_fs_lstat), S_IFDIR);
+  if (folder) {
+    for (const Path& entry : entries_of(path)) remove_tree(entry);
+  }
+  file_call(folder ? uv_fs_rmdir : uv_fs_unlink, os::long_form(path).c_str());
 }
 
 /// Unlike canonical(), this also follows a link to a file that is yet to be made.
@@ -126,8 +172,7 @@ std::optional<std::string> read_file(const Path& path) {
 
 std::string read_input_file(const Path& path, std::size_t limit) {
   const Location location{.file = path.generic_string()};
-  std::error_code error;
-  if (fs::is_directory(path, error)) throw InputError(location, "this is a folder; wanted a file");
+  if (is_kind(status_of(path), S_IFDIR)) throw InputError(location, "this is a folder; wanted a file");
   std::string bytes;
   const int result = read_whole(path, limit, bytes);
   if (result == UV_ENOENT || result == UV_ENOTDIR) throw InputError(location, "no such file");
@@ -150,18 +195,17 @@ void read_file_in_pieces(const Path& path, const std::function<void(std::string_
 
 AtomicFile::AtomicFile(const Path& path)
     : m_path(behind_links(path)), m_temporary(m_path.parent_path() / ("." + unique_name() + ".tmp")) {
-  std::error_code error;
-  const auto old = fs::status(os::long_form(m_path), error);
-  if (fs::is_directory(old) || !m_path.has_filename()) fail_to("write", path, "it is a folder");
+  const auto old = status_of(m_path);
+  if (is_kind(old, S_IFDIR) || !m_path.has_filename()) fail_to("write", path, "it is a folder");
   make_parent_folders(m_path);
   m_descriptor = open_file(m_temporary, UV_FS_O_WRONLY | UV_FS_O_CREAT | UV_FS_O_EXCL);
   check_call(m_descriptor, "write", path);
-  if (fs::exists(old)) file_call(uv_fs_fchmod, m_descriptor, static_cast<int>(old.permissions()));
+  if (old.st_mode != 0) file_call(uv_fs_fchmod, m_descriptor, static_cast<int>(old.st_mode & 0777));
 }
 
 AtomicFile::~AtomicFile() {
   if (m_descriptor >= 0) file_call(uv_fs_close, m_descriptor);
-  if (!m_temporary.empty()) file_call(uv_fs_unlink, os::long_form(m_temporary).string().c_str());
+  if (!m_temporary.empty()) file_call(uv_fs_unlink, os::long_form(m_temporary).c_str());
 }
 
 void AtomicFile::write(std::string_view bytes) {
@@ -190,17 +234,8 @@ void append_to_file(const Path& path, std::string_view bytes) {
 }
 
 std::vector<Path> files_under(const Path& folder) {
-  const Path root = os::long_form(folder);
   std::vector<std::string> names;
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry(root, error), end; !error && entry != end;
-       entry.increment(error)) {
-    std::error_code broken_link;
-    if (entry->is_regular_file(broken_link)) {
-      names.push_back((folder / entry->path().lexically_relative(root)).generic_string());
-    }
-  }
-  if (error) fail_to("list", folder, error.message());
+  collect_files(folder, names);
   std::sort(names.begin(), names.end());
   return {names.begin(), names.end()};
 }
@@ -214,8 +249,10 @@ TemporaryFolder::TemporaryFolder() {
 }
 
 TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(os::long_form(m_path), ignored);
+  try {
+    remove_tree(m_path);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): what cannot be listed is left.
+  }
 }
 
 }  // namespace cumatrix

@@ -9,7 +9,7 @@
 namespace cumatrix::os {
 
 /// The spelling of `path` that the system's file calls take at any length.
-Path long_form(const Path& path);
+std::string long_form(const Path& path);
 
 /// Puts `from` in the place of `to`, even while others are reading `to`. Throws SystemError.
 void replace_file(const Path& from, const Path& to);

@@ -53,6 +53,11 @@ TEST_F(Files, AbsentIsNotAFailure) {
   EXPECT_THROW(read_file(at(".")), SystemError);
 }
 
+TEST_F(Files, PathsAreUtf8BothWays) {
+  EXPECT_EQ(Path("ü日🚀").u16string(), u"ü日🚀");
+  EXPECT_EQ(Path(u"ü日🚀").string(), "ü日🚀");
+}
+
 TEST_F(Files, UnicodeAndLongPathsWork) {
   std::string name = "Grüße 日本 🚀";
   while (name.size() < 600) name += "/" + std::string(100, 'n');

@@ -60,8 +60,8 @@ void* default_object_attributes() {
   return nullptr;
 }
 
-Path os::long_form(const Path& path) {
-  return path;
+std::string os::long_form(const Path& path) {
+  return path.string();
 }
 
 void os::replace_file(const Path& from, const Path& to) {

@@ -12,7 +12,7 @@ namespace cumatrix::os {
 namespace {
 
 /// As on POSIX, readers keep the old file. This needs NTFS and Windows 10 1709.
-bool rename_over_readers(const Path& from, const Path& to) {
+bool rename_over_readers(const std::wstring& from, const std::wstring& to) {
   // FILE_RENAME_INFO and FileRenameInfoEx, which mingw-w64 has only in their older form.
   struct Rename {
     DWORD flags;
@@ -30,14 +30,14 @@ bool rename_over_readers(const Path& from, const Path& to) {
   const Handle owner(file);
   const auto rename = std::make_unique<Rename>();
   rename->flags = k_replace | k_posix_semantics;
-  rename->name_bytes = DWORD(to.native().copy(rename->name, std::size(rename->name) - 1) * sizeof(wchar_t));
+  rename->name_bytes = DWORD(to.copy(rename->name, std::size(rename->name) - 1) * sizeof(wchar_t));
   const auto size = DWORD(offsetof(Rename, name) + rename->name_bytes + sizeof(wchar_t));
   return SetFileInformationByHandle(file, k_rename_with_flags, rename.get(), size) != 0;
 }
 
 /// Elsewhere an open file cannot be replaced, but can be renamed and marked for deletion.
-bool rename_after_moving_aside(const Path& from, const Path& to) {
-  const std::wstring aside = from.native() + L".old";
+bool rename_after_moving_aside(const std::wstring& from, const std::wstring& to) {
+  const std::wstring aside = from + L".old";
   if ((GetFileAttributesW(to.c_str()) & (FILE_ATTRIBUTE_DIRECTORY | FILE_ATTRIBUTE_READONLY)) != 0)
     return false;
   if (!MoveFileExW(to.c_str(), aside.c_str(), 0)) return false;
@@ -51,16 +51,16 @@ bool rename_after_moving_aside(const Path& from, const Path& to) {
 
 }  // namespace
 
-Path long_form(const Path& path) {
+std::string long_form(const Path& path) {
   std::wstring full(GetFullPathNameW(path.c_str(), 0, nullptr, nullptr), L'\0');
   full.resize(GetFullPathNameW(path.c_str(), DWORD(full.size()), full.data(), nullptr));
-  if (full.empty()) return path;
-  if (full.starts_with(LR"(\\?\)") || full.starts_with(LR"(\\.\)")) return full;
-  return full.starts_with(LR"(\\)") ? LR"(\\?\UNC)" + full.substr(1) : LR"(\\?\)" + full;
+  if (full.empty()) return path.string();
+  if (full.starts_with(LR"(\\?\)") || full.starts_with(LR"(\\.\)")) return narrow(full);
+  return narrow(full.starts_with(LR"(\\)") ? LR"(\\?\UNC)" + full.substr(1) : LR"(\\?\)" + full);
 }
 
 void replace_file(const Path& from, const Path& to) {
-  const Path source = long_form(from), target = long_form(to);
+  const std::wstring source = widen(long_form(from)), target = widen(long_form(to));
   // Virus scanners and indexers hold new files for a moment, and allow no renaming meanwhile.
   for (DWORD pause = 1;; pause *= 2) {
     if (MoveFileExW(source.c_str(), target.c_str(), MOVEFILE_REPLACE_EXISTING)) return;
