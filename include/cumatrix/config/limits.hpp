@@ -11,6 +11,8 @@ constexpr std::size_t k_max_depth = 64;
 constexpr std::size_t k_max_nodes = 3'000'000;
 /// In the whole matrix. A product counts before its excludes, and a `cover` block counts its rows.
 constexpr std::size_t k_max_cells = 500'000;
+/// In one row, in its ENV, and axes in one product.
+constexpr std::size_t k_max_row_keys = 1'000;
 /// Faults reported in one pass.
 constexpr std::size_t k_max_faults = 100;
 

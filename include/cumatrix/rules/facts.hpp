@@ -23,6 +23,8 @@ const std::vector<std::string>& known_row_keys();
 const std::map<std::string, std::string>& derived_facts();
 /// The usual spelling of a known key's value: amd64 for x86_64, 1 for true. Other text is unchanged.
 std::string usual_spelling(std::string_view key, std::string_view value);
+/// The same for a selector's pattern, which may start with `==` or `!=`.
+std::string usual_pattern(std::string_view key, std::string_view pattern);
 /// Why a known key cannot have this value, in its usual spelling; the diagnostic has no location.
 std::optional<Diagnostic> value_fault(std::string_view key, const std::string& value);
 

@@ -1,0 +1,272 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "config/sections.hpp"
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/rules/facts.hpp"
+#include "rules/choices.hpp"
+#include "rules/install.hpp"
+
+namespace cumatrix::config {
+namespace {
+
+const std::vector<std::string> k_rules_keys = {
+    "indexes", "defaults",      "vars",           "runner",      "name",       "env",
+    "fields",  "install",       "steps",          "constraints", "resolution", "prereleases",
+    "waive",   "allow_failure", "expect_failure", "hardware",    "release",    "coverage",
+    "pins",    "packages",      "changes",        "known_env",   "costs",      "anchors"};
+
+/// The row key that a default is for, as the matrix spells it.
+std::string default_key(const Project& project, const std::string& typed) {
+  for (const auto& name : project.fact_names) {
+    if (rules::same_word(name, typed) && !rules::derived_facts().contains(name)) return name;
+  }
+  return typed;
+}
+
+void declare_defaults(Reader& reader, Project& project, const Node& defaults) {
+  for (const auto& [key, value] : reader.entries(defaults, "`defaults`")) {
+    const std::string name = default_key(project, key.text);
+    const auto meant = likely_meant(name, rules::known_row_keys());
+    if (name == "ARCH" || name == "PY_VER" || name == "CUDA_VER" || to_upper(name) == "ENV" ||
+        rules::derived_facts().contains(name)) {
+      reader.fault(key, fmt::format("{} cannot have a default", name), "remove it");
+    } else if (meant && !project.fact_names.contains(name)) {
+      reader.fault(key, fmt::format("'{}' looks like a misspelt key", name),
+                   fmt::format("did you mean {}?", *meant));
+    } else if (reader.check_name(key, "a row's key", "-")) {
+      project.fact_names.insert(name);
+    }
+  }
+}
+
+void declare_names(Reader& reader, Project& project, const Node& map, std::string_view section,
+                   std::string_view what) {
+  for (const auto& entry : reader.entries(map, section, true)) {
+    if (reader.check_name(entry.key, what, "-") && !project.fact_names.insert(entry.key.text).second) {
+      reader.fault(entry.key,
+                   fmt::format("{} is already a row's key, a derived fact or a var", entry.key.text),
+                   "rename it; a value for rows that lack a key goes under `defaults`");
+    }
+  }
+}
+
+void read_facts(Scope& scope, Project& project, const Members& file) {
+  for (const auto& [key, value] : file["defaults"].entries()) {
+    const std::string name = default_key(project, key.text);
+    scope.define(name);
+    scope.rules().defaults.push_back({name, scope.choice(value, name)});
+    for (const auto& alternative : scope.rules().defaults.back().choice) {
+      const auto text = rules::usual_spelling(name, alternative.value.to_string());
+      if (const auto fault = rules::value_fault(name, text);
+          fault && !text.empty() && alternative.value.is_literal()) {
+        scope.reader().fault({.line = alternative.value.location.line}, fault->message, fault->remedy);
+      }
+    }
+  }
+  for (const auto& [key, value] : file["vars"].entries()) {
+    scope.define(key.text);
+    scope.rules().vars.push_back({key.text, scope.choice(value, key.text)});
+  }
+  scope.define({});
+}
+
+void read_indexes(Scope& scope, const Node& node) {
+  Reader& reader = scope.reader();
+  for (const auto& [key, value] : reader.entries(node, "`indexes`")) {
+    reader.check_name(key, "an index", "-.");
+    const auto members =
+        value.is_scalar() ? Members() : reader.members(value, "an index", {"url", "missing"}, 1);
+    const Node& url = value.is_scalar() ? value : members["url"];
+    rules::IndexRule index{.url = scope.text(url, "`url`")};
+    // The address is not quoted, since it may hold a password.
+    if (url.is_scalar() && !url.text.starts_with('{') && url.text.find("://") == std::string::npos) {
+      reader.fault(url, fmt::format("the address of the index {} has no scheme", key.text),
+                   "start it with https://");
+    }
+    if (members.has("missing")) index.missing.clear();
+    for (const Node& status : Reader::items(members["missing"])) {
+      index.missing.push_back(static_cast<int>(reader.integer(status, "a status in `missing`", 400, 499)));
+    }
+    scope.rules().indexes[to_lower(key.text) == IndexRef::k_default ? IndexRef::k_default : key.text] =
+        std::move(index);
+  }
+}
+
+void read_fields(Scope& scope, const Project& project, const Node& node) {
+  for (const auto& [key, value] : scope.reader().entries(node, "`fields`")) {
+    scope.reader().check_name(key, "a field", "-");
+    const std::string lower = to_lower(key.text);
+    const bool is_row_key =
+        project.fact_names.contains(to_upper(key.text)) && !project.rules.find_group(to_upper(key.text));
+    if (lower == "id" || lower == "name" || lower == "runner" || lower == "env" || is_row_key) {
+      scope.reader().fault(key, fmt::format("every job already has `{}`", key.text),
+                           "give this field another name");
+    }
+    scope.rules().fields.push_back({key.text, scope.choice(value, key.text)});
+  }
+}
+
+void read_constraints(Scope& scope, const Node& node) {
+  for (const Node& item : Reader::items(node)) {
+    const auto members = item.is_map()
+                             ? scope.reader().members(item, "a constraint", {"require", "when", "unless"}, 1)
+                             : Members();
+    rules::ConstraintRule rule{scope.guard(item, members, "this constraint"),
+                               scope.texts(item.is_map() ? members["require"] : item, "a constraint")};
+    for (const auto& text : rule.require) {
+      if (text.is_literal() && !text.empty()) {
+        scope.reader().attempt([&] { rules::checked_requirement(text.to_string(), text.location); });
+      }
+    }
+    scope.rules().constraints.push_back(std::move(rule));
+  }
+}
+
+template <typename Parse>
+rules::Choice read_setting(Scope& scope, const Node& node, std::string_view what, const Parse& parse) {
+  auto choice = scope.choice(node, what);
+  for (const auto& alternative : choice) {
+    const auto& text = alternative.value;
+    if (text.is_literal() && !text.empty())
+      scope.reader().attempt([&] { parse(text.to_string(), text.location); });
+  }
+  return choice;
+}
+
+struct ExemptionForm {
+  std::string noun;
+  std::vector<std::string> keys;  ///< The required ones first.
+  std::size_t required;
+  std::string subject;
+};
+
+std::vector<rules::ExemptionRule> read_exemptions(Scope& scope, const Node& node, const ExemptionForm& form) {
+  Reader& reader = scope.reader();
+  std::vector<std::string> steps;
+  for (const auto& step : scope.rules().steps) steps.push_back(step.id);
+  if (steps.empty()) steps.emplace_back("test");
+
+  std::vector<rules::ExemptionRule> result;
+  for (const Node& item : Reader::items(node)) {
+    const auto members = reader.members(item, "this " + form.noun, form.keys, form.required);
+    rules::ExemptionRule rule{scope.guard(item, members, "this " + form.noun),
+                              {.reason = std::string(trim(reader.text(members["reason"], "`reason`"))),
+                               .origin = reader.locate(item)}};
+    if (const auto until = parse_date(trim(reader.text(members["until"], "`until`")))) {
+      rule.exemption.until = *until;
+    } else if (!members["until"].text.empty()) {
+      reader.fault(members["until"], fmt::format("{} is not a date", describe(members["until"])),
+                   "write the year, month and day, as in 2027-01-31");
+    }
+    if (members.has("route"))
+      rule.exemption.route =
+          reader.word(members["route"], "a route", {"driver", "embedded", "nvrtc", "python"});
+    if (!members.has(form.subject)) {
+      result.push_back(rule);
+    } else if (Reader::items(members[form.subject]).empty() && form.required < 3) {
+      reader.fault(members[form.subject], fmt::format("`{}` is empty", form.subject),
+                   "name one, or remove it to cover the whole cell");
+    }
+    for (const Node& subject : Reader::items(members[form.subject])) {
+      const bool is_glob = subject.text.find_first_of("*?") != std::string::npos;
+      rule.exemption.subject = form.subject != "step" ? to_lower(reader.text(subject, "a check"))
+                               : is_glob              ? subject.text
+                                                      : reader.word(subject, "the id of a step", steps);
+      result.push_back(rule);
+    }
+  }
+  return result;
+}
+
+/// "9.0" or "90".
+int read_capability(Reader& reader, Node node) {
+  if (node.text.size() > 2 && node.text[node.text.size() - 2] == '.')
+    node.text.erase(node.text.size() - 2, 1);
+  return static_cast<int>(reader.integer(node, "a compute capability, such as 90 for 9.0,", 30, 999));
+}
+
+std::string read_driver(Reader& reader, const Node& node) {
+  if (node.text.empty() || node.text.find_first_not_of("0123456789.") != std::string::npos) {
+    reader.fault(node, fmt::format("{} is not a driver's version", describe(node)),
+                 "write it as in 580.65.06");
+  }
+  return node.text;
+}
+
+void read_hardware(Reader& reader, const Node& node, HardwareFacts& facts) {
+  const auto members = reader.members(node, "`hardware`", {"gpus", "toolkits", "minimum_drivers"});
+  for (const auto& [gpu, capability] : reader.entries(members["gpus"], "`gpus`")) {
+    facts.gpus[to_lower(gpu.text)] = read_capability(reader, capability);
+  }
+  for (const auto& [series, value] : reader.entries(members["toolkits"], "`toolkits`")) {
+    if (const auto cuda = CudaVersion::parse(series.text); !cuda || cuda->patch) {
+      reader.fault(series, fmt::format("'{}' is not a toolkit's series", series.text), "write it as in 13.0");
+    }
+    const auto given =
+        reader.members(value, "a toolkit", {"oldest_sm", "newest_sm", "linux_driver", "windows_driver"},
+                       facts.toolkits.contains(series.text) ? 0 : 1);
+    auto& toolkit = facts.toolkits[series.text];
+    if (given.has("oldest_sm")) toolkit.oldest_sm = read_capability(reader, given["oldest_sm"]);
+    if (given.has("newest_sm")) toolkit.newest_sm = read_capability(reader, given["newest_sm"]);
+    if (given.has("linux_driver")) toolkit.linux_driver = read_driver(reader, given["linux_driver"]);
+    if (given.has("windows_driver")) toolkit.windows_driver = read_driver(reader, given["windows_driver"]);
+  }
+  for (const auto& [major, value] : reader.entries(members["minimum_drivers"], "`minimum_drivers`")) {
+    auto& drivers = facts.minimum_drivers[std::to_string(reader.integer(major, "a CUDA major", 1, 99))];
+    const auto given = reader.members(value, "a major's drivers", {"linux", "windows"});
+    for (const char* os : {"linux", "windows"}) {
+      if (given.has(os)) drivers[os] = read_driver(reader, given[os]);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<rules::NamedChoice> read_variables(Scope& scope, const Node& node, Scope::Sees sees) {
+  std::vector<rules::NamedChoice> variables;
+  for (const auto& [key, value] : scope.reader().entries(node, "`env`", true)) {
+    if (scope.reader().check_name(key, "a variable") && value.is_null()) {
+      scope.reader().fault(key, fmt::format("{} has no value", key.text), "write '' to set it to nothing");
+    }
+    variables.push_back({key.text, scope.choice(value, key.text, sees)});
+  }
+  return variables;
+}
+
+void read_rules(Scope& scope, Project& project) {
+  Reader& reader = scope.reader();
+  rules::Rules& rules = project.rules;
+  const auto file = reader.members(reader.root(), "the rules file", k_rules_keys);
+  declare_defaults(reader, project, file["defaults"]);
+  rules.known_env = reader.texts(file["known_env"], "a name in `known_env`");
+  declare_names(reader, project, file["vars"], "`vars`", "a var");
+  declare_names(reader, project, file["install"], "`install`", "an install group");
+  for (const auto& name : rules.known_env) {
+    if (name.find_first_of("*?") == std::string::npos) project.fact_names.insert(name);
+  }
+
+  read_facts(scope, project, file);
+  read_indexes(scope, file["indexes"]);
+  rules.runner = scope.choice(file["runner"], "`runner`");
+  rules.name = scope.choice(file["name"], "`name`");
+  rules.env = read_variables(scope, file["env"], Scope::Sees::facts);
+  read_upkeep_rules(scope, file);
+  read_installs_and_steps(scope, file);
+  read_fields(scope, project, file["fields"]);
+  read_constraints(scope, file["constraints"]);
+  rules.resolution = read_setting(scope, file["resolution"], "`resolution`", rules::parse_strategy);
+  rules.prereleases = read_setting(scope, file["prereleases"], "`prereleases`", rules::parse_flag);
+  rules.waivers = read_exemptions(scope, file["waive"],
+                                  {"waiver", {"reason", "until", "when", "unless", "check"}, 2, "check"});
+  rules.allowed_failures =
+      read_exemptions(scope, file["allow_failure"],
+                      {"allowed failure", {"reason", "until", "when", "unless", "step"}, 2, "step"});
+  rules.expected_failures = read_exemptions(
+      scope, file["expect_failure"],
+      {"expected failure", {"reason", "until", "check", "when", "unless", "route"}, 3, "check"});
+  read_hardware(reader, file["hardware"], rules.hardware);
+}
+
+}  // namespace cumatrix::config

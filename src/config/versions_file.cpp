@@ -1,0 +1,132 @@
+#include <fmt/format.h>
+
+#include "config/sections.hpp"
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/config/limits.hpp"
+#include "cumatrix/rules/facts.hpp"
+#include "rules/choices.hpp"
+
+namespace cumatrix::config {
+namespace {
+
+using rules::Versions;
+
+class VersionsReader {
+public:
+  explicit VersionsReader(Reader& reader) : m_reader(reader) {}
+
+  Versions read() {
+    const Node& root = m_reader.root();
+    if (root.is_map()) {
+      flatten(root);
+    } else {
+      m_reader.entries(root, "the versions file");
+    }
+    const Node* roots = find(root, {"cuda", "bindings", "package_roots"});
+    for (const auto* pin : {"build", "prev_build"}) {
+      if (const Node* version = find(root, {"cuda", pin, "version"}))
+        check(*version, "CUDA_VER", "a toolkit's pin");
+    }
+    if (const Node* pythons = find(root, {"python", "supported"})) {
+      for (const Node& python : Reader::items(*pythons)) check(python, "PY_VER", "a supported Python");
+    }
+    if (const Node* schema = find(root, {"schema_version"}))
+      m_reader.integer(*schema, "schema_version", 1, 2);
+    if (roots) read_package_roots(*roots);
+    return std::move(m_versions);
+  }
+
+private:
+  void flatten(const Node& node) {
+    if (node.is_map()) {
+      for (const auto& [key, value] : m_reader.entries(node, "a map")) flatten_under(key.text, value);
+      return;
+    }
+    Versions::Value value{.is_list = node.is_list(), .keys = m_keys, .location = m_reader.locate(node)};
+    if (node.is_scalar()) value.items.emplace_back(trim(node.text));
+    for (std::size_t i = 0; i < node.items().size(); ++i) {
+      const Node& item = node.items()[i];
+      if (item.is_scalar()) value.items.emplace_back(trim(item.text));
+      flatten_under(std::to_string(i), item);
+    }
+    // Each value repeats the keys above it, which aliases could make very long.
+    std::string path = to_lower(join(m_keys, "."));
+    m_bytes += path.size() + m_keys.size() * sizeof(std::string);
+    if (m_bytes > k_max_file_bytes) {
+      throw InputError(value.location, fmt::format("the paths of this file's values come to over {} MB",
+                                                   k_max_file_bytes >> 20));
+    }
+    m_versions.values.emplace(std::move(path), std::move(value));
+  }
+
+  void flatten_under(const std::string& key, const Node& node) {
+    m_keys.push_back(key);
+    flatten(node);
+    m_keys.pop_back();
+  }
+
+  /// Any key is allowed in this file, so a near miss counts only if what is under it fits too:
+  /// `cudf: 25.10` is no misspelling of `cuda`.
+  const Node* find(const Node& node, std::vector<std::string> path) {
+    if (path.empty()) return &node;
+    const std::string wanted = path.front();
+    path.erase(path.begin());
+    if (const Node* child = node.find(wanted)) return find(*child, path);
+    for (const auto& [key, value] : node.entries()) {
+      if (likely_meant(key.text, {wanted}) && find(value, path)) {
+        m_reader.fault(key, fmt::format("'{}' looks like a misspelt key", key.text),
+                       fmt::format("did you mean {}?", wanted));
+      }
+    }
+    return nullptr;
+  }
+
+  void check(const Node& node, std::string_view like_key, std::string_view what) {
+    if (const auto fault = rules::value_fault(like_key, rules::usual_spelling(like_key, node.text))) {
+      m_reader.fault(node, fmt::format("{} cannot be {}", what, describe(node)), fault->remedy);
+    }
+  }
+
+  void read_package_roots(const Node& roots) {
+    const auto faults = m_reader.fault_count();
+    std::map<std::string, const Node*> taken;
+    for (const auto& [name, root] : roots.entries()) {
+      const Node* version = find(root, {"toolkit_version"});
+      const Node* status = find(root, {"release_status"});
+      if (!version || !status) {
+        if (m_reader.fault_count() == faults) {
+          const char* key = version ? "release_status" : "toolkit_version";
+          m_reader.fault(name, fmt::format("{} has no `{}`", name.text, key), fmt::format("add `{}`", key));
+        }
+        continue;
+      }
+      check(*version, "CUDA_VER", "a toolkit's pin");
+      const auto word = m_reader.word(*status, "a release status", {"current", "maintenance"});
+      if (word.empty()) continue;
+      if (const auto [first, added] = taken.emplace(word, &name); !added) {
+        m_reader.fault(*status, fmt::format("{} and {} are both {}", first->second->text, name.text, word),
+                       "make one current and one maintenance");
+      }
+      const auto* pin =
+          m_versions.find(fmt::format("cuda.bindings.package_roots.{}.toolkit_version", name.text));
+      if (pin)
+        m_versions.values.emplace(word == "current" ? Versions::k_build : Versions::k_previous_build, *pin);
+    }
+    if (!taken.contains("current") && m_reader.fault_count() == faults) {
+      m_reader.fault(roots, "no package root is current", "give one `release_status: current`");
+    }
+  }
+
+  Reader& m_reader;
+  Versions m_versions;
+  std::vector<std::string> m_keys;
+  std::size_t m_bytes = 0;
+};
+
+}  // namespace
+
+Versions read_versions(Reader& reader) {
+  return VersionsReader(reader).read();
+}
+
+}  // namespace cumatrix::config

@@ -1,0 +1,110 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/rules/facts.hpp"
+
+namespace cumatrix::rules {
+namespace {
+
+/// The words that a key takes, where they are few. DRIVER also takes a version.
+const std::vector<std::string>& words_of(std::string_view key) {
+  static const std::map<std::string, std::vector<std::string>, std::less<>> k_words = {
+      {"ARCH", {"amd64", "arm64"}},       {"LOCAL_CTK", {"0", "1"}},
+      {"DRIVER", {"latest", "earliest"}}, {"DRIVER_MODE", {"TCC", "WDDM", "MCDM"}},
+      {"os", {"linux", "windows"}},       {"platform", Platform::names()},
+      {"free_threaded", {"0", "1"}},      {"cuda_vs_build", {"same", "other-minor", "other-major"}}};
+  static const std::vector<std::string> k_none;
+  const auto found = k_words.find(key);
+  return found == k_words.end() ? k_none : found->second;
+}
+
+bool is_numbers(const std::string& text) {
+  const auto pieces = split(text, '.');
+  return !pieces.empty() && std::all_of(pieces.begin(), pieces.end(), [](const std::string& piece) {
+    return parse_integer(piece) && piece[0] != '-';
+  });
+}
+
+/// What a key that has no list of words wants, if the value is not that.
+std::string form_wanted(std::string_view key, const std::string& value) {
+  if (key == "PY_VER" && !PythonVersion::parse(value)) return "a version such as 3.14, 3.14t or 3.13.1";
+  if (key == "CUDA_VER" && !CudaVersion::parse(value)) return "a version such as 13.0.2";
+  if (key == "GLIBC" && !(value.starts_with("2.") && CudaVersion::parse(value)))
+    return "a version such as 2.28";
+  if (key == "GPU_COUNT") {
+    const auto count = parse_integer(value).value_or(0);
+    if (count < 1 || count > 1024) return "a number from 1 to 1024";
+  }
+  if ((key == "GPU" || key == "FLAVOR" || key == "TORCH_VER" || key == "TORCH_CUDA") &&
+      value.find_first_of("\n,:") != std::string::npos) {
+    return "a single value";
+  }
+  return {};
+}
+
+/// The version in "python3.12", "v13.0.2" or "3,12".
+std::string version_within(const std::string& value) {
+  const auto first = value.find_first_of("0123456789");
+  if (first == std::string::npos) return {};
+  const auto rest = replace_all(value.substr(first), ",", ".");
+  return rest.substr(0, rest.find_first_not_of("0123456789.t"));
+}
+
+}  // namespace
+
+const std::vector<std::string>& known_row_keys() {
+  static const std::vector<std::string> k_keys = {
+      "ARCH",        "PY_VER", "CUDA_VER", "LOCAL_CTK", "GPU",       "GPU_COUNT", "DRIVER",
+      "DRIVER_MODE", "FLAVOR", "GLIBC",    "MODE",      "TORCH_VER", "TORCH_CUDA"};
+  return k_keys;
+}
+
+std::string usual_spelling(std::string_view key, std::string_view value) {
+  const auto& known = known_row_keys();
+  if (key == "MODE" || (words_of(key).empty() && std::find(known.begin(), known.end(), key) == known.end())) {
+    return std::string(value);
+  }
+  if (key == "DRIVER_MODE") return to_upper(trim(value));
+  std::string word = to_lower(trim(value));
+  if (key == "ARCH") {
+    if (word == "x86_64" || word == "x86-64" || word == "x64") return "amd64";
+    if (word == "aarch64") return "arm64";
+  } else if (key == "LOCAL_CTK" || key == "free_threaded") {
+    if (word == "true" || word == "yes" || word == "on") return "1";
+    if (word == "false" || word == "no" || word == "off") return "0";
+  }
+  return word;
+}
+
+std::string usual_pattern(std::string_view key, std::string_view pattern) {
+  if (pattern.find('{') != std::string_view::npos) return std::string(pattern);
+  const std::size_t start = pattern.starts_with("==") || pattern.starts_with("!=") ? 2 : 0;
+  return std::string(pattern.substr(0, start)) + usual_spelling(key, pattern.substr(start));
+}
+
+std::optional<Diagnostic> value_fault(std::string_view key, const std::string& value) {
+  const auto& words = words_of(key);
+  std::string wanted = form_wanted(key, value);
+  std::optional<std::string> meant;
+  if (!wanted.empty()) {
+    if (auto version = version_within(value);
+        !version.empty() && form_wanted(key, version).empty() && wanted.starts_with("a version")) {
+      meant = version;
+    }
+  } else if (!words.empty() && std::find(words.begin(), words.end(), value) == words.end() &&
+             !(key == "DRIVER" && is_numbers(value))) {
+    wanted = key == "DRIVER" ? "latest, earliest or a version such as 580.65.06" : list_in_words(words, "or");
+    if (value.size() > 1) meant = likely_meant(value, words);
+  } else if (key == "FLAVOR" && value != "wsl2" && value != "wsl" && likely_meant(value, {"wsl"})) {
+    wanted = "wsl";
+    meant = "wsl";
+  } else {
+    return std::nullopt;
+  }
+  return Diagnostic{.message = fmt::format("{} cannot be '{}'", key, value),
+                    .remedy = meant ? fmt::format("did you mean {}?", *meant) : "use " + wanted};
+}
+
+}  // namespace cumatrix::rules
