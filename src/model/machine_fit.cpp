@@ -1,0 +1,94 @@
+#include "cumatrix/model/machine_fit.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/model/target.hpp"
+
+namespace cumatrix {
+namespace {
+
+/// Whole words only: "rtx4090" is a "GeForce RTX 4090", but "l4" is no "L40" and "h200" no "GH200".
+bool is_model(std::string_view product, std::string_view model) {
+  const auto words = split(replace_all(to_lower(product), "-", " "), ' ');
+  for (auto first = words.begin(); first != words.end(); ++first) {
+    std::string run;
+    for (auto word = first; word != words.end(); ++word) {
+      run += *word;
+      if (run == model) return true;
+    }
+  }
+  return false;
+}
+
+bool has_declared_gpu(const Declared& declared, const Machine& machine) {
+  if (declared.sm != 0 && declared.sm != machine.sm) return false;
+  // Any other name may be the label of a pool of runners.
+  return !HardwareFacts::built_in().gpus.contains(declared.gpu) || is_model(machine.gpu, declared.gpu);
+}
+
+/// The driver that the cell wants, if this machine's is not that one.
+std::string driver_wanted(const Declared& declared, const Machine& machine) {
+  if (declared.has_exact_driver()) {
+    // "580" names a branch; and 580.65.6 is 580.65.06.
+    auto pieces = split(machine.driver, '.');
+    pieces.resize(std::min(pieces.size(), split(declared.driver, '.').size()));
+    const std::string found = join(pieces, ".");
+    const bool same = driver_at_least(found, declared.driver) && driver_at_least(declared.driver, found);
+    return same ? "" : "driver " + declared.driver;
+  }
+  // With no DRIVER to verify, what the driver says of itself is enough where NVML is absent.
+  const auto cuda = CudaVersion::parse(declared.cuda);
+  if (declared.driver.empty() && cuda && machine.driver_cuda / 1000 >= cuda->major) return {};
+  if (driver_at_least(machine.driver, declared.minimum_driver)) return {};
+  return fmt::format("driver {} or later", declared.minimum_driver);
+}
+
+}  // namespace
+
+std::vector<std::string> mismatches(const Declared& declared, const Machine& machine) {
+  std::vector<std::string> found;
+  const auto differs = [&](const std::string& wanted, const std::string& has) {
+    found.push_back(fmt::format("the cell wants {}, and this machine has {}", wanted, has));
+  };
+  if (declared.os != machine.os || declared.arch != machine.arch) {
+    differs(declared.os + " on " + declared.arch, machine.os + " on " + machine.arch);
+  }
+  if (declared.wsl && !machine.wsl) differs("WSL", "none");
+  if (!declared.wsl && machine.wsl) differs("native Linux", "WSL");
+  if (!has_declared_gpu(declared, machine)) {
+    differs("GPU " + declared.gpu,
+            fmt::format("{} (compute capability {}.{})", machine.gpu, machine.sm / 10, machine.sm % 10));
+  }
+  if (machine.gpu_count < declared.gpu_count) {
+    differs(count_of(declared.gpu_count, "GPU"), std::to_string(machine.gpu_count));
+  }
+  if (const auto wanted = driver_wanted(declared, machine); !wanted.empty()) {
+    differs(wanted, machine.driver.empty() ? "no NVML to tell its version" : machine.driver);
+  }
+  if (!declared.driver_mode.empty() && declared.driver_mode != machine.driver_mode) {
+    differs("driver mode " + declared.driver_mode,
+            machine.driver_mode.empty() ? "none" : machine.driver_mode);
+  }
+  return found;
+}
+
+Declared stand_in_for(const Declared& declared, const Machine& machine) {
+  Declared stand_in = declared;
+  stand_in.gpu = machine.gpu;
+  stand_in.sm = machine.sm;
+  stand_in.gpu_count = std::min(declared.gpu_count, machine.gpu_count);
+  stand_in.driver.clear();
+  stand_in.minimum_driver = machine.driver;
+  stand_in.driver_mode = machine.driver_mode;
+  stand_in.wsl = machine.wsl;
+  // A driver too old for the toolkit's major is no stand-in: keep that much of the demand.
+  const MatrixEntry bare{.os = declared.os, .row = {.keys = {{"CUDA_VER", declared.cuda}}}};
+  const std::string oldest = Declared::of(bare, HardwareFacts::built_in()).minimum_driver;
+  if (!driver_at_least(machine.driver, oldest)) stand_in.minimum_driver = oldest;
+  return stand_in;
+}
+
+}  // namespace cumatrix

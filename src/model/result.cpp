@@ -1,0 +1,134 @@
+#include "cumatrix/model/result.hpp"
+
+#include <algorithm>
+
+#include "model/suite_report_json.hpp"
+
+namespace cumatrix::json {
+namespace {
+
+constexpr int k_result_schema = 1;
+
+template <class Enum>
+std::string_view outcome_name(const EnumNames<Enum>& all, Enum value) {
+  return std::find_if(all.begin(), all.end(), [&](const auto& name) { return name.first == value; })->second;
+}
+
+}  // namespace
+
+EnumNames<RunOutcome> names(Of<RunOutcome>) {
+  return {{RunOutcome::passed, "passed"},         {RunOutcome::allowed, "allowed-failure"},
+          {RunOutcome::failed, "failed"},         {RunOutcome::stale_plan, "stale-plan"},
+          {RunOutcome::bad_runner, "bad-runner"}, {RunOutcome::unknown, "unknown"},
+          {RunOutcome::cancelled, "cancelled"},   {RunOutcome::unfinished, "unfinished"}};
+}
+
+EnumNames<StepOutcome> names(Of<StepOutcome>) {
+  return {{StepOutcome::passed, "passed"},
+          {StepOutcome::failed, "failed"},
+          {StepOutcome::timed_out, "timed-out"},
+          {StepOutcome::cancelled, "cancelled"},
+          {StepOutcome::not_run, "not-run"}};
+}
+
+EnumNames<TestOutcome> names(Of<TestOutcome>) {
+  return {
+      {TestOutcome::passed, "passed"}, {TestOutcome::failed, "failed"}, {TestOutcome::skipped, "skipped"}};
+}
+
+void fields(Fields& f, TestCase& test) {
+  f.always("name", test.name);
+  f.always("outcome", test.outcome);
+  f.if_set("message", test.message);
+  f.if_set("seconds", test.seconds);
+}
+
+void fields(Fields& f, ExpectedFailure& expected) {
+  f.always("id", expected.id);
+  f.always("route", expected.route);
+  f.always("reason", expected.reason);
+  f.always("passed", expected.passed);
+}
+
+void fields(Fields& f, LoadedLibrary& library) {
+  f.always("name", library.name);
+  f.always("path", library.path);
+  f.if_set("version", library.version);
+  f.if_set("origin", library.origin);
+  f.if_set("loaded_by", library.loaded_by);
+}
+
+void fields(Fields& f, StepResult& step) {
+  f.always("id", step.id);
+  f.always("outcome", step.outcome);
+  f.if_set("reason", step.reason);
+  f.if_set("allowed", step.allowed);
+  f.if_set("seconds", step.seconds);
+  f.if_set("install_seconds", step.install_seconds);
+  f.if_set("suite_seconds", step.suite_seconds);
+  f.if_set("output", step.output);
+  f.if_set("unplanned", step.unplanned);
+  f.if_set("checks", step.checks);
+  f.if_set("expected_failures", step.expected_failures);
+  f.if_set("libraries", step.libraries);
+  f.if_set("tests", step.tests);
+}
+
+void fields(Fields& f, Result& result) {
+  int schema = k_result_schema;
+  f.always("schema", schema);
+  f.always("cell", result.cell);
+  f.always("digest", result.digest);
+  f.always("attempt", result.attempt);
+  f.always("outcome", result.outcome);
+  f.if_set("reason", result.reason);
+  std::string started = format_timestamp(result.started);
+  f.always("started", started);
+  const auto time = parse_timestamp(started);
+  if (!time) throw std::invalid_argument(fmt::format("'{}' is not a time", started));
+  if (f.reading()) result.started = *time;
+  f.always("seconds", result.seconds);
+  f.if_set("download_seconds", result.download_seconds);
+  f.if_set("machine", result.machine);
+  f.if_set("stand_in", result.stand_in);
+  f.if_set("python", result.python);
+  f.if_set("installer", result.installer);
+  f.if_set("toolkit", result.toolkit);
+  f.always("installed", result.installed);
+  f.always("steps", result.steps);
+}
+
+}  // namespace cumatrix::json
+
+namespace cumatrix {
+
+std::string_view to_string(RunOutcome outcome) {
+  return json::outcome_name(names(json::Of<RunOutcome>{}), outcome);
+}
+
+std::string_view to_string(StepOutcome outcome) {
+  return json::outcome_name(names(json::Of<StepOutcome>{}), outcome);
+}
+
+ExitCode exit_code_of(RunOutcome outcome) {
+  if (outcome == RunOutcome::passed || outcome == RunOutcome::allowed) return ExitCode::ok;
+  if (outcome == RunOutcome::failed || outcome == RunOutcome::stale_plan) return ExitCode::no;
+  return ExitCode::unknown;
+}
+
+const ExpectedFailure* StepResult::expectation_of(const CheckResult& check) const {
+  for (const auto& expected : expected_failures) {
+    if (expected.id == check.id && expected.route == check.route) return &expected;
+  }
+  return nullptr;
+}
+
+std::string result_to_json(const Result& result) {
+  return json::dump(json::write(result), 1) + "\n";
+}
+
+Result result_from_json(std::string_view text, const std::string& file) {
+  return json::read_document<Result>(text, file, "result", json::k_result_schema);
+}
+
+}  // namespace cumatrix
