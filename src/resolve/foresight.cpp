@@ -1,0 +1,96 @@
+#include "resolve/foresight.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace cumatrix::resolve {
+
+void Foresight::expect(const Requirement& requirement) {
+  Project& project = m_catalog.project(requirement.name);
+  m_open.push_back({.project = &project, .requirement = &requirement, .extras = requirement.extras});
+}
+
+void Foresight::expect(Project& project, const VersionSet& among, const std::string& extra) {
+  const auto release = m_catalog.best(project, among);
+  if (!release) return;
+  m_likely[&project] = *release;
+  if (!m_expected.emplace(&project, *release, extra).second) return;
+  m_open.push_back({.project = &project, .among = among, .extras = {extra}, .release = release});
+}
+
+void Foresight::expect_more_rejections(Project& project, VersionSet among, std::size_t rejected) {
+  // Most rejections end within a few releases, and every cell has wheels of its own to ask about.
+  const std::size_t batch = rejected < 5 ? 2 : std::min<std::size_t>(rejected, 32);
+  for (std::size_t i = 0; i < batch; ++i) {
+    const auto release = m_catalog.best(project, among);
+    if (!release) return;
+    among.erase(*release);
+    m_catalog.fetch(project, *release);
+    m_open.push_back({.project = &project, .release = release, .spare = true});
+  }
+}
+
+void Foresight::advance() {
+  std::deque<Guess> waiting;
+  while (!m_open.empty()) {
+    Guess guess = std::move(m_open.front());
+    m_open.pop_front();
+    if (pursue(guess)) waiting.push_back(std::move(guess));
+  }
+  m_open = std::move(waiting);
+}
+
+/// True while it waits for an answer.
+bool Foresight::pursue(Guess& guess) {
+  Project& project = *guess.project;
+  if (guess.requirement != nullptr) {
+    if (const State state = m_catalog.list(project); state != State::ready) return state == State::waiting;
+    guess.among = matching(project, *std::exchange(guess.requirement, nullptr)) & project.permitted;
+    const auto likely = m_likely.find(&project);
+    const bool agrees = likely != m_likely.end() && guess.among.contains(likely->second);
+    guess.release = agrees ? likely->second : m_catalog.best(project, guess.among);
+    if (guess.release) m_likely[&project] = *guess.release;
+  }
+  while (guess.release) {
+    const State state = m_catalog.fetch(project, *guess.release);
+    if (state != State::ready) return state == State::waiting;
+    if (!is_hopeless(project, *guess.release)) {
+      follow(guess, {});
+      for (const std::string& extra : guess.extras) follow(guess, extra);
+      break;
+    }
+    if (guess.spare) break;
+    guess.among.erase(*guess.release);
+    guess.release = m_catalog.best(project, guess.among);
+    ++guess.rejected;
+    if (!guess.release) break;
+    m_likely[&project] = *guess.release;
+    if (!m_catalog.candidate(project, *guess.release).asked) {
+      expect_more_rejections(project, guess.among, guess.rejected);
+    }
+  }
+  return false;
+}
+
+/// Whether it is refused, or needs what the user or the index rules out. Its dependencies' pages are asked
+/// for either way: the search wants them, and older releases mostly need the same ones.
+bool Foresight::is_hopeless(Project& project, std::size_t release) {
+  if (m_catalog.candidate(project, release).metadata_refusal != Refusal::none) return true;
+  if (m_followed.contains({&project, release, {}})) return false;
+  bool hopeless = false;
+  for (const Requirement* requirement : m_catalog.dependencies(project, release, {})) {
+    Project& needed = m_catalog.project(requirement->name);
+    m_catalog.list(needed);
+    hopeless |= needed.listed() && !m_catalog.best(needed, matching(needed, *requirement) & needed.permitted);
+  }
+  return hopeless;
+}
+
+void Foresight::follow(const Guess& guess, const std::string& extra) {
+  if (!guess.spare && !m_followed.emplace(guess.project, *guess.release, extra).second) return;
+  for (const Requirement* requirement : m_catalog.dependencies(*guess.project, *guess.release, extra)) {
+    if (!guess.spare || requirement->specifiers.has_pin()) expect(*requirement);
+  }
+}
+
+}  // namespace cumatrix::resolve

@@ -1,0 +1,149 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <utility>
+
+#include "cumatrix/base/text.hpp"
+#include "resolve/results.hpp"
+#include "resolve/wording.hpp"
+
+namespace cumatrix::resolve {
+namespace {
+
+/// Walks from the roots, to learn who required what.
+std::map<std::string, Resolved> collect_packages(Catalog& catalog, const Selection& selection) {
+  std::map<std::string, Resolved> packages;
+  std::deque<Requirer> open;
+  for (const Root& root : catalog.request().roots)
+    open.push_back({.origin = root.origin, .requirement = &root.requirement});
+  for (; !open.empty(); open.pop_front()) {
+    const Requirement& requirement = *open.front().requirement;
+    Project& project = catalog.project(requirement.name);
+    const std::size_t release = selection.at(&project);
+    const auto follow = [&](const std::string& extra) {
+      for (const Requirement* dependency : catalog.dependencies(project, release, extra)) {
+        open.push_back({.package = project.name, .extra = extra, .requirement = dependency});
+      }
+    };
+    Resolved& package = packages[project.name];
+    if (package.required_by.empty()) {
+      const Candidate& candidate = catalog.candidate(project, release);
+      package = {.name = project.name,
+                 .version = project.version(release),
+                 .file = project.stand_in ? nullptr : candidate.wheel->file,
+                 .metadata = candidate.metadata.value};
+      follow({});
+    }
+    package.required_by.push_back(open.front());
+    for (const std::string& extra : requirement.extras) {
+      const auto place = std::lower_bound(package.extras.begin(), package.extras.end(), extra);
+      if (place != package.extras.end() && *place == extra) continue;
+      package.extras.insert(place, extra);
+      follow(extra);
+    }
+  }
+  return packages;
+}
+
+void note_file(const Catalog& catalog, const Project& project, const Resolved& package,
+               std::vector<Note>& notes) {
+  const std::string subject = package.name + ' ' + package.version.to_string();
+  if (package.file->yanked) {
+    const std::string& reason = package.file->yanked_reason;
+    notes.push_back({Note::Kind::yanked, package.name,
+                     fmt::format("{} is yanked{}", subject, reason.empty() ? "" : " (" + reason + ")")});
+  }
+  if (catalog.request().exclude_newer && !package.file->upload_time && !project.artifact) {
+    notes.push_back(
+        {Note::Kind::undated, package.name,
+         fmt::format("{} gives no upload time for {}, so it may be newer than {}", catalog.source_of(project),
+                     subject, format_timestamp(*catalog.request().exclude_newer))});
+  }
+  const std::vector<std::string>& provided = package.metadata->provides_extra;
+  for (const std::string& extra : package.extras) {
+    if (std::find(provided.begin(), provided.end(), extra) != provided.end()) continue;
+    notes.push_back({Note::Kind::missing_extra, package.name,
+                     fmt::format("{} has no extra '{}'; it has {}", subject, extra,
+                                 provided.empty() ? "none" : list_in_words(provided))});
+  }
+}
+
+/// How that release lacks a wheel, itself or in a dependency; empty if it does not.
+std::string missing_wheel(Catalog& catalog, Project& project, std::size_t release, const Resolved& package) {
+  const Candidate& candidate = catalog.candidate(project, release);
+  if (candidate.refusal == Refusal::no_wheel) return describe_refusal(catalog, project, release);
+  for (const std::string& extra : candidate.expanded) {
+    if (!extra.empty() && !std::binary_search(package.extras.begin(), package.extras.end(), extra)) continue;
+    for (const Requirement* requirement : catalog.dependencies(project, release, extra)) {
+      Project& needed = catalog.project(requirement->name);
+      const std::vector<std::size_t> fitting = (matching(needed, *requirement) & needed.permitted).members();
+      const auto lacks = [&](std::size_t one) {
+        return catalog.candidate(needed, one).refusal == Refusal::no_wheel;
+      };
+      if (fitting.empty() || !std::all_of(fitting.begin(), fitting.end(), lacks)) continue;
+      return fmt::format("needs {}, which has no wheel for {}", requirement->to_string_without_marker(),
+                         describe_target(catalog.tags()));
+    }
+  }
+  return {};
+}
+
+/// Of the releases that every requirement allows and that come before the one taken.
+void note_passed_over(Catalog& catalog, Project& project, std::size_t taken, const Resolved& package,
+                      std::vector<Note>& notes) {
+  if (project.preferred == taken) return;
+  const auto message = [&](std::size_t release, const std::string& reason) {
+    return fmt::format("{} is taken because {} {}", describe_releases(project, {taken}),
+                       project.version(release).to_string(), reason);
+  };
+  Note older{.kind = Note::Kind::older_version, .package = package.name};
+  Note faulty{.kind = Note::Kind::bad_metadata, .package = package.name};
+  for (std::size_t release = project.releases; release-- > 0;) {
+    const auto allows = [&](const Requirer& by) {
+      return by.requirement->specifiers.contains(project.version(release));
+    };
+    if (!project.permitted.contains(release) || !catalog.comes_before(project, release, taken)) continue;
+    if (!std::all_of(package.required_by.begin(), package.required_by.end(), allows)) continue;
+    if (catalog.candidate(project, release).known_refusal() == Refusal::bad_metadata &&
+        faulty.message.empty()) {
+      faulty.message = message(release, describe_refusal(catalog, project, release));
+    }
+    if (release < taken || catalog.prefers_oldest(project)) continue;
+    if (const std::string reason = missing_wheel(catalog, project, release, package); !reason.empty()) {
+      if (older.message.empty()) older.message = message(release, reason);
+      older.passed_over.push_back(project.version(release));
+    }
+  }
+  if (!older.message.empty()) notes.push_back(std::move(older));
+  if (!faulty.message.empty()) notes.push_back(std::move(faulty));
+}
+
+}  // namespace
+
+Solution make_solution(Catalog& catalog, const Selection& selection) {
+  Solution solution;
+  for (auto& [name, package] : collect_packages(catalog, selection)) {
+    Project& project = catalog.project(name);
+    if (!project.stand_in) {
+      note_file(catalog, project, package, solution.notes);
+      note_passed_over(catalog, project, selection.at(&project), package, solution.notes);
+    }
+    solution.packages.push_back(std::move(package));
+  }
+  return solution;
+}
+
+std::string_view to_string(Note::Kind kind) {
+  switch (kind) {
+    case Note::Kind::yanked: return "yanked";
+    case Note::Kind::missing_extra: return "missing-extra";
+    case Note::Kind::older_version: return "older-version";
+    case Note::Kind::bad_metadata: return "bad-metadata";
+    case Note::Kind::undated: break;
+  }
+  return "undated";
+}
+
+}  // namespace cumatrix::resolve

@@ -1,0 +1,76 @@
+#include "cumatrix/resolve/solver.hpp"
+
+#include <utility>
+
+#include "resolve/results.hpp"
+
+namespace cumatrix::resolve {
+
+class Solver::Impl {
+public:
+  Impl(Request request, Provider& provider) : m_catalog(std::move(request), provider), m_search(m_catalog) {}
+
+  const Outcome& advance() {
+    if (!std::holds_alternative<Waiting>(m_outcome)) return m_outcome;
+    m_result = m_search.advance();
+    if (const auto* selection = std::get_if<Selection>(&m_result))
+      m_outcome = make_solution(m_catalog, *selection);
+    if (const auto* refutation = std::get_if<Refutation>(&m_result))
+      m_outcome = make_conflict(m_catalog, *refutation);
+    if (const auto* failure = std::get_if<Failure>(&m_result)) m_outcome = *failure;
+    return m_outcome;
+  }
+
+  std::vector<ReleaseVerdict> explain(const std::string& name) {
+    Project& project = m_catalog.project(name);
+    if (project.stand_in) return {};
+    std::vector<const Requirement*> requirements;
+    for (const Root* root : project.roots) requirements.push_back(&root->requirement);
+    for (const Root* root : project.constraints) requirements.push_back(&root->requirement);
+    std::optional<std::size_t> taken;
+    if (const auto* solution = std::get_if<Solution>(&m_outcome)) {
+      for (const Resolved& package : solution->packages) {
+        if (package.name != name) continue;
+        taken = std::get<Selection>(m_result).at(&project);
+        for (const Requirer& by : package.required_by) requirements.push_back(by.requirement);
+      }
+    } else if (const auto* refutation = std::get_if<Refutation>(&m_result)) {
+      add_sole_demand(project, *refutation, requirements);
+    }
+    return judge_releases(m_catalog, project, requirements, taken);
+  }
+
+private:
+  /// In a conflict no release is settled, so a dependency binds only if all that state one agree.
+  static void add_sole_demand(const Project& project, const Refutation& refutation,
+                              std::vector<const Requirement*>& requirements) {
+    const Requirement* sole = nullptr;
+    for (const Fact* fact : refutation) {
+      if (fact->project != &project || fact->kind != Fact::Kind::dependency) continue;
+      if (sole != nullptr && sole->specifiers != fact->requirement->specifiers) return;
+      sole = fact->requirement;
+    }
+    if (sole != nullptr) requirements.push_back(sole);
+  }
+
+  Catalog m_catalog;
+  Search m_search;
+  Search::Result m_result;
+  Outcome m_outcome;
+};
+
+Solver::Solver(Request request, Provider& provider)
+    : m_impl(std::make_unique<Impl>(std::move(request), provider)) {}
+Solver::Solver(Solver&&) noexcept = default;
+Solver& Solver::operator=(Solver&&) noexcept = default;
+Solver::~Solver() = default;
+
+const Outcome& Solver::advance() {
+  return m_impl->advance();
+}
+
+std::vector<ReleaseVerdict> Solver::explain(const std::string& name) {
+  return m_impl->explain(name);
+}
+
+}  // namespace cumatrix::resolve
