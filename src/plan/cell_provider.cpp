@@ -1,0 +1,134 @@
+#include "plan/cell_provider.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace cumatrix::plan {
+namespace {
+
+template <class Value>
+resolve::Answer<Value> for_solver(const index::Answer<Value>& answer) {
+  switch (answer.state) {
+    case index::State::waiting: return {};
+    case index::State::ready: return {resolve::State::ready, answer.value};
+    case index::State::absent: return {resolve::State::absent};
+    case index::State::failed: break;
+  }
+  return {resolve::State::failed, nullptr, answer.reason};
+}
+
+bool lists_file(const Listing& listing, std::string DistributionFile::* field, const DistributionFile& file) {
+  const auto files = listing.files();
+  return std::any_of(files.begin(), files.end(), [&](const auto& other) { return other.*field == file.*field; });
+}
+
+}  // namespace
+
+const config::Pyproject& Shared::pyproject(const std::string& path, const Location& named_at) {
+  if (const auto known = pyprojects.find(path); known != pyprojects.end()) return known->second;
+  if (!std::filesystem::exists(path)) {
+    throw InputError(named_at, fmt::format("there is no file {}", path), "run cumatrix from the repository's root");
+  }
+  return pyprojects.emplace(path, config::load_pyproject(path)).first->second;
+}
+
+CellProvider::CellProvider(Shared& shared, const Cell& cell)
+    : m_shared(shared), m_row(cell.entry.row), m_default(shared.options.addresses.apply(cell.default_index, m_row)) {}
+
+void CellProvider::bind(const std::string& name, const IndexRef& index) {
+  m_bound[name] = m_shared.options.addresses.apply(index, m_row);
+}
+
+void CellProvider::bind_artifact(const std::string& name, const std::string& source) {
+  m_artifacts.emplace(name, source);
+}
+
+void CellProvider::prefer(const std::vector<IndexRef>& indexes) {
+  m_preferred.clear();
+  for (const auto& index : indexes) m_preferred.push_back(m_shared.options.addresses.apply(index, m_row));
+}
+
+resolve::Answer<Listing> CellProvider::listing(const std::string& name) {
+  if (const auto artifact = m_artifacts.find(name); artifact != m_artifacts.end()) {
+    auto wheels = m_shared.wheels.folder(artifact->second)->listing(name);
+    return {wheels ? resolve::State::ready : resolve::State::absent, wheels};
+  }
+  if (const auto bound = m_bound.find(name); bound != m_bound.end()) return with_release(name, ask(bound->second, name));
+  for (const auto& index : m_preferred) {
+    if (auto answer = ask(index, name); answer.state != resolve::State::absent) return with_release(name, answer);
+  }
+  return with_release(name, ask(m_default, name));
+}
+
+resolve::Answer<Listing> CellProvider::ask(const IndexRef& index, const std::string& name) {
+  auto answer = for_solver(m_shared.client.listing(index, name));
+  if (answer.state != resolve::State::waiting) {
+    m_asked.try_emplace({name, index.key()}, index);
+    m_pages[name] = {index, answer.value};
+  }
+  return answer;
+}
+
+resolve::Answer<Listing> CellProvider::with_release(const std::string& name, resolve::Answer<Listing> published) {
+  const auto own = m_shared.options.release ? m_shared.options.release->listing(name) : nullptr;
+  if (!own || published.state == resolve::State::waiting || published.state == resolve::State::failed) return published;
+  if (!published.value) return {resolve::State::ready, own};
+  auto& merged = m_shared.merged[{name, published.value}];
+  if (!merged) {
+    std::vector<DistributionFile> files(own->files().begin(), own->files().end());
+    for (const auto& file : published.value->files()) {
+      if (!lists_file(*own, &DistributionFile::filename, file)) files.push_back(file);
+    }
+    merged = std::make_shared<const Listing>(name, std::move(files));
+  }
+  return {resolve::State::ready, merged};
+}
+
+const index::WheelFolder* CellProvider::folder_of(const std::string& name, const DistributionFile& file) const {
+  if (const auto artifact = m_artifacts.find(name); artifact != m_artifacts.end()) {
+    return m_shared.wheels.folder(artifact->second);
+  }
+  const auto* release = m_shared.options.release;
+  const auto own = release ? release->listing(name) : nullptr;
+  return own && lists_file(*own, &DistributionFile::url, file) ? release : nullptr;
+}
+
+resolve::Answer<CoreMetadata> CellProvider::metadata(const std::string& name, const DistributionFile& wheel) {
+  if (const auto* folder = folder_of(name, wheel)) return {resolve::State::ready, folder->metadata(wheel)};
+  return for_solver(m_shared.client.metadata(m_pages.at(name).index, wheel));
+}
+
+std::string CellProvider::source_of(const std::string& name) const {
+  if (const auto artifact = m_artifacts.find(name); artifact != m_artifacts.end()) {
+    return "the wheel folder of " + artifact->second;
+  }
+  const auto page = m_pages.find(name);
+  const auto& index = page == m_pages.end() ? m_default : page->second.index;
+  return index.name == IndexRef::k_default ? "the default index" : "index " + index.key();
+}
+
+Package CellProvider::adopt(const std::string& name, const Version& version, const DistributionFile& file) {
+  Package package{.name = name, .version = version.to_string(), .file = file.filename, .sha256 = file.sha256, .url = file.url};
+  if (folder_of(name, file)) {
+    package.source = m_artifacts.contains(name) ? m_artifacts.at(name) : WheelSources::k_main;
+    package.url = std::filesystem::absolute(file.url).generic_string();
+  } else {
+    m_bound[name] = m_pages.at(name).index;
+    package.index = m_bound[name].key();
+  }
+  return package;
+}
+
+bool CellProvider::revalidate() {
+  bool any = false;
+  for (const auto& [key, index] : m_asked) any |= m_shared.client.revalidate(index, key.first);
+  return any;
+}
+
+std::shared_ptr<const Listing> CellProvider::seen(const std::string& name) const {
+  const auto page = m_pages.find(name);
+  return page == m_pages.end() ? nullptr : page->second.listing;
+}
+
+}  // namespace cumatrix::plan

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cumatrix/config/pyproject.hpp"
+#include "cumatrix/plan/planner.hpp"
+#include "cumatrix/resolve/provider.hpp"
+
+namespace cumatrix::plan {
+
+/// What all the resolutions of one planner share.
+struct Shared {
+  const WheelSources& wheels;
+  index::Client& client;
+  const Options& options;
+  std::map<std::string, config::Pyproject> pyprojects;
+  /// A release's files together with an index's, by package and the index's listing.
+  std::map<std::pair<std::string, std::shared_ptr<const Listing>>, std::shared_ptr<const Listing>> merged;
+
+  /// Reads each file once. Throws InputError at `named_at` if it is absent.
+  const config::Pyproject& pyproject(const std::string& path, const Location& named_at);
+};
+
+/// Answers for one cell: each package comes from its wheel folder, the index that it is bound to,
+/// or the default index.
+class CellProvider : public resolve::Provider {
+public:
+  CellProvider(Shared& shared, const Cell& cell);
+
+  /// Bindings hold for the later steps too. An artifact is never unbound.
+  void bind(const std::string& name, const IndexRef& index);
+  void bind_artifact(const std::string& name, const std::string& source);
+  /// The indexes to try, before the default one, for packages that are not bound.
+  void prefer(const std::vector<IndexRef>& indexes);
+
+  resolve::Answer<Listing> listing(const std::string& name) override;
+  resolve::Answer<CoreMetadata> metadata(const std::string& name, const DistributionFile& wheel) override;
+  std::string source_of(const std::string& name) const override;
+
+  /// A chosen file as a plan names it. Binds the package to where the file came from.
+  Package adopt(const std::string& name, const Version& version, const DistributionFile& file);
+  /// Has the client ask again about the pages that it answered from its cache; true if there were any.
+  bool revalidate();
+  /// Null if that package's page was never read.
+  std::shared_ptr<const Listing> seen(const std::string& name) const;
+
+private:
+  struct Page {
+    IndexRef index;
+    std::shared_ptr<const Listing> listing;
+  };
+
+  resolve::Answer<Listing> ask(const IndexRef& index, const std::string& name);
+  resolve::Answer<Listing> with_release(const std::string& name, resolve::Answer<Listing> published);
+  /// The folder that holds this file; null if it is on an index.
+  const index::WheelFolder* folder_of(const std::string& name, const DistributionFile& file) const;
+
+  Shared& m_shared;
+  Row m_row;
+  IndexRef m_default;
+  std::vector<IndexRef> m_preferred;
+  std::map<std::string, IndexRef> m_bound;
+  std::map<std::string, std::string> m_artifacts;  ///< Name to source.
+  std::map<std::string, Page> m_pages;             ///< Where each package was last looked for.
+  std::map<std::pair<std::string, std::string>, IndexRef> m_asked;  ///< By package and index key.
+};
+
+}  // namespace cumatrix::plan

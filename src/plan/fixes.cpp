@@ -1,0 +1,135 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/matrix/expand.hpp"
+#include "cumatrix/plan/gate.hpp"
+#include "cumatrix/plan/waivers.hpp"
+#include "plan/fix_candidates.hpp"
+#include "plan/step_request.hpp"
+#include "plan/verdict.hpp"
+
+namespace cumatrix::plan {
+namespace {
+
+/// Beyond this many blocked cells the trouble is a general one, and trying fixes would only cost time.
+constexpr std::size_t k_max_cells_to_fix = 300;
+
+struct Attempt {
+  std::size_t cell = 0;  ///< Its place among the planned cells.
+  Candidate candidate;
+};
+
+/// Gives the cell's own requirements on the package another specifier.
+void respecify(Cell& cell, const std::string& package, const std::string& specifier) {
+  for (auto& step : cell.steps) {
+    for (auto& install : step.installs) {
+      for (auto& text : install.requirements) {
+        auto requirement = Requirement::parse(text);
+        if (requirement.name != package) continue;
+        requirement.specifiers = SpecifierSet::parse(specifier);
+        text = requirement.to_string();
+      }
+    }
+  }
+}
+
+/// The cell as the candidate would have it; nothing if that proves nothing.
+std::optional<Cell> variant_of(const Planner& planner, Shared& shared, const Cell& cell, const Candidate& candidate) {
+  auto entry = cell.entry;
+  for (const auto& [key, value] : candidate.row_changes) entry.row.set(key, value);
+  try {
+    Cell variant = planner.make_cell(entry);
+    if (is_release_cell(cell)) variant.steps = cell.steps;
+    if (!candidate.package.empty()) respecify(variant, candidate.package, candidate.specifier);
+    // A wheel that is not built yet fits anything, so a change must not come to rest on one.
+    const auto before = unbuilt_artifacts(shared.wheels, cell), after = unbuilt_artifacts(shared.wheels, variant);
+    if (!std::includes(before.begin(), before.end(), after.begin(), after.end())) return std::nullopt;
+    auto request = base_request(shared, variant);
+    CellProvider provider(shared, variant);
+    for (const auto& step : variant.steps) ask_for_step(shared, variant, step, request, provider);
+    return variant;
+  } catch (const InputError&) {
+    // The rules, or the dependency groups that they name, have nothing for such a row.
+    return std::nullopt;
+  }
+}
+
+std::optional<Version> version_in(const Cell& cell, const std::string& name) {
+  for (const auto& package : cell.verdict->packages) {
+    if (package.name == name) return Version::parse(package.version);
+  }
+  return std::nullopt;
+}
+
+Fix fix_of(const Candidate& candidate, const Cell& tried) {
+  if (const auto version = version_in(tried, candidate.package)) {
+    return {.text = fmt::format("require {}=={}", candidate.package, version->to_string())};
+  }
+  std::vector<std::string> changes;
+  for (const auto& [key, value] : candidate.row_changes) changes.push_back(key + " " + value);
+  return {candidate.row_changes, "use " + list_in_words(changes)};
+}
+
+/// What a probe found the toolkit to be, as a row's CUDA_VER.
+std::optional<Candidate> follow_toolkit(Candidate probe, const Cell& tried) {
+  const auto toolkit = version_in(tried, probe.package);
+  if (!toolkit) return std::nullopt;
+  const auto cuda = fmt::format("{}.{}.{}", toolkit->at(0), toolkit->at(1), toolkit->at(2));
+  if (cuda == tried.declared.cuda) return std::nullopt;
+  set_value(probe.row_changes, "CUDA_VER", cuda);
+  return Candidate{.kind = probe.kind, .row_changes = probe.row_changes};
+}
+
+}  // namespace
+
+std::vector<std::vector<Fix>> Planner::find_fixes(const std::vector<Cell>& planned) {
+  std::vector<std::vector<Fix>> fixes(planned.size());
+  std::vector<Attempt> attempts;
+  std::optional<MatrixValues> values;
+  for (std::size_t i = 0, taken = 0; i < planned.size() && taken < k_max_cells_to_fix; ++i) {
+    if (!planned[i].is(Status::blocked)) continue;
+    ++taken;
+    if (!values) values = MatrixValues::of(matrix::expand(m_project), m_project.rules.hardware);
+    const auto resolution = m_resolutions->resolve({planned[i]}).front();
+    for (auto& candidate : fix_candidates(planned[i], *resolution, *values)) attempts.push_back({i, std::move(candidate)});
+  }
+
+  std::set<std::pair<std::size_t, std::string>> mended;
+  while (!attempts.empty()) {
+    std::vector<Attempt> tried, next;
+    std::vector<Cell> variants;
+    for (auto& attempt : attempts) {
+      if (auto variant = variant_of(*this, m_resolutions->shared, planned[attempt.cell], attempt.candidate)) {
+        variants.push_back(std::move(*variant));
+        tried.push_back(std::move(attempt));
+      }
+    }
+    const auto resolutions = m_resolutions->resolve(variants);
+    for (std::size_t i = 0; i < variants.size(); ++i) judge(variants[i], *resolutions[i], m_wheels, m_project.rules.hardware);
+    apply_waivers(variants, m_client.replay_date().value_or(today()));
+    for (std::size_t i = 0; i < variants.size(); ++i) {
+      const auto& [cell, candidate] = tried[i];
+      if (candidate.probe) {
+        if (auto follow_up = follow_toolkit(candidate, variants[i])) next.push_back({cell, std::move(*follow_up)});
+      } else if (variants[i].verdict->problems.empty() && mended.emplace(cell, candidate.kind).second) {
+        fixes[cell].push_back(fix_of(candidate, variants[i]));
+      }
+    }
+    attempts = std::move(next);
+  }
+  return fixes;
+}
+
+void Planner::offer_fixes(Plan& plan) {
+  const auto fixes = find_fixes(plan.cells);
+  for (std::size_t i = 0; i < fixes.size(); ++i) {
+    if (!plan.cells[i].is(Status::blocked)) continue;
+    auto& offered = plan.cells[i].verdict->problems.front().fixes;
+    for (const auto& fix : fixes[i]) offered.push_back(fix.text + " (checked: resolves)");
+  }
+}
+
+}  // namespace cumatrix::plan

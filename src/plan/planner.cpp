@@ -1,0 +1,117 @@
+#include "cumatrix/plan/planner.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/plan/waivers.hpp"
+#include "cumatrix/rules/make_cell.hpp"
+#include "plan/verdict.hpp"
+
+namespace cumatrix::plan {
+namespace {
+
+std::string checked_requirement(const std::string& text, const Location& option) {
+  try {
+    return Requirement::parse(text).to_string();
+  } catch (const ParseError& error) {
+    throw InputError(option, error.what());
+  }
+}
+
+/// Turns the artifacts that are no part of the release into requirements.
+void take_from_index(Install& install, const WheelSources& wheels, const index::WheelFolder& release) {
+  const auto* folder = wheels.folder(install.source);
+  if (folder && folder != &release) return;
+  std::erase_if(install.artifacts, [&](const Artifact& artifact) {
+    if (folder && release.listing(artifact.name)) return false;
+    install.requirements.push_back(Requirement{.name = artifact.name, .extras = artifact.extras}.to_string());
+    return true;
+  });
+}
+
+}  // namespace
+
+void Additions::apply_to(Cell& cell) const {
+  Install added{.group = "--require", .source = "published", .origin = {"--require"}};
+  for (const auto& text : requirements) added.requirements.push_back(checked_requirement(text, added.origin));
+  for (auto& step : cell.steps) {
+    if (!requirements.empty()) step.installs.push_back(added);
+  }
+  const Location origin{"--constraint"};
+  for (const auto& text : constraints) cell.constraints.push_back({checked_requirement(text, origin), origin});
+  cell.prereleases |= prereleases;
+  cell.strategy = strategy.value_or(cell.strategy);
+}
+
+Planner::Planner(const config::Project& project, const WheelSources& wheels, index::Client& client, Options options)
+    : m_project(project), m_wheels(wheels), m_client(client), m_options(std::move(options)),
+      m_resolutions(std::make_unique<Resolutions>(wheels, client, m_options)) {
+  std::vector<std::string> known{IndexRef::k_default};
+  for (const auto& index : project.rules.indexes) known.push_back(index.first);
+  for (const auto& [name, url] : m_options.addresses.by_name()) {
+    if (std::find(known.begin(), known.end(), name) != known.end()) continue;
+    const auto meant = likely_meant(name, known);
+    throw InputError({"--index"}, fmt::format("the rules have no index '{}'", name),
+                     meant ? fmt::format("did you mean {}?", *meant) : "add it under 'indexes', and name it in a rule");
+  }
+}
+
+Planner::~Planner() = default;
+
+rules::HasWheel Planner::has_wheel() const {
+  if (!m_options.release) return m_wheels.has_wheel();
+  // A release cannot wait for another CI build.
+  return [this, in_folder = m_wheels.has_wheel()](const std::string& source, const std::string& package, const Target& target) {
+    return m_wheels.folder(source) && in_folder(source, package, target);
+  };
+}
+
+void Planner::prepare(Cell& cell) const {
+  m_options.additions.apply_to(cell);
+  if (!m_options.release) return;
+  for (auto& step : cell.steps) {
+    for (auto& install : step.installs) {
+      if (install.artifacts.empty()) continue;
+      take_from_index(install, m_wheels, *m_options.release);
+      if (!install.artifacts.empty()) continue;
+      install.source = "published";
+      set_value(cell.sources, install.group, install.source);
+    }
+  }
+}
+
+Cell Planner::make_cell(const MatrixEntry& entry) const {
+  auto cell = rules::make_cell(m_project.rules, m_project.versions, entry, has_wheel());
+  prepare(cell);
+  return cell;
+}
+
+Plan Planner::plan(std::vector<Cell> cells) {
+  std::vector<std::shared_ptr<Resolution>> resolutions, blocked;
+  do {
+    resolutions = m_resolutions->resolve(cells);
+    blocked.clear();
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      Cell trial = cells[i];
+      judge(trial, *resolutions[i], m_wheels, m_project.rules.hardware);
+      if (trial.is(Status::blocked)) blocked.push_back(resolutions[i]);
+    }
+    // No cell is blocked on the word of a cached page.
+  } while (m_resolutions->revalidate(blocked));
+
+  const Date date = m_client.replay_date().value_or(today());
+  for (std::size_t i = 0; i < cells.size(); ++i) judge(cells[i], *resolutions[i], m_wheels, m_project.rules.hardware);
+  compare_neighbours(cells, resolutions);
+  apply_waivers(cells, date);
+  for (auto& cell : cells) cell.verdict->digest = digest_of(cell);
+  return {.command = "plan", .date = format_date(date), .replayed = m_client.replay_date().has_value(), .cells = std::move(cells)};
+}
+
+void Planner::expire() {
+  m_client.expire();
+  m_resolutions->clear();
+}
+
+}  // namespace cumatrix::plan

@@ -1,0 +1,168 @@
+#include "plan/resolution.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cumatrix/base/text.hpp"
+#include "plan/step_request.hpp"
+
+namespace cumatrix::plan {
+namespace {
+
+/// All of a cell that its resolution depends on.
+std::string resolution_key(const Cell& cell, const IndexAddresses& addresses) {
+  std::string key;
+  const auto add = [&](const auto&... parts) { ((key += fmt::format("{}\n", parts)), ...); };
+  const auto add_index = [&](const IndexRef& index) { add(index.key(), addresses.apply(index, cell.entry.row).url); };
+  add(cell.target.python.to_string(), cell.target.platform.name(), cell.target.glibc_minor,
+      static_cast<int>(cell.strategy), cell.prereleases);
+  add_index(cell.default_index);
+  for (const auto& constraint : cell.constraints) add(constraint.requirement, constraint.origin.to_string());
+  for (const auto& step : cell.steps) {
+    add("step", step.id);
+    for (const auto& install : step.installs) {
+      add("install", install.origin.to_string(), install.source, install.requirements, install.no_deps,
+          install.index_serves_dependencies);
+      for (const auto& artifact : install.artifacts) add(artifact.name, artifact.extras, artifact.pyproject);
+      for (const auto& group : install.groups) add(group.pyproject, group.name);
+      if (install.floor) add(install.floor->package, install.floor->artifact, install.floor->extras);
+      if (install.index) add_index(*install.index);
+    }
+  }
+  return key;
+}
+
+}  // namespace
+
+Resolution::Resolution(Shared& shared, const Cell& cell, bool keep_solvers)
+    : provider(shared, cell), m_shared(shared), m_cell(cell), m_keep_solvers(keep_solvers),
+      m_request(base_request(shared, cell)) {}
+
+bool Resolution::advance() {
+  while (!problem && steps.size() < m_cell.steps.size()) {
+    if (!m_solver) {
+      problem = ask_for_step(m_shared, m_cell, m_cell.steps[steps.size()], m_request, provider);
+      if (problem) break;
+      m_solver.emplace(m_request, provider);
+    }
+    const auto& outcome = m_solver->advance();
+    if (std::holds_alternative<resolve::Waiting>(outcome)) return false;
+    if (const auto* failure = std::get_if<resolve::Failure>(&outcome)) {
+      unknown = true;
+      problem = Finding{.kind = failure->package.empty() ? "too-hard" : "index-failure",
+                        .message = failure->message,
+                        .cause = failure->message};
+    } else if (const auto* found = std::get_if<resolve::Conflict>(&outcome)) {
+      take(*found);
+    } else {
+      take(std::get<resolve::Solution>(outcome));
+    }
+    if (m_keep_solvers) solvers.push_back(std::move(*m_solver));
+    m_solver.reset();
+  }
+  return true;
+}
+
+void Resolution::take(const resolve::Conflict& found) {
+  conflict = found;
+  problem = Finding{.kind = std::string(to_string(found.kind)), .message = join(found.lines, "\n"), .cause = found.cause};
+  const auto& step = m_cell.steps[steps.size()];
+  for (const auto& install : step.installs) {
+    if (!found.origins.empty() && install.origin.to_string() == found.origins.front()) problem->origin = install.origin;
+  }
+}
+
+void Resolution::take(const resolve::Solution& solution) {
+  auto& step = steps.emplace_back();
+  for (const auto& resolved : solution.packages) {
+    if (!resolved.file) {
+      m_installed.erase(resolved.name);
+      continue;
+    }
+    const auto package = provider.adopt(resolved.name, resolved.version, *resolved.file);
+    if (m_installed[package.name].package != package) step.changes.push_back(package);
+    const bool bare = std::any_of(m_request.roots.begin(), m_request.roots.end(), [&](const resolve::Root& root) {
+      return root.no_deps && root.requirement.name == package.name;
+    });
+    m_installed[package.name] = {package, bare ? nullptr : resolved.metadata};
+    m_request.preferred[package.name] = resolved.version;
+  }
+  for (const auto& [name, installed] : m_installed) {
+    step.environment.push_back(installed.package);
+    if (name != "torch" || !installed.metadata) continue;
+    for (const auto& need : installed.metadata->requires_dist) {
+      if (need.applies(m_request.environment)) step.torch_needs.push_back(need.name);
+    }
+  }
+  for (const auto& note : solution.notes) {
+    if (note.kind == resolve::Note::Kind::older_version) {
+      older_versions.push_back(note);
+    } else {
+      warn(std::string(to_string(note.kind)), note.message);
+    }
+  }
+  if (steps.size() > 1) warn_of_broken_requirements(step.changes);
+}
+
+void Resolution::warn(std::string kind, const std::string& message) {
+  const Finding warning{.kind = std::move(kind), .message = message, .cause = message};
+  if (std::find(warnings.begin(), warnings.end(), warning) == warnings.end()) warnings.push_back(warning);
+}
+
+/// Like an installer, a step answers only for its own requirements.
+void Resolution::warn_of_broken_requirements(const std::vector<Package>& changes) {
+  for (const auto& [name, installed] : m_installed) {
+    if (!installed.metadata) continue;
+    for (const auto& need : installed.metadata->requires_dist) {
+      const auto change = std::find_if(changes.begin(), changes.end(), [&](const Package& p) { return p.name == need.name; });
+      if (change == changes.end() || !need.applies(m_request.environment)) continue;
+      if (need.specifiers.contains(m_request.preferred.at(need.name))) continue;
+      warn("broken-requirement",
+           fmt::format("step {} installs {} {}, but {} {} needs {}", m_cell.steps[steps.size() - 1].id, change->name,
+                       change->version, name, installed.package.version, need.to_string_without_marker()));
+    }
+  }
+}
+
+Resolutions::Resolutions(const WheelSources& wheels, index::Client& client, const Options& options)
+    : shared{.wheels = wheels, .client = client, .options = options} {}
+
+std::vector<std::shared_ptr<Resolution>> Resolutions::resolve(const std::vector<Cell>& cells) {
+  std::vector<std::shared_ptr<Resolution>> all;
+  std::vector<Resolution*> running;
+  for (const auto& cell : cells) {
+    auto& known = m_known[resolution_key(cell, shared.options.addresses)];
+    if (!known) {
+      known = std::make_shared<Resolution>(shared, cell);
+      running.push_back(known.get());
+    }
+    all.push_back(known);
+  }
+  finish(std::move(running));
+  return all;
+}
+
+void Resolutions::finish(std::vector<Resolution*> running) {
+  const auto total = running.size();
+  for (bool answers_may_come = true;; answers_may_come = shared.client.wait()) {
+    std::erase_if(running, [](Resolution* resolution) { return resolution->advance(); });
+    if (shared.options.on_progress) shared.options.on_progress(total - running.size(), total, shared.client.progress());
+    if (running.empty()) return;
+    if (!answers_may_come && shared.client.progress().pending == 0) {
+      throw std::logic_error("a resolution waits for an answer that was never asked for");
+    }
+  }
+}
+
+bool Resolutions::revalidate(const std::vector<std::shared_ptr<Resolution>>& resolutions) {
+  const std::set<std::shared_ptr<Resolution>> distinct(resolutions.begin(), resolutions.end());
+  bool any = false;
+  for (const auto& resolution : distinct) any |= resolution->provider.revalidate();
+  if (any) clear();
+  return any;
+}
+
+}  // namespace cumatrix::plan

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "cumatrix/resolve/solver.hpp"
+#include "plan/cell_provider.hpp"
+
+namespace cumatrix::plan {
+
+struct ResolvedStep {
+  std::vector<Package> changes;
+  std::vector<Package> environment;  ///< After this step, by name.
+  std::vector<std::string> torch_needs;
+};
+
+/// One cell's steps, each resolved on top of the last.
+class Resolution {
+public:
+  /// Keeps each step's solver, for explain, only if asked: they are large.
+  Resolution(Shared& shared, const Cell& cell, bool keep_solvers = false);
+  Resolution(const Resolution&) = delete;
+  Resolution& operator=(const Resolution&) = delete;
+
+  /// Goes as far as the indexes' answers allow. True once it has ended.
+  bool advance();
+
+  /// Fewer than the cell's if a problem ended it.
+  std::vector<ResolvedStep> steps;
+  std::optional<Finding> problem;
+  bool unknown = false;  ///< The problem is that we could not find out.
+  std::optional<resolve::Conflict> conflict;
+  std::vector<Finding> warnings;
+  std::vector<resolve::Note> older_versions;
+  std::vector<resolve::Solver> solvers;
+  CellProvider provider;
+
+private:
+  struct Installed {
+    Package package;
+    std::shared_ptr<const CoreMetadata> metadata;  ///< Null if installed without its dependencies.
+  };
+
+  void take(const resolve::Solution& solution);
+  void take(const resolve::Conflict& found);
+  void warn(std::string kind, const std::string& message);
+  void warn_of_broken_requirements(const std::vector<Package>& changes);
+
+  Shared& m_shared;
+  Cell m_cell;
+  bool m_keep_solvers;
+  resolve::Request m_request;
+  std::optional<resolve::Solver> m_solver;
+  std::map<std::string, Installed> m_installed;
+};
+
+/// Resolves many cells over one client. Cells that ask for the same share one resolution.
+class Resolutions {
+public:
+  Resolutions(const WheelSources& wheels, index::Client& client, const Options& options);
+
+  /// One for each cell, in order.
+  std::vector<std::shared_ptr<Resolution>> resolve(const std::vector<Cell>& cells);
+  /// If any of them rests on cached pages, has those asked for again, forgets all, and returns true.
+  bool revalidate(const std::vector<std::shared_ptr<Resolution>>& resolutions);
+  void finish(std::vector<Resolution*> running);
+  void clear() { m_known.clear(); }
+
+  Shared shared;
+
+private:
+  std::map<std::string, std::shared_ptr<Resolution>> m_known;
+};
+
+}  // namespace cumatrix::plan

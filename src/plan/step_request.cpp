@@ -1,0 +1,149 @@
+#include "plan/step_request.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "plan/target_facts.hpp"
+
+namespace cumatrix::plan {
+namespace {
+
+/// What the artifact's pyproject.toml promises, in the form that its wheel's metadata would have.
+std::vector<Requirement> static_dependencies(Shared& shared, const Artifact& artifact, const Location& origin) {
+  std::vector<Requirement> all;
+  if (artifact.pyproject.empty()) return all;
+  const auto& pyproject = shared.pyproject(artifact.pyproject, origin);
+  for (const auto& dependency : pyproject.dependencies) all.push_back(dependency.requirement);
+  for (const auto& [extra, dependencies] : pyproject.extras) {
+    for (const auto& dependency : dependencies) {
+      auto& requirement = all.emplace_back(dependency.requirement);
+      const auto own = requirement.marker ? fmt::format("({}) and ", requirement.marker->to_string()) : "";
+      requirement.marker = Marker::parse(fmt::format("{}extra == '{}'", own, extra));
+    }
+  }
+  return all;
+}
+
+/// The highest lower bound on the floor's package, through extras that name the artifact's own extras.
+std::optional<Version> lower_bound_in(const std::vector<Requirement>& requirements, const Floor& floor,
+                                      const MarkerEnvironment& markers) {
+  using Op = Specifier::Op;
+  std::vector<std::string> extras = floor.extras;
+  extras.emplace_back();
+  std::optional<Version> bound;
+  for (std::size_t i = 0; i < extras.size(); ++i) {
+    for (const auto& requirement : requirements) {
+      if (!requirement.applies(markers, extras[i])) continue;
+      for (const auto& extra : requirement.extras) {
+        const bool known = std::find(extras.begin(), extras.end(), extra) != extras.end();
+        if (requirement.name == floor.artifact && !known) extras.push_back(extra);
+      }
+      if (requirement.name != floor.package) continue;
+      for (const auto& clause : requirement.specifiers.clauses()) {
+        const bool lower = clause.op == Op::greater_equal || clause.op == Op::compatible || clause.op == Op::equal;
+        if (lower && (!bound || clause.version > *bound)) bound = clause.version;
+      }
+    }
+  }
+  return bound;
+}
+
+/// The dependencies of the artifact that a floor is read from; nothing if they cannot be known yet.
+std::optional<std::vector<Requirement>> dependencies_behind(Shared& shared, const Cell& cell, const Floor& floor) {
+  for (const auto& step : cell.steps) {
+    for (const auto& install : step.installs) {
+      for (const auto& artifact : install.artifacts) {
+        if (artifact.name != floor.artifact) continue;
+        if (const auto* folder = shared.wheels.folder(install.source)) {
+          const auto listing = folder->listing(artifact.name);
+          const auto* wheel = listing ? best_wheel(*listing, cell.target) : nullptr;
+          return wheel ? std::optional(folder->metadata(*wheel)->requires_dist) : std::nullopt;
+        }
+        if (artifact.pyproject.empty() || !shared.pyproject(artifact.pyproject, install.origin).is_static) break;
+        return static_dependencies(shared, artifact, install.origin);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+resolve::Prefer preference_for(Strategy strategy) {
+  if (strategy == Strategy::newest) return resolve::Prefer::newest;
+  return strategy == Strategy::oldest ? resolve::Prefer::oldest : resolve::Prefer::oldest_direct;
+}
+
+}  // namespace
+
+resolve::Request base_request(const Shared& shared, const Cell& cell) {
+  resolve::Request request{.target = tag_target_of(cell.target),
+                           .environment = markers_of(cell.target),
+                           .prefer = preference_for(cell.strategy),
+                           .prereleases = cell.prereleases,
+                           .exclude_newer = shared.options.exclude_newer};
+  request.python = *Version::parse(request.environment.python_full_version);
+  for (const auto& constraint : cell.constraints) {
+    request.constraints.push_back({Requirement::parse(constraint.requirement), constraint.origin.to_string()});
+  }
+  if (shared.options.release) {
+    for (auto& name : shared.options.release->projects()) request.artifacts.insert(std::move(name));
+  }
+  return request;
+}
+
+std::optional<Finding> ask_for_step(Shared& shared, const Cell& cell, const Step& step, resolve::Request& request,
+                                    CellProvider& provider) {
+  request.roots.clear();
+  std::vector<IndexRef> preferred;
+  for (const auto& install : step.installs) {
+    const auto add = [&](Requirement requirement, const Location& origin) {
+      request.roots.push_back({std::move(requirement), origin.to_string(), install.no_deps});
+    };
+    for (const auto& artifact : install.artifacts) {
+      add({.name = artifact.name, .extras = artifact.extras}, install.origin);
+      if (shared.wheels.folder(install.source)) {
+        request.artifacts.insert(artifact.name);
+        provider.bind_artifact(artifact.name, install.source);
+      } else {
+        request.stand_ins.emplace(artifact.name, static_dependencies(shared, artifact, install.origin));
+      }
+    }
+    for (const auto& text : install.requirements) {
+      add(Requirement::parse(text), install.origin);
+      if (install.index) provider.bind(request.roots.back().requirement.name, *install.index);
+    }
+    for (const auto& group : install.groups) {
+      for (const auto& member : shared.pyproject(group.pyproject, install.origin).group(group.name, install.origin)) {
+        add(member.requirement, member.location);
+      }
+    }
+    if (install.index && install.index_serves_dependencies) preferred.push_back(*install.index);
+    if (!install.floor) continue;
+
+    const auto& floor = *install.floor;
+    const auto dependencies = dependencies_behind(shared, cell, floor);
+    const auto bound = dependencies ? lower_bound_in(*dependencies, floor, request.environment) : std::nullopt;
+    if (dependencies && !bound) {
+      const Requirement asked{.name = floor.artifact, .extras = floor.extras};
+      const auto message = fmt::format("{} puts no lower bound on {}", asked.to_string(), floor.package);
+      return Finding{"no-floor", message, {"give it a >= bound, or name the extra that has one"}, install.origin, message};
+    }
+    add(Requirement::parse(bound ? floor.package + "==" + bound->to_string() : floor.package), install.origin);
+    if (install.index) provider.bind(floor.package, *install.index);
+  }
+  provider.prefer(preferred);
+  return std::nullopt;
+}
+
+std::set<std::string> unbuilt_artifacts(const WheelSources& wheels, const Cell& cell) {
+  std::set<std::string> unbuilt;
+  for (const auto& step : cell.steps) {
+    for (const auto& install : step.installs) {
+      if (wheels.folder(install.source)) continue;
+      for (const auto& artifact : install.artifacts) unbuilt.insert(artifact.name + " from " + install.source);
+    }
+  }
+  return unbuilt;
+}
+
+}  // namespace cumatrix::plan

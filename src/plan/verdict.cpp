@@ -1,0 +1,114 @@
+#include "plan/verdict.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/packaging/name.hpp"
+#include "cumatrix/plan/stack_checks.hpp"
+#include "plan/step_request.hpp"
+
+namespace cumatrix::plan {
+namespace {
+
+void add_once(std::vector<Finding>& findings, const Finding& finding) {
+  const auto same = [&](const Finding& other) { return other.kind == finding.kind && other.cause == finding.cause; };
+  if (std::none_of(findings.begin(), findings.end(), same)) findings.push_back(finding);
+}
+
+/// Replaces each {resolved.NAME} whose package is there, and returns the names of the others.
+std::vector<std::string> fill_resolved(std::string& text, const std::vector<Package>& environment) {
+  const auto opening = fmt::format("{{{}", rules::Rules::k_resolved);
+  std::vector<std::string> absent;
+  for (auto at = text.find(opening); at != std::string::npos; at = text.find(opening, at + 1)) {
+    const auto end = text.find('}', at);
+    if (end == std::string::npos || (at > 0 && text[at - 1] == '$')) continue;
+    const auto placeholder = rules::Template::parse(text.substr(at, end + 1 - at));
+    if (placeholder.is_literal()) continue;
+    const auto name = normalize_name(placeholder.pieces.front().name.substr(rules::Rules::k_resolved.size()));
+    const auto package = std::find_if(environment.begin(), environment.end(), [&](const Package& p) { return p.name == name; });
+    if (package == environment.end()) {
+      absent.push_back(name);
+    } else {
+      text.replace(at, end + 1 - at, placeholder.render([&](const std::string&) { return package->version; }));
+    }
+  }
+  return absent;
+}
+
+void complete_step(Step& step, const ResolvedStep& resolved, bool pending, Verdict& verdict) {
+  step.packages = resolved.changes;
+  std::vector<std::string*> texts{&step.run, &step.dir};
+  for (auto& variable : step.env) texts.push_back(&variable.second);
+  for (auto* text : texts) {
+    for (const auto& name : fill_resolved(*text, resolved.environment)) {
+      const auto message = fmt::format("step {} names the version of {}, which is not installed by then", step.id, name);
+      if (!pending) add_once(verdict.problems, {"not-installed", message, {}, step.origin, message});
+    }
+  }
+}
+
+/// The stack that the suite sees, and the last one, must be right; a user's own step may know better.
+void check_steps(const Cell& cell, const Resolution& resolution, Verdict& verdict) {
+  for (std::size_t i = resolution.steps.size(); i-- > 0;) {
+    const auto& step = cell.steps[i];
+    const bool binding = step.suite || i + 1 == cell.steps.size();
+    if (!binding && step.run.empty()) continue;
+    const auto found = check_stack(cell.declared, resolution.steps[i].environment, resolution.steps[i].torch_needs);
+    for (const auto& warning : found.warnings) add_once(verdict.warnings, warning);
+    for (auto problem : found.problems) {
+      if (!binding) problem.message += fmt::format("\n  during step {}", step.id);
+      add_once(binding ? verdict.problems : verdict.warnings, problem);
+    }
+  }
+}
+
+}  // namespace
+
+void judge(Cell& cell, const Resolution& resolution, const WheelSources& wheels, const HardwareFacts& facts) {
+  auto& verdict = cell.verdict.emplace(Verdict{.warnings = resolution.warnings});
+  const bool pending = !unbuilt_artifacts(wheels, cell).empty();
+  if (cell.steps.empty()) {
+    const std::string message = "no step applies to this cell, so it would test nothing";
+    verdict.problems.push_back({"no-steps", message, {"add a step for it, or remove the row"}, {}, message});
+  }
+  for (const auto& found : check_hardware(cell.declared, facts)) {
+    (found.impossible ? verdict.problems : verdict.warnings).push_back({found.kind, found.message, {found.remedy}, {}, found.message});
+  }
+  check_steps(cell, resolution, verdict);
+  for (std::size_t i = 0; i < resolution.steps.size(); ++i) complete_step(cell.steps[i], resolution.steps[i], pending, verdict);
+
+  const bool blocked = !verdict.problems.empty() || (resolution.problem && !resolution.unknown);
+  if (resolution.problem) {
+    verdict.problems.insert(resolution.unknown ? verdict.problems.end() : verdict.problems.begin(), *resolution.problem);
+  } else if (!resolution.steps.empty()) {
+    verdict.packages = resolution.steps.back().environment;
+  }
+  verdict.status = blocked              ? Status::blocked
+                   : resolution.unknown ? Status::unknown
+                   : pending            ? Status::pending
+                                        : Status::ready;
+}
+
+void compare_neighbours(std::vector<Cell>& cells, const std::vector<std::shared_ptr<Resolution>>& resolutions) {
+  std::set<std::pair<std::string, std::string>> taken;
+  for (const auto& cell : cells) {
+    for (const auto& package : cell.verdict->packages) taken.emplace(package.name, package.version);
+  }
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (cells[i].verdict->packages.empty()) continue;
+    for (const auto& note : resolutions[i]->older_versions) {
+      const auto newer = std::find_if(note.passed_over.begin(), note.passed_over.end(), [&](const Version& version) {
+        return taken.contains({note.package, version.to_string()});
+      });
+      if (newer == note.passed_over.end()) continue;
+      add_once(cells[i].verdict->warnings,
+               {.kind = "older-version",
+                .message = fmt::format("{}\n  other cells get {}", note.message, newer->to_string()),
+                .cause = note.message});
+    }
+  }
+}
+
+}  // namespace cumatrix::plan

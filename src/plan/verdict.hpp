@@ -1,0 +1,13 @@
+#pragma once
+
+#include "plan/resolution.hpp"
+
+namespace cumatrix::plan {
+
+/// Gives the cell its verdict before waivers, its steps' files and its {resolved.NAME} values.
+void judge(Cell& cell, const Resolution& resolution, const WheelSources& wheels, const HardwareFacts& facts);
+
+/// Warns each cell that has an older version than some other cell only for want of a wheel.
+void compare_neighbours(std::vector<Cell>& cells, const std::vector<std::shared_ptr<Resolution>>& resolutions);
+
+}  // namespace cumatrix::plan

@@ -1,0 +1,78 @@
+#include "cumatrix/plan/wheel_sources.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cumatrix/base/text.hpp"
+#include "plan/target_facts.hpp"
+
+namespace cumatrix::plan {
+namespace {
+
+/// The sources of the rules that have artifacts; "*" stands for one that depends on the cell.
+std::set<std::string> artifact_sources(const rules::Rules& rules) {
+  std::set<std::string> sources;
+  for (const auto& group : rules.install) {
+    for (const auto& rule : group.rules) {
+      if (!rule.artifacts.empty()) sources.insert(rule.source.is_literal() ? rule.source.to_string() : "*");
+    }
+  }
+  return sources;
+}
+
+}  // namespace
+
+WheelSources::WheelSources(const std::vector<std::string>& options, const rules::Rules& rules) {
+  const auto known = artifact_sources(rules);
+  std::map<std::string, std::vector<Path>> paths;
+  for (const auto& option : options) {
+    const auto equals = option.find_first_of("=/\\");
+    if (equals == std::string::npos || option[equals] != '=') {
+      paths[k_main].emplace_back(option);
+      m_main_serves_all = !known.contains(k_main);
+      continue;
+    }
+    const auto source = option.substr(0, equals);
+    if (const auto meant = likely_meant(source, {known.begin(), known.end()}); meant && *meant != source) {
+      throw InputError({"--wheels"}, fmt::format("no rule takes an artifact from the source '{}'", source),
+                       fmt::format("did you mean {}?", *meant));
+    }
+    paths[source].emplace_back(option.substr(equals + 1));
+  }
+  for (const auto& [source, folders] : paths) m_folders.emplace(source, index::WheelFolder(folders));
+}
+
+const index::WheelFolder* WheelSources::folder(const std::string& source) const {
+  auto found = m_folders.find(source);
+  if (found == m_folders.end() && m_main_serves_all) found = m_folders.find(k_main);
+  return found == m_folders.end() ? nullptr : &found->second;
+}
+
+rules::HasWheel WheelSources::has_wheel() const {
+  return [this](const std::string& source, const std::string& package, const Target& target) {
+    const auto* wheels = folder(source);
+    if (!wheels) return true;
+    const auto listing = wheels->listing(package);
+    return listing && best_wheel(*listing, target);
+  };
+}
+
+const DistributionFile* best_wheel(const Listing& listing, const Target& target) {
+  const TagSet tags(tag_target_of(target));
+  for (auto release = listing.releases().rbegin(); release != listing.releases().rend(); ++release) {
+    const DistributionFile* best = nullptr;
+    int best_rank = 0;
+    for (const auto& wheel : release->wheels) {
+      if (const auto rank = tags.rank(*wheel.tags); rank && (!best || *rank < best_rank)) {
+        best = wheel.file;
+        best_rank = *rank;
+      }
+    }
+    if (best) return best;
+  }
+  return nullptr;
+}
+
+}  // namespace cumatrix::plan
