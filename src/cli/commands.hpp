@@ -7,11 +7,19 @@
 // Each is in the file of its name.
 namespace cumatrix::cli {
 
+Subcommand list_command();
+Subcommand plan_command();
+Subcommand explain_command();
+Subcommand gate_command();
 Subcommand completions_command();
 
 /// In the order of the help.
 inline std::vector<Subcommand> all_commands() {
   return {
+      list_command(),
+      plan_command(),
+      explain_command(),
+      gate_command(),
       completions_command(),
   };
 }

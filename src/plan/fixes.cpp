@@ -5,7 +5,6 @@
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/matrix/expand.hpp"
-#include "cumatrix/plan/gate.hpp"
 #include "cumatrix/plan/waivers.hpp"
 #include "plan/fix_candidates.hpp"
 #include "plan/step_request.hpp"
@@ -41,8 +40,9 @@ std::optional<Cell> variant_of(const Planner& planner, Shared& shared, const Cel
   auto entry = cell.entry;
   for (const auto& [key, value] : candidate.row_changes) entry.row.set(key, value);
   try {
-    Cell variant = planner.make_cell(entry);
-    if (is_release_cell(cell)) variant.steps = cell.steps;
+    // A gate's own cells stand on no line of the matrix, and no rule has a say in them.
+    Cell variant = entry.origin.line > 0 ? planner.make_cell(entry) : cell;
+    variant.target = Target::of(entry);
     if (!candidate.package.empty()) respecify(variant, candidate.package, candidate.specifier);
     // A wheel that is not built yet fits anything, so a change must not come to rest on one.
     const auto before = unbuilt_artifacts(shared.wheels, cell), after = unbuilt_artifacts(shared.wheels, variant);

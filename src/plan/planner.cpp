@@ -88,25 +88,27 @@ Cell Planner::make_cell(const MatrixEntry& entry) const {
   return cell;
 }
 
-Plan Planner::plan(std::vector<Cell> cells) {
+void Planner::plan(Plan& listed) {
+  auto& cells = listed.cells;
   std::vector<std::shared_ptr<Resolution>> resolutions, blocked;
   do {
     resolutions = m_resolutions->resolve(cells);
     blocked.clear();
     for (std::size_t i = 0; i < cells.size(); ++i) {
-      Cell trial = cells[i];
-      judge(trial, *resolutions[i], m_wheels, m_project.rules.hardware);
-      if (trial.is(Status::blocked)) blocked.push_back(resolutions[i]);
+      judge(cells[i], *resolutions[i], m_wheels, m_project.rules.hardware);
+      if (cells[i].is(Status::blocked)) blocked.push_back(resolutions[i]);
     }
     // No cell is blocked on the word of a cached page.
   } while (m_resolutions->revalidate(blocked));
 
   const Date date = m_client.replay_date().value_or(today());
-  for (std::size_t i = 0; i < cells.size(); ++i) judge(cells[i], *resolutions[i], m_wheels, m_project.rules.hardware);
+  for (std::size_t i = 0; i < cells.size(); ++i) complete_steps(cells[i], *resolutions[i]);
   compare_neighbours(cells, resolutions);
   apply_waivers(cells, date);
   for (auto& cell : cells) cell.verdict->digest = digest_of(cell);
-  return {.command = "plan", .date = format_date(date), .replayed = m_client.replay_date().has_value(), .cells = std::move(cells)};
+  listed.command = "plan";
+  listed.date = format_date(date);
+  listed.replayed = m_client.replay_date().has_value();
 }
 
 void Planner::expire() {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/packaging/name.hpp"
@@ -37,15 +38,20 @@ std::vector<std::string> fill_resolved(std::string& text, const std::vector<Pack
   return absent;
 }
 
-void complete_step(Step& step, const ResolvedStep& resolved, bool pending, Verdict& verdict) {
-  step.packages = resolved.changes;
+std::vector<std::string> fill_resolved(Step& step, const std::vector<Package>& environment) {
   std::vector<std::string*> texts{&step.run, &step.dir};
   for (auto& variable : step.env) texts.push_back(&variable.second);
+  std::vector<std::string> absent;
   for (auto* text : texts) {
-    for (const auto& name : fill_resolved(*text, resolved.environment)) {
-      const auto message = fmt::format("step {} names the version of {}, which is not installed by then", step.id, name);
-      if (!pending) add_once(verdict.problems, {"not-installed", message, {}, step.origin, message});
-    }
+    for (auto& name : fill_resolved(*text, environment)) absent.push_back(std::move(name));
+  }
+  return absent;
+}
+
+void check_placeholders(Step step, const ResolvedStep& resolved, Verdict& verdict) {
+  for (const auto& name : fill_resolved(step, resolved.environment)) {
+    const auto message = fmt::format("step {} names the version of {}, which is not installed by then", step.id, name);
+    add_once(verdict.problems, {"not-installed", message, {}, step.origin, message});
   }
 }
 
@@ -77,7 +83,9 @@ void judge(Cell& cell, const Resolution& resolution, const WheelSources& wheels,
     (found.impossible ? verdict.problems : verdict.warnings).push_back({found.kind, found.message, {found.remedy}, {}, found.message});
   }
   check_steps(cell, resolution, verdict);
-  for (std::size_t i = 0; i < resolution.steps.size(); ++i) complete_step(cell.steps[i], resolution.steps[i], pending, verdict);
+  for (std::size_t i = 0; i < resolution.steps.size() && !pending; ++i) {
+ check_placeholders(cell.steps[i], resolution.steps[i], verdict);
+}
 
   const bool blocked = !verdict.problems.empty() || (resolution.problem && !resolution.unknown);
   if (resolution.problem) {
@@ -89,6 +97,13 @@ void judge(Cell& cell, const Resolution& resolution, const WheelSources& wheels,
                    : resolution.unknown ? Status::unknown
                    : pending            ? Status::pending
                                         : Status::ready;
+}
+
+void complete_steps(Cell& cell, const Resolution& resolution) {
+  for (std::size_t i = 0; i < resolution.steps.size(); ++i) {
+    cell.steps[i].packages = resolution.steps[i].changes;
+    fill_resolved(cell.steps[i], resolution.steps[i].environment);
+  }
 }
 
 void compare_neighbours(std::vector<Cell>& cells, const std::vector<std::shared_ptr<Resolution>>& resolutions) {

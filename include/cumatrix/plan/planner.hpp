@@ -57,8 +57,8 @@ public:
   /// The rules applied to the row, prepared.
   Cell make_cell(const MatrixEntry& entry) const;
 
-  /// Resolves the cells together, checks them, and applies their waivers.
-  Plan plan(std::vector<Cell> cells);
+  /// Makes a plan of a list: resolves the cells together, checks them, and applies their waivers.
+  void plan(Plan& listed);
   /// For each blocked cell at most one fix of each kind, the smallest change first; none for the others.
   std::vector<std::vector<Fix>> find_fixes(const std::vector<Cell>& planned);
   /// Writes what find_fixes() finds into the cells' problems.

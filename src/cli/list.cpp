@@ -1,0 +1,32 @@
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "cli/planning.hpp"
+#include "cumatrix/report/plan_output.hpp"
+
+namespace cumatrix::cli {
+
+Subcommand list_command() {
+  struct Arguments {
+    PlanOptions options;
+    report::Output output;
+  };
+  auto given = std::make_shared<Arguments>();
+  Subcommand command{.name = "list",
+                     .summary = "Expand the matrix and choose each cell's sources, with no network",
+                     .examples = {"cumatrix list --tier nightly --where 'cuda_major>=13'",
+                                  "cumatrix list --platform linux-64 --format github"}};
+  given->options.files.add_to(command);
+  given->options.cells.add_to(command);
+  given->options.install.add_to(command);
+  add_output_options(command, given->output, report::plan_formats());
+  command.action = [given] {
+    report::check_plan_output(given->output);
+    Planning planning(given->options);
+    show_diagnostics(planning.project.absent_files);
+    return report::emit_plan(planning.list(), given->output);
+  };
+  return command;
+}
+
+}  // namespace cumatrix::cli

@@ -1,0 +1,72 @@
+#include "cli/options.hpp"
+
+#include <fmt/format.h>
+
+#include "cumatrix/base/system.hpp"
+#include "cumatrix/github/log.hpp"
+#include "cumatrix/github/publish.hpp"
+
+namespace cumatrix::cli {
+
+void FileOptions::add_to(Subcommand& command) {
+  command.section = "Files";
+  command.option("--matrix", "FILE", matrix, "Default: ci/test-matrix.yml");
+  command.option("--versions", "FILE", versions, "Default: ci/versions.yml, if it is there");
+  command.option("--rules", "FILE", rules, "Default: ci/rules.yml, if it is there");
+}
+
+void SelectionOptions::add_to(Subcommand& command) {
+  command.section = "Selection";
+  command.list("--tier", "NAME,...", selection.tiers, "Only these tiers");
+  command.list("--platform", "NAME,...", selection.platforms, "Only linux-64, linux-aarch64, win-64 or win-arm64");
+  command.option("--cell", "ID", selection.cells, "Only this cell, by any unique part of its id; repeats");
+  command.option("--where", "KEY=VALUE", selection.where, "Only cells that match, such as 'cuda_major>=13'; repeats");
+}
+
+void InstallOptions::add_to(Subcommand& command) {
+  command.section = "What to install";
+  command.option("--wheels", "[SOURCE=]DIR", wheels, "The built wheels of a source, by default main; repeats");
+  command.option("--require", "REQ", requirements, "A further requirement for every cell; repeats");
+  command.option("--constraint", "REQ", constraints, "A limit on a package's versions; repeats");
+  command.flag("--pre", prereleases, "Rank pre-releases with final releases");
+  command.option("--resolution", "WHICH", resolution, "Versions to take").choices = {"newest", "oldest", "oldest-direct"};
+  command.option("--exclude-newer", "DATE", exclude_newer, "Ignore files uploaded after this day or time");
+}
+
+void IndexOptions::add_to(Subcommand& command) {
+  command.section = "Indexes";
+  command.option("--index-url", "URL", index_url, "The default index; else the rules', else pip's or uv's");
+  command.option("--index", "NAME=URL", indexes, "Another address for an index of the rules; repeats");
+  command.option("--cache-dir", "DIR", cache_dir, "Default: the user's cache folder");
+  command.flag("--refresh", refresh, "Ask about every page, however fresh the cached one is");
+  command.flag("--offline", offline, "Use the cache alone");
+  command.option("--record", "FILE", record, "Save what the indexes said");
+  command.option("--replay", "FILE", replay, "Use a recording alone, with its date as today");
+  command.option("--retry-for", "TIME", retry_for, "How long to try a failing index; default 24s");
+}
+
+index::Options IndexOptions::client_options() const {
+  if (refresh && offline) throw InputError({"--offline"}, "it cannot go with --refresh, which needs the network");
+  index::Options options{.cache_folder = cache_dir, .refresh = refresh, .offline = offline, .record = record, .replay = replay};
+  if (!retry_for.empty()) options.retry_budget = duration_option("--retry-for", retry_for);
+  return options;
+}
+
+void add_output_options(Subcommand& command, report::Output& output, std::vector<std::string> formats) {
+  command.section = "Output";
+  command.option("--format", "NAME", output.format, "The form of the output").choices = std::move(formats);
+  command.option("--out", "FILE", output.file, "Write it here instead of stdout");
+  command.option("--save", "FILE", output.saves, "Also write this file, in the format of its extension; repeats");
+}
+
+std::chrono::milliseconds duration_option(const std::string& option, const std::string& text) {
+  if (const auto duration = parse_duration(text)) return *duration;
+  throw InputError({option}, fmt::format("'{}' is not a time like 20s, 30m or 1h30m", text));
+}
+
+void show_diagnostics(const std::vector<Diagnostic>& diagnostics) {
+  for (const auto& diagnostic : diagnostics) write_to(Stream::error, github::for_log(diagnostic.to_string() + "\n"));
+  github::annotate(diagnostics);
+}
+
+}  // namespace cumatrix::cli

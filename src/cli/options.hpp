@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "cli/parser.hpp"
+#include "cumatrix/config/project.hpp"
+#include "cumatrix/index/client.hpp"
+#include "cumatrix/matrix/select.hpp"
+#include "cumatrix/model/index_addresses.hpp"
+#include "cumatrix/report/output.hpp"
+
+// The options that several commands share, as typed.
+namespace cumatrix::cli {
+
+struct FileOptions {
+  std::string matrix;
+  std::string versions;
+  std::string rules;
+
+  void add_to(Subcommand& command);
+  config::Paths paths() const { return {matrix, versions, rules}; }
+};
+
+struct SelectionOptions {
+  matrix::Selection selection;
+
+  void add_to(Subcommand& command);
+};
+
+/// What each cell installs beyond its rules.
+struct InstallOptions {
+  std::vector<std::string> wheels;
+  std::vector<std::string> requirements;
+  std::vector<std::string> constraints;
+  bool prereleases = false;
+  std::string resolution;
+  std::string exclude_newer;
+
+  void add_to(Subcommand& command);
+};
+
+struct IndexOptions {
+  std::string index_url;
+  std::vector<std::string> indexes;
+  std::string cache_dir;
+  bool refresh = false;
+  bool offline = false;
+  std::string record;
+  std::string replay;
+  std::string retry_for;
+
+  void add_to(Subcommand& command);
+  /// These throw InputError.
+  index::Options client_options() const;
+  IndexAddresses addresses() const { return {index_url, indexes}; }
+};
+
+/// --format, --out and --save.
+void add_output_options(Subcommand& command, report::Output& output, std::vector<std::string> formats);
+
+/// Throws InputError, naming the option.
+std::chrono::milliseconds duration_option(const std::string& option, const std::string& text);
+
+/// On stderr, and as annotations in a GitHub Actions job.
+void show_diagnostics(const std::vector<Diagnostic>& diagnostics);
+
+}  // namespace cumatrix::cli

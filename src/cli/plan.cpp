@@ -1,0 +1,34 @@
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "cli/planning.hpp"
+#include "cumatrix/report/plan_output.hpp"
+
+namespace cumatrix::cli {
+
+Subcommand plan_command() {
+  struct Arguments {
+    PlanOptions options;
+    report::Output output;
+    Strictness strictness;
+  };
+  auto given = std::make_shared<Arguments>();
+  Subcommand command{.name = "plan",
+                     .summary = "Resolve every cell to exact wheels: the dry run",
+                     .examples = {"cumatrix plan --tier pull-request",
+                                  "cumatrix plan --wheels dist --keep-going --format github --save plan.json"}};
+  command.flag("--final", given->strictness.final, "The build is over: a cell that still lacks its wheels gives exit 3");
+  command.flag("--keep-going", given->strictness.keep_going, "Exit 0 in spite of blocked cells, for 'report' to fail");
+  given->options.add_to(command);
+  add_output_options(command, given->output, report::plan_formats());
+  command.action = [given] {
+    report::check_plan_output(given->output);
+    given->strictness.final |= given->output.format == "github";
+    const Plan planned = Planning(given->options).plan();
+    const auto emitted = report::emit_plan(planned, given->output);
+    return emitted == ExitCode::ok ? exit_code_of(planned, given->strictness) : emitted;
+  };
+  return command;
+}
+
+}  // namespace cumatrix::cli
