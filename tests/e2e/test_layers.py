@@ -1,0 +1,31 @@
+"""Holds the includes to the layers that the CMake files declare."""
+
+import re
+
+import pytest
+from support.repo import ROOT
+
+LAYERS = sorted(path.parent.name for path in ROOT.glob("src/*/CMakeLists.txt"))
+
+
+def reachable(layer):
+    declaration = (ROOT / "src" / layer / "CMakeLists.txt").read_text()
+    uses = re.search(r"USES([a-z\s]+)", declaration)
+    return {layer}.union(*(reachable(name) for name in (uses[1].split() if uses else [])))
+
+
+def sources(layer):
+    return [*(ROOT / "src" / layer).rglob("*.[ch]pp"), *(ROOT / "include/cumatrix" / layer).rglob("*.hpp")]
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_layer_includes_only_the_layers_below_it(layer):
+    assert sources(layer)
+    for path in sources(layer):
+        for public, other in re.findall(r'#include "(cumatrix/)?(\w+)/', path.read_text()):
+            assert other in (reachable(layer) if public else {layer}), f"{path} includes {other}"
+
+
+def test_only_base_knows_the_operating_system():
+    for path in (path for layer in LAYERS if layer != "base" for path in sources(layer)):
+        assert not re.search(r"_WIN32|__APPLE__|<(unistd|windows|dlfcn|uv)\.h>", path.read_text()), path

@@ -1,0 +1,195 @@
+"""From the rules to verdicts: sources, steps, checks, waivers and fixes."""
+
+import pytest
+from support.cells import built_for, kinds, linux, row, versions
+from support.index import Index, Response, write_wheels
+
+BINDINGS = {"12.9.9": built_for("313", "314"), "13.0.3": built_for("314", "315")}
+PUBLISHED = "install: {bindings: [{require: ['cuda-bindings=={cuda_major}.*']}]}\n"
+
+
+def plan(repo, projects, *arguments):
+    with Index(projects) as index:
+        code, document = repo.json("plan", "--index-url", index.url, *arguments)
+    return code, document["cells"]
+
+
+def test_each_cell_takes_the_first_source_that_it_can(repo):
+    repo.files(
+        linux(row("3.14", "12.9.1"), row("3.13", "12.9.1"), row("3.14")),
+        "cuda: {build: {version: 13.0.2}}",
+        """
+        install:
+          bindings:
+            - { when: { cuda_vs_build: same }, source: main, artifact: cuda-bindings }
+            - { source: backport, artifact: cuda-bindings, if_available: true }
+            - { source: published, require: ['cuda-bindings==12.*'] }
+        """,
+    )
+    write_wheels(repo.path / "old/deep", {"cuda-bindings": {"12.9.10.dev1": built_for("314")}})
+    code, cells = plan(repo, {"cuda-bindings": BINDINGS}, "--wheels", "backport=old")
+    assert code == 0
+    assert [(c["sources"]["bindings"], c["status"], versions(c)) for c in cells] == [
+        ("backport", "ready", {"cuda-bindings": "12.9.10.dev1"}),
+        ("published", "ready", {"cuda-bindings": "12.9.9"}),
+        ("main", "pending", {}),
+    ]
+    assert plan(repo, {"cuda-bindings": BINDINGS}, "--wheels", "backport=old", "--final")[0] == 3
+
+
+def test_an_unbuilt_artifact_is_blocked_by_its_static_dependencies(repo):
+    repo.write("core/pyproject.toml", "[project]\nname='core'\n[project.optional-dependencies]\ncu12=['cuda-bindings==12.*']")
+    repo.files(
+        linux(row("3.14", "12.9.1"), row("3.15", "12.9.1")),
+        rules="install: {core: [{source: main, artifact: 'core[cu12]', pyproject: core/pyproject.toml}]}",
+    )
+    code, cells = plan(repo, {"cuda-bindings": BINDINGS})
+    assert (code, [c["status"] for c in cells]) == (1, ["pending", "blocked"])
+    assert versions(cells[0]) == {"cuda-bindings": "12.9.9"}
+
+
+def test_a_later_step_changes_only_what_it_must(repo):
+    repo.files(
+        linux(),
+        rules="""
+        install:
+          old: [{ require: [app, 'lib<2', 'tool<2'] }]
+          new: [{ require: ['lib>=2', tool] }]
+        steps:
+          - { id: first, install: [old], run: 'echo {resolved.lib}' }
+          - { id: second, install: [new], run: 'echo {resolved.lib:major}' }
+        """,
+    )
+    both = {"1.0": {}, "2.0": {}}
+    _, (cell,) = plan(repo, {"app": {"1.0": {"requires": ["lib<2"]}}, "lib": both, "tool": both})
+    assert versions(cell) == {"app": "1.0", "lib": "2.0", "tool": "1.0"}
+    assert [(step["run"], sorted(versions(step))) for step in cell["steps"]] == [
+        ("echo 1.0", ["app", "lib", "tool"]),
+        ("echo 2", ["lib"]),
+    ]
+    assert [w["message"] for w in cell["warnings"]] == ["step second installs lib 2.0, but app 1.0 needs lib<2"]
+
+
+def test_an_artifact_is_never_replaced(repo):
+    repo.files(
+        linux(),
+        rules="""
+        install: { own: [{ source: main, artifact: lib }], other: [{ require: ['lib>=2'] }] }
+        steps: [{ id: a, install: [own] }, { id: b, install: [other], suite: true }]
+        """,
+    )
+    write_wheels(repo.path / "dist", {"lib": {"1.0": {}}})
+    code, (cell,) = plan(repo, {"lib": {"2.0": {}}}, "--wheels", "dist")
+    assert (code, cell["status"], cell["packages"]) == (1, "blocked", [])
+
+
+def test_the_floor_is_read_from_the_wheel_under_test(repo):
+    repo.files(
+        linux(),
+        rules="""
+        install:
+          lib: [{ floor: { package: lib, of: 'core[cu13]' } }]
+          core: [{ source: main, artifact: core }]
+        """,
+    )
+    needs = ["lib>=1", "core[least]; extra == 'cu13'", "lib>=2,<9; extra == 'least'"]
+    write_wheels(repo.path / "dist", {"core": {"1.0": {"requires": needs, "extras": ["cu13", "least"]}}})
+    _, (cell,) = plan(repo, {"lib": {"1.0": {}, "2.0": {}, "3.0": {}}}, "--wheels", "dist")
+    assert versions(cell) == {"core": "1.0", "lib": "2.0"}
+
+
+def test_markers_see_the_target_and_groups_come_from_pyproject(repo):
+    repo.write("pyproject.toml", "[dependency-groups]\ntest = ['a; platform_machine == \"AMD64\"', 'b; os_name == \"posix\"']")
+    repo.files({**linux(), "windows": {"pr": [row()]}}, rules="install: {test: [{groups: ['.:test']}]}")
+    _, cells = plan(repo, {"a": {"1.0": {}}, "b": {"1.0": {}}})
+    assert [list(versions(cell)) for cell in cells] == [["b"], ["a"]]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ([], "3.0"),
+        (["--pre"], "4.0rc1"),
+        (["--resolution", "oldest"], "1.0"),
+        (["--constraint", "lib<3"], "2.0"),
+        (["--exclude-newer", "2025-02-01"], "2.0"),
+    ],
+)
+def test_options_steer_the_choice(repo, options, expected):
+    repo.files(linux())
+    lib = {v: {"uploaded": f"2025-0{v[0]}-01T12:00:00Z"} for v in ("1.0", "2.0", "3.0", "4.0rc1")}
+    assert versions(plan(repo, {"lib": lib}, "--require", "lib", *options)[1][0]) == {"lib": expected}
+
+
+def test_a_cached_page_blocks_no_cell_and_costs_no_request_otherwise(repo):
+    repo.files(linux(row("3.14", "12.9.1"), row("3.15", "12.9.1")), rules=PUBLISHED)
+    with Index({"cuda-bindings": BINDINGS}) as index:
+        assert repo.run("plan", "--index-url", index.url).returncode == 1
+        index.requests.clear()
+        assert repo.run("plan", "--index-url", index.url, "--where", "PY_VER=3.14").returncode == 0
+        assert index.requests == []
+        index.publish({"cuda-bindings": {"12.9.10": built_for("315")}})
+        assert repo.run("plan", "--index-url", index.url).returncode == 0
+
+
+def test_a_cell_behind_its_neighbours_is_warned(repo):
+    repo.files(linux(row("3.13"), row("3.14")))
+    _, cells = plan(repo, {"lib": {"1.0": built_for("313", "314"), "2.0": built_for("314")}}, "--require", "lib")
+    assert [kinds(cell["warnings"]) for cell in cells] == [["older-version"], []]
+
+
+def test_fixes_are_resolved_before_they_are_offered(repo):
+    repo.files(linux(row("3.15", "12.9.1"), row("3.15")), rules=PUBLISHED)
+    projects = {"cuda-bindings": {"12.9.9": built_for("313"), "13.0.3": built_for("315")}}
+    fixes = plan(repo, projects)[1][0]["problems"][0]["fixes"]
+    assert "use PY_VER 3.13 (checked: resolves)" in fixes
+    assert "use CUDA_VER 13.0.2 (checked: resolves)" in fixes
+    assert not any("3.14" in fix for fix in fixes)
+
+
+def test_a_torch_variant_brings_its_toolkit_into_the_fix(repo):
+    torch = {"torch": {"2.15.0+cu132": {"requires": ["cuda-toolkit==13.2.2"]}}}
+    repo.files(
+        linux(row(ENV={"TORCH_VER": "2.15.0", "TORCH_CUDA": "cu130"})),
+        rules="""
+        indexes: { torch: { url: 'http://127.0.0.1:9/{TORCH_CUDA}' } }
+        install:
+          toolkit: [{ require: ['cuda-toolkit=={cuda_series}.*'] }]
+          torch: [{ require: ['torch=={TORCH_VER}+{TORCH_CUDA}'], index: torch }]
+        """,
+    )
+    toolkits = {"cuda-toolkit": {"13.0.2": {}, "13.2.2": {}, "13.2.3": {}}}
+    with Index(torch) as variants:
+        _, (cell,) = plan(repo, toolkits, "--index", f"torch={variants.url}")
+    assert cell["problems"][0]["fixes"][-1] == "use TORCH_CUDA cu132 and CUDA_VER 13.2.2 (checked: resolves)"
+
+
+@pytest.mark.parametrize(
+    ("keys", "waiver", "expected"),
+    [
+        ({"python": "3.15"}, "until: 2999-01-01", (0, "blocked", True, ["no-wheel"], [])),
+        ({"python": "3.15"}, "until: 2020-01-01", (1, "blocked", False, ["no-wheel", "expired-waiver"], [])),
+        ({"python": "3.15"}, "until: 2999-01-01, check: mixed-cuda", (1, "blocked", False, ["no-wheel"], [])),
+        ({"python": "3.15"}, "until: 2999-01-01, check: no-wheel", (0, "blocked", True, ["no-wheel"], [])),
+        ({"GPU": "v100"}, "until: 2999-01-01, check: unsupported-gpu", (0, "ready", False, [], ["unsupported-gpu"])),
+        ({}, "until: 2999-01-01", (0, "ready", False, [], ["unneeded-waiver"])),
+    ],
+)
+def test_waivers(repo, keys, waiver, expected):
+    repo.files(linux(row(**keys)), rules=f"waive: [{{when: {{ARCH: amd64}}, reason: known, {waiver}}}]")
+    code, (cell,) = plan(repo, {"lib": {"1.0": built_for("312")}}, "--require", "lib")
+    assert (code, cell["status"], cell["waived"], kinds(cell["problems"]), kinds(cell["warnings"])) == expected
+
+
+def test_no_waiver_hides_an_outage(repo):
+    repo.files(linux(), rules="waive: [{when: {ARCH: amd64}, reason: known, until: 2999-01-01}]")
+    with Index(fault=lambda *_: Response(503)) as index:
+        code, document = repo.json("plan", "--index-url", index.url, "--require", "lib", "--retry-for", "0.2s")
+    assert (code, document["cells"][0]["status"], document["cells"][0]["waived"]) == (3, "unknown", False)
+
+
+def test_explain_goes_from_the_row_to_each_file(repo):
+    repo.files("linux:\n  pr:\n    - {ARCH: amd64, PY_VER: 3.14, CUDA_VER: 12.9.1}\n", rules=PUBLISHED)
+    with Index({"cuda-bindings": BINDINGS}) as index:
+        done = repo.run("explain", "py3.14", "--index-url", index.url)
+    assert done.stdout == ""
