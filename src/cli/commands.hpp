@@ -16,11 +16,7 @@ Subcommand completions_command();
 /// In the order of the help.
 inline std::vector<Subcommand> all_commands() {
   return {
-      list_command(),
-      plan_command(),
-      explain_command(),
-      gate_command(),
-      completions_command(),
+      list_command(), plan_command(), explain_command(), gate_command(), completions_command(),
   };
 }
 

@@ -26,7 +26,8 @@ Subcommand explain_command() {
     Planning planning(given->options);
     const Plan planned = planning.plan();
     const auto story = planning.planner.explain(planned.cells.front(), given->package);
-    write_to(Stream::out, github::for_log(story + "\n" + report::write_plan(planned, "table", wants_colour(Stream::out))));
+    write_to(Stream::out,
+             github::for_log(story + "\n" + report::write_plan(planned, "table", wants_colour(Stream::out))));
     return exit_code_of(planned, {});
   };
   return command;

@@ -23,12 +23,14 @@ struct GateArguments {
 Plan cells_to_gate(Planning& planning, GateArguments& given) {
   const auto& selection = given.options.cells.selection;
   const bool by_target = !given.gate.pythons.empty();
-  const bool with_matrix = !selection.tiers.empty() || selection.partial() || (!by_target && !planning.project.matrix.blocks.empty());
+  const bool with_matrix = !selection.tiers.empty() || selection.partial() ||
+                           (!by_target && !planning.project.matrix.blocks.empty());
   if (planning.release ? planning.release->projects().empty() : given.gate.published) {
     throw InputError({"--wheels"}, "there are no wheels to release", "name the folder that holds them");
   }
   if (!planning.release && !with_matrix && given.options.install.requirements.empty()) {
-    throw InputError(Location{}, "the gate has nothing to check", "give --require, --wheels or a matrix's --tier");
+    throw InputError(Location{}, "the gate has nothing to check",
+                     "give --require, --wheels or a matrix's --tier");
   }
   Plan listed = with_matrix ? planning.list() : Plan{};
   if (with_matrix && !by_target && !planning.release) return listed;
@@ -42,7 +44,8 @@ Plan cells_to_gate(Planning& planning, GateArguments& given) {
 
 ExitCode run_gate(GateArguments& given) {
   report::check_plan_output(given.output);
-  const auto patience = duration_option("--wait", given.wait), interval = duration_option("--interval", given.interval);
+  const auto patience = duration_option("--wait", given.wait),
+             interval = duration_option("--interval", given.interval);
   Planning planning(given.options, Planning::Purpose::gate);
   const Plan listed = cells_to_gate(planning, given);
   const auto attempt = [&] {
@@ -52,12 +55,14 @@ ExitCode run_gate(GateArguments& given) {
     planned.command = "gate";
     if (planning.release) {
       const auto index = given.options.index.addresses().apply(listed.cells.back().default_index, {});
-      plan::check_release(*planning.release, planning.project.rules.release, given.gate, planning.client, index, planned);
+      plan::check_release(*planning.release, planning.project.rules.release, given.gate, planning.client,
+                          index, planned);
     }
     return planned;
   };
-  Plan planned = plan::wait_for_gate(attempt, patience, interval,
-                                     [](const std::string& text) { write_to(Stream::error, github::for_log(text)); });
+  Plan planned = plan::wait_for_gate(attempt, patience, interval, [](const std::string& text) {
+    write_to(Stream::error, github::for_log(text));
+  });
   planning.finish(planned);
   const auto emitted = report::emit_plan(planned, given.output);
   return emitted == ExitCode::ok ? exit_code_of(planned, {.final = true}) : emitted;
@@ -67,15 +72,18 @@ ExitCode run_gate(GateArguments& given) {
 
 Subcommand gate_command() {
   auto given = std::make_shared<GateArguments>();
-  Subcommand command{.name = "gate",
-                     .summary = "Decide whether a release may go out",
-                     .examples = {"cumatrix gate --python 3.15,3.15t --platform linux-64 --require 'cuda-bindings==12.*'",
-                                  "cumatrix gate --tier pull-request --wheels dist --wait 30m"}};
-  command.list("--python", "VERSION,...", given->gate.pythons, "Check these on each --platform; needs no files");
+  Subcommand command{
+      .name = "gate",
+      .summary = "Decide whether a release may go out",
+      .examples = {"cumatrix gate --python 3.15,3.15t --platform linux-64 --require 'cuda-bindings==12.*'",
+                   "cumatrix gate --tier pull-request --wheels dist --wait 30m"}};
+  command.list("--python", "VERSION,...", given->gate.pythons,
+               "Check these on each --platform; needs no files");
   command.option("--glibc", "VERSION", given->gate.glibc, "The oldest glibc promised; default 2.28");
   command.list("--drop", "NAME,...", given->gate.dropped, "Platforms or Pythons that this release gives up");
   command.list("--skip-extra", "NAME,...", given->gate.skipped_extras, "Extras that need not resolve");
-  command.flag("--published", given->gate.published, "After the upload: the index must serve these very files");
+  command.flag("--published", given->gate.published,
+               "After the upload: the index must serve these very files");
   command.option("--wait", "TIME", given->wait, "Keep asking for this long, such as 30m");
   command.option("--interval", "TIME", given->interval, "Between two rounds of asking; default 20s");
   given->options.add_to(command);

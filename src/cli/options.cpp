@@ -18,18 +18,22 @@ void FileOptions::add_to(Subcommand& command) {
 void SelectionOptions::add_to(Subcommand& command) {
   command.section = "Selection";
   command.list("--tier", "NAME,...", selection.tiers, "Only these tiers");
-  command.list("--platform", "NAME,...", selection.platforms, "Only linux-64, linux-aarch64, win-64 or win-arm64");
+  command.list("--platform", "NAME,...", selection.platforms,
+               "Only linux-64, linux-aarch64, win-64 or win-arm64");
   command.option("--cell", "ID", selection.cells, "Only this cell, by any unique part of its id; repeats");
-  command.option("--where", "KEY=VALUE", selection.where, "Only cells that match, such as 'cuda_major>=13'; repeats");
+  command.option("--where", "KEY=VALUE", selection.where,
+                 "Only cells that match, such as 'cuda_major>=13'; repeats");
 }
 
 void InstallOptions::add_to(Subcommand& command) {
   command.section = "What to install";
-  command.option("--wheels", "[SOURCE=]DIR", wheels, "The built wheels of a source, by default main; repeats");
+  command.option("--wheels", "[SOURCE=]DIR", wheels,
+                 "The built wheels of a source, by default main; repeats");
   command.option("--require", "REQ", requirements, "A further requirement for every cell; repeats");
   command.option("--constraint", "REQ", constraints, "A limit on a package's versions; repeats");
   command.flag("--pre", prereleases, "Rank pre-releases with final releases");
-  command.option("--resolution", "WHICH", resolution, "Versions to take").choices = {"newest", "oldest", "oldest-direct"};
+  command.option("--resolution", "WHICH", resolution, "Versions to take").choices = {"newest", "oldest",
+                                                                                     "oldest-direct"};
   command.option("--exclude-newer", "DATE", exclude_newer, "Ignore files uploaded after this day or time");
 }
 
@@ -46,8 +50,10 @@ void IndexOptions::add_to(Subcommand& command) {
 }
 
 index::Options IndexOptions::client_options() const {
-  if (refresh && offline) throw InputError({"--offline"}, "it cannot go with --refresh, which needs the network");
-  index::Options options{.cache_folder = cache_dir, .refresh = refresh, .offline = offline, .record = record, .replay = replay};
+  if (refresh && offline)
+    throw InputError({"--offline"}, "it cannot go with --refresh, which needs the network");
+  index::Options options{
+      .cache_folder = cache_dir, .refresh = refresh, .offline = offline, .record = record, .replay = replay};
   if (!retry_for.empty()) options.retry_budget = duration_option("--retry-for", retry_for);
   return options;
 }
@@ -56,7 +62,8 @@ void add_output_options(Subcommand& command, report::Output& output, std::vector
   command.section = "Output";
   command.option("--format", "NAME", output.format, "The form of the output").choices = std::move(formats);
   command.option("--out", "FILE", output.file, "Write it here instead of stdout");
-  command.option("--save", "FILE", output.saves, "Also write this file, in the format of its extension; repeats");
+  command.option("--save", "FILE", output.saves,
+                 "Also write this file, in the format of its extension; repeats");
 }
 
 std::chrono::milliseconds duration_option(const std::string& option, const std::string& text) {
@@ -65,7 +72,8 @@ std::chrono::milliseconds duration_option(const std::string& option, const std::
 }
 
 void show_diagnostics(const std::vector<Diagnostic>& diagnostics) {
-  for (const auto& diagnostic : diagnostics) write_to(Stream::error, github::for_log(diagnostic.to_string() + "\n"));
+  for (const auto& diagnostic : diagnostics)
+    write_to(Stream::error, github::for_log(diagnostic.to_string() + "\n"));
   github::annotate(diagnostics);
 }
 

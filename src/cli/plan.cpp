@@ -13,12 +13,15 @@ Subcommand plan_command() {
     Strictness strictness;
   };
   auto given = std::make_shared<Arguments>();
-  Subcommand command{.name = "plan",
-                     .summary = "Resolve every cell to exact wheels: the dry run",
-                     .examples = {"cumatrix plan --tier pull-request",
-                                  "cumatrix plan --wheels dist --keep-going --format github --save plan.json"}};
-  command.flag("--final", given->strictness.final, "The build is over: a cell that still lacks its wheels gives exit 3");
-  command.flag("--keep-going", given->strictness.keep_going, "Exit 0 in spite of blocked cells, for 'report' to fail");
+  Subcommand command{
+      .name = "plan",
+      .summary = "Resolve every cell to exact wheels: the dry run",
+      .examples = {"cumatrix plan --tier pull-request",
+                   "cumatrix plan --wheels dist --keep-going --format github --save plan.json"}};
+  command.flag("--final", given->strictness.final,
+               "The build is over: a cell that still lacks its wheels gives exit 3");
+  command.flag("--keep-going", given->strictness.keep_going,
+               "Exit 0 in spite of blocked cells, for 'report' to fail");
   given->options.add_to(command);
   add_output_options(command, given->output, report::plan_formats());
   command.action = [given] {

@@ -18,7 +18,8 @@ config::Project project_for(const PlanOptions& options, Planning::Purpose purpos
 index::Options client_options_for(const IndexOptions& options, Planning::Purpose purpose) {
   auto result = options.client_options();
   if (purpose != Planning::Purpose::gate) return result;
-  if (options.offline) throw InputError({"--offline"}, "a gate always asks the index", "use 'plan --offline' or --replay");
+  if (options.offline)
+    throw InputError({"--offline"}, "a gate always asks the index", "use 'plan --offline' or --replay");
   result.refresh = true;
   return result;
 }
@@ -27,7 +28,8 @@ index::Options client_options_for(const IndexOptions& options, Planning::Purpose
 Timestamp cutoff_of(const std::string& text) {
   if (const auto date = parse_date(text)) return *date + std::chrono::days(1);
   if (const auto time = parse_timestamp(text)) return *time;
-  throw InputError({"--exclude-newer"}, fmt::format("'{}' is not like 2027-01-31 or 2027-01-31T08:00:00Z", text));
+  throw InputError({"--exclude-newer"},
+                   fmt::format("'{}' is not like 2027-01-31 or 2027-01-31T08:00:00Z", text));
 }
 
 /// Redraws one line on the terminal, once the work has taken long enough to be noticed.
@@ -40,8 +42,10 @@ auto progress_line() {
     if (done == total || Clock::now() < next) return;
     next = Clock::now() + k_pause;
     shown = true;
-    write_to(Stream::error, fmt::format("\r{:79}", fmt::format("Resolving: {} of {} done; {} answered, {} under way", done, total,
-                                                               count_of(requests.finished, "request"), requests.pending)));
+    write_to(
+        Stream::error,
+        fmt::format("\r{:79}", fmt::format("Resolving: {} of {} done; {} answered, {} under way", done, total,
+                                           count_of(requests.finished, "request"), requests.pending)));
   };
 }
 
@@ -69,7 +73,8 @@ void PlanOptions::add_to(Subcommand& command) {
   index.add_to(command);
 }
 
-Planning::Planning(const PlanOptions& options, Purpose purpose) : Planning(options, project_for(options, purpose), purpose) {}
+Planning::Planning(const PlanOptions& options, Purpose purpose)
+    : Planning(options, project_for(options, purpose), purpose) {}
 
 Planning::Planning(const PlanOptions& options, config::Project loaded, Purpose purpose)
     : project(std::move(loaded)),
@@ -83,7 +88,8 @@ Plan Planning::list() {
   auto warnings = project.warnings;
   const auto& selection = m_cells.selection;
   Plan listed{.selection = selection.to_string(), .partial = selection.partial()};
-  listed.cells = matrix::select(project, matrix::make_cells(project, planner.has_wheel(), warnings), selection);
+  listed.cells =
+      matrix::select(project, matrix::make_cells(project, planner.has_wheel(), warnings), selection);
   for (auto& cell : listed.cells) planner.prepare(cell);
   show_diagnostics(warnings);
   return listed;

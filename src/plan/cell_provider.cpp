@@ -20,7 +20,8 @@ resolve::Answer<Value> for_solver(const index::Answer<Value>& answer) {
 
 bool lists_file(const Listing& listing, std::string DistributionFile::* field, const DistributionFile& file) {
   const auto files = listing.files();
-  return std::any_of(files.begin(), files.end(), [&](const auto& other) { return other.*field == file.*field; });
+  return std::any_of(files.begin(), files.end(),
+                     [&](const auto& other) { return other.*field == file.*field; });
 }
 
 }  // namespace
@@ -28,13 +29,16 @@ bool lists_file(const Listing& listing, std::string DistributionFile::* field, c
 const config::Pyproject& Shared::pyproject(const std::string& path, const Location& named_at) {
   if (const auto known = pyprojects.find(path); known != pyprojects.end()) return known->second;
   if (!std::filesystem::exists(path)) {
-    throw InputError(named_at, fmt::format("there is no file {}", path), "run cumatrix from the repository's root");
+    throw InputError(named_at, fmt::format("there is no file {}", path),
+                     "run cumatrix from the repository's root");
   }
   return pyprojects.emplace(path, config::load_pyproject(path)).first->second;
 }
 
 CellProvider::CellProvider(Shared& shared, const Cell& cell)
-    : m_shared(shared), m_row(cell.entry.row), m_default(shared.options.addresses.apply(cell.default_index, m_row)) {}
+    : m_shared(shared),
+      m_row(cell.entry.row),
+      m_default(shared.options.addresses.apply(cell.default_index, m_row)) {}
 
 void CellProvider::bind(const std::string& name, const IndexRef& index) {
   m_bound[name] = m_shared.options.addresses.apply(index, m_row);
@@ -54,9 +58,11 @@ resolve::Answer<Listing> CellProvider::listing(const std::string& name) {
     auto wheels = m_shared.wheels.folder(artifact->second)->listing(name);
     return {wheels ? resolve::State::ready : resolve::State::absent, wheels};
   }
-  if (const auto bound = m_bound.find(name); bound != m_bound.end()) return with_release(name, ask(bound->second, name));
+  if (const auto bound = m_bound.find(name); bound != m_bound.end())
+    return with_release(name, ask(bound->second, name));
   for (const auto& index : m_preferred) {
-    if (auto answer = ask(index, name); answer.state != resolve::State::absent) return with_release(name, answer);
+    if (auto answer = ask(index, name); answer.state != resolve::State::absent)
+      return with_release(name, answer);
   }
   return with_release(name, ask(m_default, name));
 }
@@ -70,9 +76,11 @@ resolve::Answer<Listing> CellProvider::ask(const IndexRef& index, const std::str
   return answer;
 }
 
-resolve::Answer<Listing> CellProvider::with_release(const std::string& name, resolve::Answer<Listing> published) {
+resolve::Answer<Listing> CellProvider::with_release(const std::string& name,
+                                                    resolve::Answer<Listing> published) {
   const auto own = m_shared.options.release ? m_shared.options.release->listing(name) : nullptr;
-  if (!own || published.state == resolve::State::waiting || published.state == resolve::State::failed) return published;
+  if (!own || published.state == resolve::State::waiting || published.state == resolve::State::failed)
+    return published;
   if (!published.value) return {resolve::State::ready, own};
   auto& merged = m_shared.merged[{name, published.value}];
   if (!merged) {
@@ -85,7 +93,8 @@ resolve::Answer<Listing> CellProvider::with_release(const std::string& name, res
   return {resolve::State::ready, merged};
 }
 
-const index::WheelFolder* CellProvider::folder_of(const std::string& name, const DistributionFile& file) const {
+const index::WheelFolder* CellProvider::folder_of(const std::string& name,
+                                                  const DistributionFile& file) const {
   if (const auto artifact = m_artifacts.find(name); artifact != m_artifacts.end()) {
     return m_shared.wheels.folder(artifact->second);
   }
@@ -109,7 +118,11 @@ std::string CellProvider::source_of(const std::string& name) const {
 }
 
 Package CellProvider::adopt(const std::string& name, const Version& version, const DistributionFile& file) {
-  Package package{.name = name, .version = version.to_string(), .file = file.filename, .sha256 = file.sha256, .url = file.url};
+  Package package{.name = name,
+                  .version = version.to_string(),
+                  .file = file.filename,
+                  .sha256 = file.sha256,
+                  .url = file.url};
   if (folder_of(name, file)) {
     package.source = m_artifacts.contains(name) ? m_artifacts.at(name) : WheelSources::k_main;
     package.url = std::filesystem::absolute(file.url).generic_string();

@@ -28,9 +28,13 @@ public:
   }
 
 private:
-  void line(std::size_t depth, const std::string& text) { m_text += std::string(2 * depth, ' ') + text + "\n"; }
+  void line(std::size_t depth, const std::string& text) {
+    m_text += std::string(2 * depth, ' ') + text + "\n";
+  }
 
-  static std::string at(const Location& origin) { return origin.file.empty() ? "" : "  (" + origin.to_string() + ")"; }
+  static std::string at(const Location& origin) {
+    return origin.file.empty() ? "" : "  (" + origin.to_string() + ")";
+  }
 
   void write_row() {
     line(0, "Cell " + m_cell.id + at(m_cell.entry.origin));
@@ -41,18 +45,23 @@ private:
     line(1, fmt::format("takes wheels for {} on {}", tags.abi(), tags.platform()));
     if (!m_cell.runner.empty()) line(1, "runs on " + m_cell.runner);
     for (const auto& [name, value] : m_cell.env) line(1, fmt::format("exports {}={}", name, value));
-    for (const auto& constraint : m_cell.constraints) line(1, "is held to " + constraint.requirement + at(constraint.origin));
+    for (const auto& constraint : m_cell.constraints)
+      line(1, "is held to " + constraint.requirement + at(constraint.origin));
     for (const auto& note : m_cell.notes) line(1, note);
   }
 
   void write_install(const Install& install) {
-    line(1, fmt::format("{}: {}{}{}", install.group, install.source, install.no_deps ? ", no dependencies" : "", at(install.origin)));
+    line(1, fmt::format("{}: {}{}{}", install.group, install.source,
+                        install.no_deps ? ", no dependencies" : "", at(install.origin)));
     for (const auto& artifact : install.artifacts) {
       line(2, "artifact " + Requirement{.name = artifact.name, .extras = artifact.extras}.to_string());
     }
-    for (const auto& text : install.requirements) line(2, text + (install.index ? " from index " + install.index->key() : ""));
-    for (const auto& group : install.groups) line(2, fmt::format("group {} of {}", group.name, group.pyproject));
-    if (install.floor) line(2, fmt::format("the oldest {} that {} allows", install.floor->package, install.floor->artifact));
+    for (const auto& text : install.requirements)
+      line(2, text + (install.index ? " from index " + install.index->key() : ""));
+    for (const auto& group : install.groups)
+      line(2, fmt::format("group {} of {}", group.name, group.pyproject));
+    if (install.floor)
+      line(2, fmt::format("the oldest {} that {} allows", install.floor->package, install.floor->artifact));
   }
 
   void write_step(std::size_t place) {
@@ -62,7 +71,8 @@ private:
     if (place < m_resolution.solvers.size()) {
       auto& solver = m_resolution.solvers[place];
       if (const auto* solution = std::get_if<resolve::Solution>(&solver.advance())) {
-        for (const auto& resolved : solution->packages) write_package(solver, resolved, m_resolution.steps[place]);
+        for (const auto& resolved : solution->packages)
+          write_package(solver, resolved, m_resolution.steps[place]);
       } else if (m_resolution.conflict) {
         for (const auto& name : m_resolution.conflict->packages) {
           if (!wanted(name) || !(name == m_resolution.conflict->package || name == m_package)) continue;
@@ -84,12 +94,14 @@ private:
     if (!wanted(resolved.name)) return;
     if (!resolved.file) return line(1, fmt::format("? {} is not built yet", resolved.name));
     const auto label = fmt::format("{} {}", resolved.name, resolved.version.to_string());
-    if (std::none_of(step.changes.begin(), step.changes.end(), [&](const Package& p) { return p.name == resolved.name; })) {
+    if (std::none_of(step.changes.begin(), step.changes.end(),
+                     [&](const Package& p) { return p.name == resolved.name; })) {
       return line(1, "= " + label + " stays");
     }
     line(1, fmt::format("+ {} from {}", label, m_resolution.provider.source_of(resolved.name)));
     for (const auto& by : resolved.required_by) {
-      const auto who = by.package.empty() ? by.origin : by.package + (by.extra.empty() ? "" : "[" + by.extra + "]");
+      const auto who =
+          by.package.empty() ? by.origin : by.package + (by.extra.empty() ? "" : "[" + by.extra + "]");
       line(3, fmt::format("{} asks for {}", who, by.requirement->to_string_without_marker()));
     }
     write_releases(solver.explain(resolved.name));
@@ -98,10 +110,12 @@ private:
   /// Neighbours refused for one reason share a line.
   void write_releases(const std::vector<resolve::ReleaseVerdict>& releases) {
     for (auto first = releases.begin(); first != releases.end();) {
-      auto end = std::find_if(first, releases.end(), [&](const auto& release) { return release.refusal != first->refusal; });
+      auto end = std::find_if(first, releases.end(),
+                              [&](const auto& release) { return release.refusal != first->refusal; });
       if (!first->files.empty() && (!m_package.empty() || std::size_t(end - first) <= k_few)) end = first + 1;
       const auto span = end - first > 1 ? " to " + (end - 1)->version.to_string() : "";
-      if (!first->refusal.empty()) line(3, fmt::format("refused {}{}: {}", first->version.to_string(), span, first->refusal));
+      if (!first->refusal.empty())
+        line(3, fmt::format("refused {}{}: {}", first->version.to_string(), span, first->refusal));
       if (span.empty()) write_files(first->files, first->refusal.empty());
       first = end;
     }

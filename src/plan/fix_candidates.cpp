@@ -12,11 +12,16 @@ namespace {
 
 /// The `count` values other than `own` whose numbers are nearest to its number; on a tie, the higher.
 template <class Number>
-std::vector<std::string> nearest(const std::set<std::string>& values, const std::string& own, std::size_t count, Number number) {
+std::vector<std::string> nearest(const std::set<std::string>& values, const std::string& own,
+                                 std::size_t count, Number number) {
   std::vector<std::string> others;
-  std::copy_if(values.begin(), values.end(), std::back_inserter(others), [&](const auto& value) { return value != own; });
-  const auto distance = [&](const std::string& value) { return std::pair(std::llabs(number(value) - number(own)), -number(value)); };
-  std::stable_sort(others.begin(), others.end(), [&](const auto& a, const auto& b) { return distance(a) < distance(b); });
+  std::copy_if(values.begin(), values.end(), std::back_inserter(others),
+               [&](const auto& value) { return value != own; });
+  const auto distance = [&](const std::string& value) {
+    return std::pair(std::llabs(number(value) - number(own)), -number(value));
+  };
+  std::stable_sort(others.begin(), others.end(),
+                   [&](const auto& a, const auto& b) { return distance(a) < distance(b); });
   others.resize(std::min(others.size(), count));
   return others;
 }
@@ -51,7 +56,8 @@ public:
 private:
   bool involves(const std::string& name) const {
     if (!m_conflict) return m_resolution.provider.seen(name) != nullptr;
-    return std::find(m_conflict->packages.begin(), m_conflict->packages.end(), name) != m_conflict->packages.end();
+    return std::find(m_conflict->packages.begin(), m_conflict->packages.end(), name) !=
+           m_conflict->packages.end();
   }
 
   void add(const std::string& kind, const KeyValues& changes) { m_all.push_back({kind, changes}); }
@@ -73,12 +79,14 @@ private:
 
   void add_glibcs() {
     const auto listing = m_resolution.provider.seen(m_conflict->package);
-    if (!listing || m_cell.entry.os != "linux" || m_conflict->kind != resolve::Conflict::Kind::no_wheel) return;
+    if (!listing || m_cell.entry.os != "linux" || m_conflict->kind != resolve::Conflict::Kind::no_wheel)
+      return;
     std::set<long long> minors;
     for (const auto& release : listing->releases()) {
       for (const auto& wheel : release.wheels) {
         for (const auto& tag : wheel.tags->platforms) {
-          if (glob_match("manylinux_2_*_*", tag)) minors.insert(parse_integer(split(tag, '_')[2]).value_or(0));
+          if (glob_match("manylinux_2_*_*", tag))
+            minors.insert(parse_integer(split(tag, '_')[2]).value_or(0));
         }
       }
     }
@@ -104,7 +112,8 @@ private:
     }
     if (version.empty() || !m_conflict || m_conflict->package != "torch") return;
     for (const auto& other : m_conflict->alternatives) {
-      if (const auto text = other.without_local().to_string(); text != version) add("torch", {{"TORCH_VER", text}});
+      if (const auto text = other.without_local().to_string(); text != version)
+        add("torch", {{"TORCH_VER", text}});
     }
   }
 
@@ -131,7 +140,8 @@ private:
     if (!m_cell.entry.row.get("TORCH_VER").empty()) pinned.erase("torch");
     for (const auto& name : pinned) {
       if (name == m_conflict->package) {
-        for (const auto& version : m_conflict->alternatives) m_all.push_back({"pin", {}, name, "==" + version.to_string()});
+        for (const auto& version : m_conflict->alternatives)
+          m_all.push_back({"pin", {}, name, "==" + version.to_string()});
       }
       m_all.push_back({"pin", {}, name});
     }
@@ -155,13 +165,15 @@ MatrixValues MatrixValues::of(const std::vector<MatrixEntry>& entries, const Har
     values.cuda_versions.insert(entry.row.get("CUDA_VER"));
     values.torch_variants.insert(entry.row.get("TORCH_CUDA"));
   }
-  for (const auto& toolkit : facts.toolkits) values.torch_variants.insert("cu" + replace_all(toolkit.first, ".", ""));
+  for (const auto& toolkit : facts.toolkits)
+    values.torch_variants.insert("cu" + replace_all(toolkit.first, ".", ""));
   values.cuda_versions.erase("");
   values.torch_variants.erase("");
   return values;
 }
 
-std::vector<Candidate> fix_candidates(const Cell& cell, const Resolution& resolution, const MatrixValues& values) {
+std::vector<Candidate> fix_candidates(const Cell& cell, const Resolution& resolution,
+                                      const MatrixValues& values) {
   return CandidateList(cell, resolution, values).all();
 }
 

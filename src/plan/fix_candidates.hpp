@@ -28,6 +28,7 @@ struct MatrixValues {
 };
 
 /// Nearest first within each kind.
-std::vector<Candidate> fix_candidates(const Cell& cell, const Resolution& resolution, const MatrixValues& values);
+std::vector<Candidate> fix_candidates(const Cell& cell, const Resolution& resolution,
+                                      const MatrixValues& values);
 
 }  // namespace cumatrix::plan

@@ -36,7 +36,8 @@ void respecify(Cell& cell, const std::string& package, const std::string& specif
 }
 
 /// The cell as the candidate would have it; nothing if that proves nothing.
-std::optional<Cell> variant_of(const Planner& planner, Shared& shared, const Cell& cell, const Candidate& candidate) {
+std::optional<Cell> variant_of(const Planner& planner, Shared& shared, const Cell& cell,
+                               const Candidate& candidate) {
   auto entry = cell.entry;
   for (const auto& [key, value] : candidate.row_changes) entry.row.set(key, value);
   try {
@@ -45,7 +46,8 @@ std::optional<Cell> variant_of(const Planner& planner, Shared& shared, const Cel
     variant.target = Target::of(entry);
     if (!candidate.package.empty()) respecify(variant, candidate.package, candidate.specifier);
     // A wheel that is not built yet fits anything, so a change must not come to rest on one.
-    const auto before = unbuilt_artifacts(shared.wheels, cell), after = unbuilt_artifacts(shared.wheels, variant);
+    const auto before = unbuilt_artifacts(shared.wheels, cell),
+               after = unbuilt_artifacts(shared.wheels, variant);
     if (!std::includes(before.begin(), before.end(), after.begin(), after.end())) return std::nullopt;
     auto request = base_request(shared, variant);
     CellProvider provider(shared, variant);
@@ -94,7 +96,8 @@ std::vector<std::vector<Fix>> Planner::find_fixes(const std::vector<Cell>& plann
     ++taken;
     if (!values) values = MatrixValues::of(matrix::expand(m_project), m_project.rules.hardware);
     const auto resolution = m_resolutions->resolve({planned[i]}).front();
-    for (auto& candidate : fix_candidates(planned[i], *resolution, *values)) attempts.push_back({i, std::move(candidate)});
+    for (auto& candidate : fix_candidates(planned[i], *resolution, *values))
+      attempts.push_back({i, std::move(candidate)});
   }
 
   std::set<std::pair<std::size_t, std::string>> mended;
@@ -108,12 +111,14 @@ std::vector<std::vector<Fix>> Planner::find_fixes(const std::vector<Cell>& plann
       }
     }
     const auto resolutions = m_resolutions->resolve(variants);
-    for (std::size_t i = 0; i < variants.size(); ++i) judge(variants[i], *resolutions[i], m_wheels, m_project.rules.hardware);
+    for (std::size_t i = 0; i < variants.size(); ++i)
+      judge(variants[i], *resolutions[i], m_wheels, m_project.rules.hardware);
     apply_waivers(variants, m_client.replay_date().value_or(today()));
     for (std::size_t i = 0; i < variants.size(); ++i) {
       const auto& [cell, candidate] = tried[i];
       if (candidate.probe) {
-        if (auto follow_up = follow_toolkit(candidate, variants[i])) next.push_back({cell, std::move(*follow_up)});
+        if (auto follow_up = follow_toolkit(candidate, variants[i]))
+          next.push_back({cell, std::move(*follow_up)});
       } else if (variants[i].verdict->problems.empty() && mended.emplace(cell, candidate.kind).second) {
         fixes[cell].push_back(fix_of(candidate, variants[i]));
       }

@@ -18,11 +18,13 @@ void append_new(std::vector<T>& values, const T& value) {
   if (std::find(values.begin(), values.end(), value) == values.end()) values.push_back(value);
 }
 
-std::vector<PythonVersion> promised_pythons(const GateOptions& options, const rules::ReleasePromise& promise) {
+std::vector<PythonVersion> promised_pythons(const GateOptions& options,
+                                            const rules::ReleasePromise& promise) {
   std::vector<PythonVersion> pythons;
   for (const auto& text : options.pythons) {
     const auto python = PythonVersion::parse(to_lower(text));
-    if (!python) throw InputError({"--python"}, fmt::format("'{}' is not a version like 3.14 or 3.14t", text));
+    if (!python)
+      throw InputError({"--python"}, fmt::format("'{}' is not a version like 3.14 or 3.14t", text));
     append_new(pythons, *python);
   }
   return pythons.empty() ? promise.pythons : pythons;
@@ -33,7 +35,8 @@ std::vector<Platform> promised_platforms(const GateOptions& options, const rules
   for (const auto& text : options.platforms) {
     const auto platform = Platform::parse(to_lower(text));
     if (!platform) {
-      throw InputError({"--platform"}, fmt::format("'{}' is not {}", text, list_in_words(Platform::names(), "or")));
+      throw InputError({"--platform"},
+                       fmt::format("'{}' is not {}", text, list_in_words(Platform::names(), "or")));
     }
     append_new(platforms, *platform);
   }
@@ -55,25 +58,30 @@ std::vector<MatrixEntry> promised_rows(const GateOptions& options, const rules::
   }
   if (!rows.empty()) return rows;
   for (const auto& cell : matrix_cells) {
-    for (const auto& python : pythons.empty() ? std::vector{cell.target.python} : pythons) add(python, cell.target.platform);
+    for (const auto& python : pythons.empty() ? std::vector{cell.target.python} : pythons)
+      add(python, cell.target.platform);
   }
   if (rows.empty()) {
-    throw InputError(Location{}, fmt::format("the gate does not know which {} to check", pythons.empty() ? "Pythons" : "platforms"),
-                     "give --python and --platform, or 'release' in the rules file");
+    throw InputError(
+        Location{},
+        fmt::format("the gate does not know which {} to check", pythons.empty() ? "Pythons" : "platforms"),
+        "give --python and --platform, or 'release' in the rules file");
   }
   return rows;
 }
 
 /// Nothing, then each extra of the target's own wheel.
-std::vector<std::vector<std::string>> extras_to_try(const index::WheelFolder& release, const std::string& name,
-                                                    const Target& target, const GateOptions& options) {
+std::vector<std::vector<std::string>> extras_to_try(const index::WheelFolder& release,
+                                                    const std::string& name, const Target& target,
+                                                    const GateOptions& options) {
   std::vector<std::vector<std::string>> all{{}};
   const auto* wheel = best_wheel(*release.listing(name), target);
   if (!wheel) return all;
   const auto metadata = release.metadata(*wheel);
   for (const auto& extra : metadata->provides_extra) {
     const auto skips = [&](const std::string& pattern) { return glob_match(pattern, extra); };
-    if (std::none_of(options.skipped_extras.begin(), options.skipped_extras.end(), skips)) all.push_back({extra});
+    if (std::none_of(options.skipped_extras.begin(), options.skipped_extras.end(), skips))
+      all.push_back({extra});
   }
   return all;
 }
@@ -109,8 +117,10 @@ std::vector<Cell> gate_cells(const config::Project& project, const GateOptions& 
         auto& cell = cells.emplace_back(rules::make_cell(plain, project.versions, entry));
         cell.name = fmt::format("{}, {}", asked, cell.summary());
         cell.sources = {{asked, WheelSources::k_main}};
-        cell.steps.front().installs = {
-            {.group = asked, .source = WheelSources::k_main, .origin = {"--wheels"}, .artifacts = {{name, extras}}}};
+        cell.steps.front().installs = {{.group = asked,
+                                        .source = WheelSources::k_main,
+                                        .origin = {"--wheels"},
+                                        .artifacts = {{name, extras}}}};
       }
     }
   }
@@ -120,10 +130,12 @@ std::vector<Cell> gate_cells(const config::Project& project, const GateOptions& 
 std::vector<std::string> still_missing(const Plan& plan) {
   std::map<std::string, std::size_t> cells_by_cause;
   for (const auto& cell : plan.cells) {
-    if (!cell.verdict->problems.empty() && !cell.verdict->waived) ++cells_by_cause[cell.verdict->problems.front().cause];
+    if (!cell.verdict->problems.empty() && !cell.verdict->waived)
+      ++cells_by_cause[cell.verdict->problems.front().cause];
   }
   std::vector<std::string> lines;
-  for (const auto& [cause, count] : cells_by_cause) lines.push_back(fmt::format("{} ({})", cause, count_of(count, "cell")));
+  for (const auto& [cause, count] : cells_by_cause)
+    lines.push_back(fmt::format("{} ({})", cause, count_of(count, "cell")));
   for (const auto* findings : {&plan.problems, &plan.unknowns}) {
     for (const auto& finding : *findings) lines.push_back(finding.cause);
   }
@@ -140,7 +152,8 @@ Plan wait_for_gate(const std::function<Plan()>& attempt, std::chrono::millisecon
     const auto left = std::chrono::duration_cast<std::chrono::milliseconds>(deadline - Clock::now());
     if (left.count() <= 0 || !waiting_can_help(plan)) return plan;
     if (auto missing = still_missing(plan); missing != shown) {
-      show(fmt::format("Waiting up to {} more, because\n  {}\n", format_duration(left), join(missing, "\n  ")));
+      show(fmt::format("Waiting up to {} more, because\n  {}\n", format_duration(left),
+                       join(missing, "\n  ")));
       shown = std::move(missing);
     }
     if (!sleep_for(std::min(interval, left))) return plan;

@@ -40,21 +40,27 @@ void Additions::apply_to(Cell& cell) const {
     if (!requirements.empty()) step.installs.push_back(added);
   }
   const Location origin{"--constraint"};
-  for (const auto& text : constraints) cell.constraints.push_back({checked_requirement(text, origin), origin});
+  for (const auto& text : constraints)
+    cell.constraints.push_back({checked_requirement(text, origin), origin});
   cell.prereleases |= prereleases;
   cell.strategy = strategy.value_or(cell.strategy);
 }
 
-Planner::Planner(const config::Project& project, const WheelSources& wheels, index::Client& client, Options options)
-    : m_project(project), m_wheels(wheels), m_client(client), m_options(std::move(options)),
+Planner::Planner(const config::Project& project, const WheelSources& wheels, index::Client& client,
+                 Options options)
+    : m_project(project),
+      m_wheels(wheels),
+      m_client(client),
+      m_options(std::move(options)),
       m_resolutions(std::make_unique<Resolutions>(wheels, client, m_options)) {
   std::vector<std::string> known{IndexRef::k_default};
   for (const auto& index : project.rules.indexes) known.push_back(index.first);
   for (const auto& [name, url] : m_options.addresses.by_name()) {
     if (std::find(known.begin(), known.end(), name) != known.end()) continue;
     const auto meant = likely_meant(name, known);
-    throw InputError({"--index"}, fmt::format("the rules have no index '{}'", name),
-                     meant ? fmt::format("did you mean {}?", *meant) : "add it under 'indexes', and name it in a rule");
+    throw InputError(
+        {"--index"}, fmt::format("the rules have no index '{}'", name),
+        meant ? fmt::format("did you mean {}?", *meant) : "add it under 'indexes', and name it in a rule");
   }
 }
 
@@ -63,7 +69,8 @@ Planner::~Planner() = default;
 rules::HasWheel Planner::has_wheel() const {
   if (!m_options.release) return m_wheels.has_wheel();
   // A release cannot wait for another CI build.
-  return [this, in_folder = m_wheels.has_wheel()](const std::string& source, const std::string& package, const Target& target) {
+  return [this, in_folder = m_wheels.has_wheel()](const std::string& source, const std::string& package,
+                                                  const Target& target) {
     return m_wheels.folder(source) && in_folder(source, package, target);
   };
 }

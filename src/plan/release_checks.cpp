@@ -21,7 +21,8 @@ std::vector<std::string> platforms_of_tag(const std::string& tag) {
   if (pieces.size() < 2) return {tag};
   const std::string arch = tag.ends_with("x86_64") ? "64" : pieces.back();
   if (pieces[0] == "macosx") {
-    return arch == "universal2" ? std::vector<std::string>{"macos-64", "macos-arm64"} : std::vector{"macos-" + arch};
+    return arch == "universal2" ? std::vector<std::string>{"macos-64", "macos-arm64"}
+                                : std::vector{"macos-" + arch};
   }
   return {(pieces[0].starts_with("manylinux") ? "linux" : pieces[0]) + "-" + arch};
 }
@@ -53,16 +54,23 @@ std::set<std::string> pythons_lost(const Release& last, const Release& next) {
 }
 
 Finding release_finding(std::string kind, const std::string& message, std::string fix) {
-  return {.kind = std::move(kind), .message = message, .fixes = {std::move(fix)}, .cause = split(message, '\n')[0]};
+  return {.kind = std::move(kind),
+          .message = message,
+          .fixes = {std::move(fix)},
+          .cause = split(message, '\n')[0]};
 }
 
-void check_losses(const Listing& own, const Listing& published, const std::set<std::string>& announced, Plan& plan) {
+void check_losses(const Listing& own, const Listing& published, const std::set<std::string>& announced,
+                  Plan& plan) {
   const auto& next = own.releases().back();
-  const auto last = std::find_if(published.releases().rbegin(), published.releases().rend(), [&](const Release& release) {
-    return release.version < next.version && !release.version.is_prerelease() && !platforms_of(release).empty();
-  });
+  const auto last =
+      std::find_if(published.releases().rbegin(), published.releases().rend(), [&](const Release& release) {
+        return release.version < next.version && !release.version.is_prerelease() &&
+               !platforms_of(release).empty();
+      });
   if (last == published.releases().rend()) return;
-  const auto report = [&](std::vector<Finding>& findings, const char* kind, const char* noun, std::set<std::string> lost) {
+  const auto report = [&](std::vector<Finding>& findings, const char* kind, const char* noun,
+                          std::set<std::string> lost) {
     std::erase_if(lost, [&](const std::string& name) { return announced.contains(name); });
     if (lost.empty()) return;
     const std::vector<std::string> names(lost.begin(), lost.end());
@@ -74,7 +82,8 @@ void check_losses(const Listing& own, const Listing& published, const std::set<s
   };
   auto lost = platforms_of(*last);
   const auto kept = platforms_of(next);
-  std::erase_if(lost, [&](const std::string& platform) { return kept.contains("any") || kept.contains(platform); });
+  std::erase_if(lost,
+                [&](const std::string& platform) { return kept.contains("any") || kept.contains(platform); });
   report(plan.problems, "lost-platform", "", lost);
   report(plan.warnings, "lost-python", "Python ", pythons_lost(*last, next));
 }
@@ -85,38 +94,47 @@ void check_uploads(const Listing& own, const Listing* published, bool required, 
   const auto served = published ? published->files() : std::span<const DistributionFile>();
   std::vector<std::string> absent;
   for (const auto& file : own.files()) {
-    const auto twin = std::find_if(served.begin(), served.end(), [&](const auto& other) { return other.filename == file.filename; });
-    if (twin == served.end() || twin->yanked) absent.push_back(file.filename + (twin == served.end() ? "" : " (yanked)"));
+    const auto twin = std::find_if(served.begin(), served.end(),
+                                   [&](const auto& other) { return other.filename == file.filename; });
+    if (twin == served.end() || twin->yanked)
+      absent.push_back(file.filename + (twin == served.end() ? "" : " (yanked)"));
     if (twin == served.end()) continue;
     std::string hash = twin->sha256;
     if (hash.empty()) {
       const auto download = client.download({{index, own.name(), file.filename, ""}}).front();
       hash = download.sha256;
       if (download.state != index::State::ready) {
-        plan.unknowns.push_back({.kind = "index-failure", .message = download.reason, .cause = download.reason});
+        plan.unknowns.push_back(
+            {.kind = "index-failure", .message = download.reason, .cause = download.reason});
         continue;
       }
     }
     if (hash == file.sha256) continue;
-    plan.problems.push_back(release_finding(
-        "different-file", fmt::format("the index has another {}\n  theirs: sha256 {}\n  ours:   sha256 {}", file.filename, hash, file.sha256),
-        "an index never replaces a file: release under a new version"));
+    plan.problems.push_back(
+        release_finding("different-file",
+                        fmt::format("the index has another {}\n  theirs: sha256 {}\n  ours:   sha256 {}",
+                                    file.filename, hash, file.sha256),
+                        "an index never replaces a file: release under a new version"));
   }
   if (!required || absent.empty()) return;
-  plan.problems.push_back(release_finding(
-      "not-published", fmt::format("the index lacks {} of {}\n  {}", count_of(absent.size(), "wheel"), own.name(), join(absent, "\n  ")),
-      "upload them, or use --wait while the index catches up"));
+  plan.problems.push_back(
+      release_finding("not-published",
+                      fmt::format("the index lacks {} of {}\n  {}", count_of(absent.size(), "wheel"),
+                                  own.name(), join(absent, "\n  ")),
+                      "upload them, or use --wait while the index catches up"));
 }
 
 /// The other packages of the release that can meet a requirement of this one.
-std::set<std::string> needs_within(const index::WheelFolder& release, const std::string& name, bool with_extras) {
+std::set<std::string> needs_within(const index::WheelFolder& release, const std::string& name,
+                                   bool with_extras) {
   std::set<std::string> needs;
   const auto own = release.listing(name);
   for (const auto& wheel : own->files()) {
     const auto metadata = release.metadata(wheel);
     for (const auto& need : metadata->requires_dist) {
       const auto other = release.listing(need.name);
-      if (!other || need.name == name || (!with_extras && need.marker && need.marker->mentions_extra())) continue;
+      if (!other || need.name == name || (!with_extras && need.marker && need.marker->mentions_extra()))
+        continue;
       if (need.specifiers.contains(other->releases().back().version)) needs.insert(need.name);
     }
   }
@@ -127,7 +145,9 @@ std::set<std::string> needs_within(const index::WheelFolder& release, const std:
 std::vector<std::vector<std::string>> upload_rounds(const index::WheelFolder& release) {
   std::vector<std::vector<std::string>> rounds;
   for (auto left = release.projects(); !left.empty();) {
-    const auto is_left = [&](const std::string& name) { return std::binary_search(left.begin(), left.end(), name); };
+    const auto is_left = [&](const std::string& name) {
+      return std::binary_search(left.begin(), left.end(), name);
+    };
     std::vector<std::string> round;
     for (const bool with_extras : {true, false}) {
       if (!round.empty()) break;
@@ -137,7 +157,8 @@ std::vector<std::vector<std::string>> upload_rounds(const index::WheelFolder& re
       });
     }
     if (round.empty()) round = left;
-    std::erase_if(left, [&](const std::string& name) { return std::binary_search(round.begin(), round.end(), name); });
+    std::erase_if(
+        left, [&](const std::string& name) { return std::binary_search(round.begin(), round.end(), name); });
     rounds.push_back(std::move(round));
   }
   return rounds;
@@ -157,9 +178,10 @@ void check_release(const index::WheelFolder& release, const rules::ReleasePromis
     std::vector<std::string> versions;
     for (const auto& version : own->releases()) versions.push_back(version.version.to_string());
     if (versions.size() > 1) {
-      plan.problems.push_back(release_finding(
-          "several-versions", fmt::format("the release has {} in {} versions: {}", name, versions.size(), list_in_words(versions)),
-          "remove the wheels of other builds from the folder"));
+      plan.problems.push_back(release_finding("several-versions",
+                                              fmt::format("the release has {} in {} versions: {}", name,
+                                                          versions.size(), list_in_words(versions)),
+                                              "remove the wheels of other builds from the folder"));
     }
     while (client.listing(index, name).state == index::State::waiting) client.wait();
     const auto page = client.listing(index, name);

@@ -16,7 +16,9 @@ namespace {
 std::string resolution_key(const Cell& cell, const IndexAddresses& addresses) {
   std::string key;
   const auto add = [&](const auto&... parts) { ((key += fmt::format("{}\n", parts)), ...); };
-  const auto add_index = [&](const IndexRef& index) { add(index.key(), addresses.apply(index, cell.entry.row).url); };
+  const auto add_index = [&](const IndexRef& index) {
+    add(index.key(), addresses.apply(index, cell.entry.row).url);
+  };
   add(cell.target.python.to_string(), cell.target.platform.name(), cell.target.glibc_minor,
       static_cast<int>(cell.strategy), cell.prereleases);
   add_index(cell.default_index);
@@ -38,7 +40,10 @@ std::string resolution_key(const Cell& cell, const IndexAddresses& addresses) {
 }  // namespace
 
 Resolution::Resolution(Shared& shared, const Cell& cell, bool keep_solvers)
-    : provider(shared, cell), m_shared(shared), m_cell(cell), m_keep_solvers(keep_solvers),
+    : provider(shared, cell),
+      m_shared(shared),
+      m_cell(cell),
+      m_keep_solvers(keep_solvers),
       m_request(base_request(shared, cell)) {}
 
 bool Resolution::advance() {
@@ -68,10 +73,12 @@ bool Resolution::advance() {
 
 void Resolution::take(const resolve::Conflict& found) {
   conflict = found;
-  problem = Finding{.kind = std::string(to_string(found.kind)), .message = join(found.lines, "\n"), .cause = found.cause};
+  problem = Finding{
+      .kind = std::string(to_string(found.kind)), .message = join(found.lines, "\n"), .cause = found.cause};
   const auto& step = m_cell.steps[steps.size()];
   for (const auto& install : step.installs) {
-    if (!found.origins.empty() && install.origin.to_string() == found.origins.front()) problem->origin = install.origin;
+    if (!found.origins.empty() && install.origin.to_string() == found.origins.front())
+      problem->origin = install.origin;
   }
 }
 
@@ -84,9 +91,9 @@ void Resolution::take(const resolve::Solution& solution) {
     }
     const auto package = provider.adopt(resolved.name, resolved.version, *resolved.file);
     if (m_installed[package.name].package != package) step.changes.push_back(package);
-    const bool bare = std::any_of(m_request.roots.begin(), m_request.roots.end(), [&](const resolve::Root& root) {
-      return root.no_deps && root.requirement.name == package.name;
-    });
+    const bool bare = std::any_of(
+        m_request.roots.begin(), m_request.roots.end(),
+        [&](const resolve::Root& root) { return root.no_deps && root.requirement.name == package.name; });
     m_installed[package.name] = {package, bare ? nullptr : resolved.metadata};
     m_request.preferred[package.name] = resolved.version;
   }
@@ -117,12 +124,14 @@ void Resolution::warn_of_broken_requirements(const std::vector<Package>& changes
   for (const auto& [name, installed] : m_installed) {
     if (!installed.metadata) continue;
     for (const auto& need : installed.metadata->requires_dist) {
-      const auto change = std::find_if(changes.begin(), changes.end(), [&](const Package& p) { return p.name == need.name; });
+      const auto change =
+          std::find_if(changes.begin(), changes.end(), [&](const Package& p) { return p.name == need.name; });
       if (change == changes.end() || !need.applies(m_request.environment)) continue;
       if (need.specifiers.contains(m_request.preferred.at(need.name))) continue;
       warn("broken-requirement",
-           fmt::format("step {} installs {} {}, but {} {} needs {}", m_cell.steps[steps.size() - 1].id, change->name,
-                       change->version, name, installed.package.version, need.to_string_without_marker()));
+           fmt::format("step {} installs {} {}, but {} {} needs {}", m_cell.steps[steps.size() - 1].id,
+                       change->name, change->version, name, installed.package.version,
+                       need.to_string_without_marker()));
     }
   }
 }
@@ -149,7 +158,8 @@ void Resolutions::finish(std::vector<Resolution*> running) {
   const auto total = running.size();
   for (bool answers_may_come = true;; answers_may_come = shared.client.wait()) {
     std::erase_if(running, [](Resolution* resolution) { return resolution->advance(); });
-    if (shared.options.on_progress) shared.options.on_progress(total - running.size(), total, shared.client.progress());
+    if (shared.options.on_progress)
+      shared.options.on_progress(total - running.size(), total, shared.client.progress());
     if (running.empty()) return;
     if (!answers_may_come && shared.client.progress().pending == 0) {
       throw std::logic_error("a resolution waits for an answer that was never asked for");

@@ -14,11 +14,11 @@ namespace cumatrix::plan {
 namespace {
 
 /// From CUDA 13 on these lost their "-cuNN" suffix. The first kind is numbered like the toolkit.
-constexpr std::array k_numbered_like_cuda{
-    "nvidia-cublas",    "nvidia-cuda-cccl",  "nvidia-cuda-crt",     "nvidia-cuda-cupti",
-    "nvidia-cuda-nvcc", "nvidia-cuda-nvrtc", "nvidia-cuda-runtime", "nvidia-cudla",
-    "nvidia-npp",       "nvidia-nvfatbin",   "nvidia-nvjitlink",    "nvidia-nvjpeg",
-    "nvidia-nvtx",      "nvidia-nvvm",       "nvidia-nvptxcompiler"};
+constexpr std::array k_numbered_like_cuda{"nvidia-cublas",       "nvidia-cuda-cccl", "nvidia-cuda-crt",
+                                          "nvidia-cuda-cupti",   "nvidia-cuda-nvcc", "nvidia-cuda-nvrtc",
+                                          "nvidia-cuda-runtime", "nvidia-cudla",     "nvidia-npp",
+                                          "nvidia-nvfatbin",     "nvidia-nvjitlink", "nvidia-nvjpeg",
+                                          "nvidia-nvtx",         "nvidia-nvvm",      "nvidia-nvptxcompiler"};
 constexpr std::array k_numbered_otherwise{"nvidia-cufft", "nvidia-cufile", "nvidia-curand", "nvidia-cusolver",
                                           "nvidia-cusparse"};
 constexpr int k_first_without_suffix = 13;
@@ -36,7 +36,7 @@ std::string named(const Package& package) {
 }
 
 std::optional<int> suffix_major(const std::string& name) {
-  const auto digits = glob_match("*-cu1?", name)       ? name.substr(name.size() - 2)
+  const auto digits = glob_match("*-cu1?", name)      ? name.substr(name.size() - 2)
                       : glob_match("*-cuda1?x", name) ? name.substr(name.size() - 3, 2)
                                                       : "";
   const auto major = parse_integer(digits);
@@ -54,7 +54,8 @@ bool is_component(const std::string& name) {
 /// NVIDIA reserves names with empty releases numbered 0.0.0 or 0.0.1.
 bool is_placeholder(const Package& package) {
   const auto version = version_of(package);
-  const bool reserved = is_component(package.name) || (package.name.starts_with("nvidia-") && suffix_major(package.name));
+  const bool reserved =
+      is_component(package.name) || (package.name.starts_with("nvidia-") && suffix_major(package.name));
   return reserved && version.at(0) == 0 && version.at(1) == 0 && version.at(2) <= 1;
 }
 
@@ -62,7 +63,8 @@ std::optional<int> cuda_major_of(const Package& package) {
   if (is_placeholder(package)) return std::nullopt;
   if (const auto major = suffix_major(package.name)) return major;
   const auto first = static_cast<int>(version_of(package).at(0));
-  if (package.name == "cuda-toolkit" || package.name == "cuda-bindings" || among(k_numbered_like_cuda, package.name)) {
+  if (package.name == "cuda-toolkit" || package.name == "cuda-bindings" ||
+      among(k_numbered_like_cuda, package.name)) {
     return first >= 11 ? std::optional(first) : std::nullopt;
   }
   return among(k_numbered_otherwise, package.name) ? std::optional(k_first_without_suffix) : std::nullopt;
@@ -91,7 +93,10 @@ private:
   }
 
   static Finding finding(std::string kind, const std::string& message, std::string fix) {
-    return {.kind = std::move(kind), .message = message, .fixes = {std::move(fix)}, .cause = split(message, '\n')[0]};
+    return {.kind = std::move(kind),
+            .message = message,
+            .fixes = {std::move(fix)},
+            .cause = split(message, '\n')[0]};
   }
 
   void block(std::string kind, const std::string& message, std::string fix) {
@@ -114,7 +119,8 @@ private:
     if (!toolkit || !m_cuda) return;
     const auto version = version_of(*toolkit);
     if (fmt::format("{}.{}", version.at(0), version.at(1)) == m_cuda->series()) return;
-    block("toolkit-series", fmt::format("{} is not of the row's series, CUDA {}", named(*toolkit), m_cuda->series()),
+    block("toolkit-series",
+          fmt::format("{} is not of the row's series, CUDA {}", named(*toolkit), m_cuda->series()),
           "require 'cuda-toolkit=={cuda_series}.*', or change CUDA_VER");
   }
 
@@ -129,10 +135,13 @@ private:
       if (!major && among(needs, package.name)) major = cuda_major_of(package);
     }
     if (!major) {
-      m_found.warnings.push_back(finding("cpu-torch", fmt::format("{} does not seem to be built for CUDA", named(*torch)),
+      m_found.warnings.push_back(finding("cpu-torch",
+                                         fmt::format("{} does not seem to be built for CUDA", named(*torch)),
                                          "take torch from the index of a CUDA variant"));
     } else if (*major != m_cuda->major) {
-      block("torch-cuda", fmt::format("{} is built for CUDA {}, and the row is CUDA {}", named(*torch), *major, m_cuda->major),
+      block("torch-cuda",
+            fmt::format("{} is built for CUDA {}, and the row is CUDA {}", named(*torch), *major,
+                        m_cuda->major),
             fmt::format("take a torch built for CUDA {}", m_cuda->major));
     }
   }
@@ -157,9 +166,10 @@ private:
       majors.push_back(std::to_string(major));
       lines += fmt::format("\n  CUDA {}: {}", major, list_in_words(names));
     }
-    const auto headline = by_major.size() > 1
-                              ? fmt::format("packages for CUDA {} are mixed", list_in_words(majors))
-                              : fmt::format("packages for CUDA {} are in a CUDA {} row", majors[0], m_cuda->major);
+    const auto headline =
+        by_major.size() > 1
+            ? fmt::format("packages for CUDA {} are mixed", list_in_words(majors))
+            : fmt::format("packages for CUDA {} are in a CUDA {} row", majors[0], m_cuda->major);
     // Bindings with no library beside them reach only the driver, which serves older majors too.
     const bool fatal = by_major.size() > 1 || has_library || m_declared.local_toolkit;
     (fatal ? m_found.problems : m_found.warnings)
@@ -171,7 +181,8 @@ private:
     if (!linker || !compiler) return;
     const auto have = version_of(*linker), need = version_of(*compiler);
     if (std::pair(have.at(0), have.at(1)) >= std::pair(need.at(0), need.at(1))) return;
-    block("old-nvjitlink", fmt::format("{} cannot link the code of the newer {}", named(*linker), named(*compiler)),
+    block("old-nvjitlink",
+          fmt::format("{} cannot link the code of the newer {}", named(*linker), named(*compiler)),
           fmt::format("require '{}>={}.{}', or an older NVRTC", linker->name, need.at(0), need.at(1)));
   }
 

@@ -10,7 +10,8 @@ namespace cumatrix::plan {
 namespace {
 
 /// What the artifact's pyproject.toml promises, in the form that its wheel's metadata would have.
-std::vector<Requirement> static_dependencies(Shared& shared, const Artifact& artifact, const Location& origin) {
+std::vector<Requirement> static_dependencies(Shared& shared, const Artifact& artifact,
+                                             const Location& origin) {
   std::vector<Requirement> all;
   if (artifact.pyproject.empty()) return all;
   const auto& pyproject = shared.pyproject(artifact.pyproject, origin);
@@ -41,7 +42,8 @@ std::optional<Version> lower_bound_in(const std::vector<Requirement>& requiremen
       }
       if (requirement.name != floor.package) continue;
       for (const auto& clause : requirement.specifiers.clauses()) {
-        const bool lower = clause.op == Op::greater_equal || clause.op == Op::compatible || clause.op == Op::equal;
+        const bool lower =
+            clause.op == Op::greater_equal || clause.op == Op::compatible || clause.op == Op::equal;
         if (lower && (!bound || clause.version > *bound)) bound = clause.version;
       }
     }
@@ -50,7 +52,8 @@ std::optional<Version> lower_bound_in(const std::vector<Requirement>& requiremen
 }
 
 /// The dependencies of the artifact that a floor is read from; nothing if they cannot be known yet.
-std::optional<std::vector<Requirement>> dependencies_behind(Shared& shared, const Cell& cell, const Floor& floor) {
+std::optional<std::vector<Requirement>> dependencies_behind(Shared& shared, const Cell& cell,
+                                                            const Floor& floor) {
   for (const auto& step : cell.steps) {
     for (const auto& install : step.installs) {
       for (const auto& artifact : install.artifacts) {
@@ -60,7 +63,8 @@ std::optional<std::vector<Requirement>> dependencies_behind(Shared& shared, cons
           const auto* wheel = listing ? best_wheel(*listing, cell.target) : nullptr;
           return wheel ? std::optional(folder->metadata(*wheel)->requires_dist) : std::nullopt;
         }
-        if (artifact.pyproject.empty() || !shared.pyproject(artifact.pyproject, install.origin).is_static) break;
+        if (artifact.pyproject.empty() || !shared.pyproject(artifact.pyproject, install.origin).is_static)
+          break;
         return static_dependencies(shared, artifact, install.origin);
       }
     }
@@ -83,7 +87,8 @@ resolve::Request base_request(const Shared& shared, const Cell& cell) {
                            .exclude_newer = shared.options.exclude_newer};
   request.python = *Version::parse(request.environment.python_full_version);
   for (const auto& constraint : cell.constraints) {
-    request.constraints.push_back({Requirement::parse(constraint.requirement), constraint.origin.to_string()});
+    request.constraints.push_back(
+        {Requirement::parse(constraint.requirement), constraint.origin.to_string()});
   }
   if (shared.options.release) {
     for (auto& name : shared.options.release->projects()) request.artifacts.insert(std::move(name));
@@ -91,8 +96,8 @@ resolve::Request base_request(const Shared& shared, const Cell& cell) {
   return request;
 }
 
-std::optional<Finding> ask_for_step(Shared& shared, const Cell& cell, const Step& step, resolve::Request& request,
-                                    CellProvider& provider) {
+std::optional<Finding> ask_for_step(Shared& shared, const Cell& cell, const Step& step,
+                                    resolve::Request& request, CellProvider& provider) {
   request.roots.clear();
   std::vector<IndexRef> preferred;
   for (const auto& install : step.installs) {
@@ -113,7 +118,8 @@ std::optional<Finding> ask_for_step(Shared& shared, const Cell& cell, const Step
       if (install.index) provider.bind(request.roots.back().requirement.name, *install.index);
     }
     for (const auto& group : install.groups) {
-      for (const auto& member : shared.pyproject(group.pyproject, install.origin).group(group.name, install.origin)) {
+      for (const auto& member :
+           shared.pyproject(group.pyproject, install.origin).group(group.name, install.origin)) {
         add(member.requirement, member.location);
       }
     }
@@ -122,13 +128,19 @@ std::optional<Finding> ask_for_step(Shared& shared, const Cell& cell, const Step
 
     const auto& floor = *install.floor;
     const auto dependencies = dependencies_behind(shared, cell, floor);
-    const auto bound = dependencies ? lower_bound_in(*dependencies, floor, request.environment) : std::nullopt;
+    const auto bound =
+        dependencies ? lower_bound_in(*dependencies, floor, request.environment) : std::nullopt;
     if (dependencies && !bound) {
       const Requirement asked{.name = floor.artifact, .extras = floor.extras};
       const auto message = fmt::format("{} puts no lower bound on {}", asked.to_string(), floor.package);
-      return Finding{"no-floor", message, {"give it a >= bound, or name the extra that has one"}, install.origin, message};
+      return Finding{"no-floor",
+                     message,
+                     {"give it a >= bound, or name the extra that has one"},
+                     install.origin,
+                     message};
     }
-    add(Requirement::parse(bound ? floor.package + "==" + bound->to_string() : floor.package), install.origin);
+    add(Requirement::parse(bound ? floor.package + "==" + bound->to_string() : floor.package),
+        install.origin);
     if (install.index) provider.bind(floor.package, *install.index);
   }
   provider.prefer(preferred);
@@ -140,7 +152,8 @@ std::set<std::string> unbuilt_artifacts(const WheelSources& wheels, const Cell& 
   for (const auto& step : cell.steps) {
     for (const auto& install : step.installs) {
       if (wheels.folder(install.source)) continue;
-      for (const auto& artifact : install.artifacts) unbuilt.insert(artifact.name + " from " + install.source);
+      for (const auto& artifact : install.artifacts)
+        unbuilt.insert(artifact.name + " from " + install.source);
     }
   }
   return unbuilt;

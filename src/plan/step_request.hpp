@@ -10,8 +10,8 @@ resolve::Request base_request(const Shared& shared, const Cell& cell);
 
 /// Replaces the request's roots by the step's, adds its artifacts, and binds its packages in `provider`.
 /// Returns a problem if the step cannot even be asked for.
-std::optional<Finding> ask_for_step(Shared& shared, const Cell& cell, const Step& step, resolve::Request& request,
-                                    CellProvider& provider);
+std::optional<Finding> ask_for_step(Shared& shared, const Cell& cell, const Step& step,
+                                    resolve::Request& request, CellProvider& provider);
 
 /// The artifacts whose source has no wheel folder, as "cuda-core from main".
 std::set<std::string> unbuilt_artifacts(const WheelSources& wheels, const Cell& cell);

@@ -14,7 +14,9 @@ namespace cumatrix::plan {
 namespace {
 
 void add_once(std::vector<Finding>& findings, const Finding& finding) {
-  const auto same = [&](const Finding& other) { return other.kind == finding.kind && other.cause == finding.cause; };
+  const auto same = [&](const Finding& other) {
+    return other.kind == finding.kind && other.cause == finding.cause;
+  };
   if (std::none_of(findings.begin(), findings.end(), same)) findings.push_back(finding);
 }
 
@@ -28,11 +30,13 @@ std::vector<std::string> fill_resolved(std::string& text, const std::vector<Pack
     const auto placeholder = rules::Template::parse(text.substr(at, end + 1 - at));
     if (placeholder.is_literal()) continue;
     const auto name = normalize_name(placeholder.pieces.front().name.substr(rules::Rules::k_resolved.size()));
-    const auto package = std::find_if(environment.begin(), environment.end(), [&](const Package& p) { return p.name == name; });
+    const auto package = std::find_if(environment.begin(), environment.end(),
+                                      [&](const Package& p) { return p.name == name; });
     if (package == environment.end()) {
       absent.push_back(name);
     } else {
-      text.replace(at, end + 1 - at, placeholder.render([&](const std::string&) { return package->version; }));
+      text.replace(at, end + 1 - at,
+                   placeholder.render([&](const std::string&) { return package->version; }));
     }
   }
   return absent;
@@ -50,7 +54,8 @@ std::vector<std::string> fill_resolved(Step& step, const std::vector<Package>& e
 
 void check_placeholders(Step step, const ResolvedStep& resolved, Verdict& verdict) {
   for (const auto& name : fill_resolved(step, resolved.environment)) {
-    const auto message = fmt::format("step {} names the version of {}, which is not installed by then", step.id, name);
+    const auto message =
+        fmt::format("step {} names the version of {}, which is not installed by then", step.id, name);
     add_once(verdict.problems, {"not-installed", message, {}, step.origin, message});
   }
 }
@@ -61,7 +66,8 @@ void check_steps(const Cell& cell, const Resolution& resolution, Verdict& verdic
     const auto& step = cell.steps[i];
     const bool binding = step.suite || i + 1 == cell.steps.size();
     if (!binding && step.run.empty()) continue;
-    const auto found = check_stack(cell.declared, resolution.steps[i].environment, resolution.steps[i].torch_needs);
+    const auto found =
+        check_stack(cell.declared, resolution.steps[i].environment, resolution.steps[i].torch_needs);
     for (const auto& warning : found.warnings) add_once(verdict.warnings, warning);
     for (auto problem : found.problems) {
       if (!binding) problem.message += fmt::format("\n  during step {}", step.id);
@@ -80,16 +86,18 @@ void judge(Cell& cell, const Resolution& resolution, const WheelSources& wheels,
     verdict.problems.push_back({"no-steps", message, {"add a step for it, or remove the row"}, {}, message});
   }
   for (const auto& found : check_hardware(cell.declared, facts)) {
-    (found.impossible ? verdict.problems : verdict.warnings).push_back({found.kind, found.message, {found.remedy}, {}, found.message});
+    (found.impossible ? verdict.problems : verdict.warnings)
+        .push_back({found.kind, found.message, {found.remedy}, {}, found.message});
   }
   check_steps(cell, resolution, verdict);
   for (std::size_t i = 0; i < resolution.steps.size() && !pending; ++i) {
- check_placeholders(cell.steps[i], resolution.steps[i], verdict);
-}
+    check_placeholders(cell.steps[i], resolution.steps[i], verdict);
+  }
 
   const bool blocked = !verdict.problems.empty() || (resolution.problem && !resolution.unknown);
   if (resolution.problem) {
-    verdict.problems.insert(resolution.unknown ? verdict.problems.end() : verdict.problems.begin(), *resolution.problem);
+    verdict.problems.insert(resolution.unknown ? verdict.problems.end() : verdict.problems.begin(),
+                            *resolution.problem);
   } else if (!resolution.steps.empty()) {
     verdict.packages = resolution.steps.back().environment;
   }
@@ -106,7 +114,8 @@ void complete_steps(Cell& cell, const Resolution& resolution) {
   }
 }
 
-void compare_neighbours(std::vector<Cell>& cells, const std::vector<std::shared_ptr<Resolution>>& resolutions) {
+void compare_neighbours(std::vector<Cell>& cells,
+                        const std::vector<std::shared_ptr<Resolution>>& resolutions) {
   std::set<std::pair<std::string, std::string>> taken;
   for (const auto& cell : cells) {
     for (const auto& package : cell.verdict->packages) taken.emplace(package.name, package.version);
@@ -114,9 +123,9 @@ void compare_neighbours(std::vector<Cell>& cells, const std::vector<std::shared_
   for (std::size_t i = 0; i < cells.size(); ++i) {
     if (cells[i].verdict->packages.empty()) continue;
     for (const auto& note : resolutions[i]->older_versions) {
-      const auto newer = std::find_if(note.passed_over.begin(), note.passed_over.end(), [&](const Version& version) {
-        return taken.contains({note.package, version.to_string()});
-      });
+      const auto newer = std::find_if(
+          note.passed_over.begin(), note.passed_over.end(),
+          [&](const Version& version) { return taken.contains({note.package, version.to_string()}); });
       if (newer == note.passed_over.end()) continue;
       add_once(cells[i].verdict->warnings,
                {.kind = "older-version",

@@ -11,6 +11,7 @@ void judge(Cell& cell, const Resolution& resolution, const WheelSources& wheels,
 void complete_steps(Cell& cell, const Resolution& resolution);
 
 /// Warns each cell that has an older version than some other cell only for want of a wheel.
-void compare_neighbours(std::vector<Cell>& cells, const std::vector<std::shared_ptr<Resolution>>& resolutions);
+void compare_neighbours(std::vector<Cell>& cells,
+                        const std::vector<std::shared_ptr<Resolution>>& resolutions);
 
 }  // namespace cumatrix::plan

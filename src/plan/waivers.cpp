@@ -10,8 +10,9 @@ namespace {
 
 /// Whether the cell has an environment to run in spite of such a problem.
 bool is_check(const Finding& problem) {
-  static const std::set<std::string> k_checks{"placeholder",   "mixed-cuda",      "toolkit-series", "torch-cuda",
-                                              "old-nvjitlink", "unsupported-gpu", "driver-too-old"};
+  static const std::set<std::string> k_checks{"placeholder",   "mixed-cuda",    "toolkit-series",
+                                              "torch-cuda",    "old-nvjitlink", "unsupported-gpu",
+                                              "driver-too-old"};
   return k_checks.contains(problem.kind);
 }
 
@@ -19,10 +20,13 @@ bool is_doubt(const Finding& problem) {
   return problem.kind == "index-failure" || problem.kind == "too-hard";
 }
 
-/// A waiver that still holds comes before one that has expired, and one that names the kind before one for all.
+/// A waiver that still holds comes before one that has expired, and one that names the kind before one for
+/// all.
 const Exemption* waiver_for(const Cell& cell, const Finding& problem, Date today) {
   const Exemption* best = nullptr;
-  const auto rank = [&](const Exemption& waiver) { return std::pair(waiver.expired(today), waiver.subject.empty()); };
+  const auto rank = [&](const Exemption& waiver) {
+    return std::pair(waiver.expired(today), waiver.subject.empty());
+  };
   for (const auto& waiver : cell.waivers) {
     if (waiver.covers(problem.kind) && (!best || rank(waiver) < rank(*best))) best = &waiver;
   }
@@ -31,7 +35,8 @@ const Exemption* waiver_for(const Cell& cell, const Finding& problem, Date today
 
 Finding expiry_of(const Exemption& waiver) {
   const auto message = fmt::format("the waiver ended on {}: {}", format_date(waiver.until), waiver.reason);
-  return {"expired-waiver", message, {"mend the cell, or give the waiver a new date"}, waiver.origin, message};
+  return {
+      "expired-waiver", message, {"mend the cell, or give the waiver a new date"}, waiver.origin, message};
 }
 
 /// Returns the waivers that the cell needed.
@@ -71,7 +76,9 @@ bool awaits_artifact(const Cell& cell) {
   for (const auto& step : cell.steps) {
     for (const auto& install : step.installs) {
       for (const auto& artifact : install.artifacts) {
-        if (std::none_of(packages.begin(), packages.end(), [&](const Package& p) { return p.name == artifact.name; })) return true;
+        if (std::none_of(packages.begin(), packages.end(),
+                         [&](const Package& p) { return p.name == artifact.name; }))
+          return true;
       }
     }
   }
@@ -83,7 +90,8 @@ bool awaits_artifact(const Cell& cell) {
 void apply_waivers(std::vector<Cell>& cells, Date today) {
   std::set<Location> needed;
   for (auto& cell : cells) {
-    if (cell.is(Status::blocked) && !cell.waivers.empty()) needed.merge(waive_cell(cell, today, awaits_artifact(cell)));
+    if (cell.is(Status::blocked) && !cell.waivers.empty())
+      needed.merge(waive_cell(cell, today, awaits_artifact(cell)));
   }
   for (auto& cell : cells) {
     if (!cell.is(Status::ready)) continue;
@@ -91,7 +99,8 @@ void apply_waivers(std::vector<Cell>& cells, Date today) {
       // A waiver of whole cells is worth narrowing, since it would hide this cell's next problem.
       if (needed.contains(waiver.origin) && !waiver.subject.empty()) continue;
       const auto message = fmt::format("the waiver is no longer needed here: {}", waiver.reason);
-      const auto* fix = needed.contains(waiver.origin) ? "narrow its selector" : "remove it, unless other cells need it";
+      const auto* fix =
+          needed.contains(waiver.origin) ? "narrow its selector" : "remove it, unless other cells need it";
       cell.verdict->warnings.push_back({"unneeded-waiver", message, {fix}, waiver.origin, message});
     }
   }

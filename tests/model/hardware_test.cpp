@@ -39,7 +39,8 @@ TEST(Hardware, ImpossibleMachinesAreNamed) {
               ElementsAre("GPU b200 has compute capability 10.0, and CUDA 12.6 knows none above 9.0"));
   EXPECT_THAT(hardware_says({{"CUDA_VER", "13.3.0"}, {"DRIVER", "575.57.08"}}),
               ElementsAre("CUDA 13 needs driver 580 or later, not 575.57.08"));
-  EXPECT_THAT(hardware_says({{"CUDA_VER", "13.3.0"}, {"DRIVER", "580.65.06"}, {"GPU", "t4"}}), testing::IsEmpty());
+  EXPECT_THAT(hardware_says({{"CUDA_VER", "13.3.0"}, {"DRIVER", "580.65.06"}, {"GPU", "t4"}}),
+              testing::IsEmpty());
 }
 
 TEST(Hardware, WhatIsUnknownIsOnlyAWarning) {

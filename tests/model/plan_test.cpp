@@ -6,22 +6,28 @@ namespace cumatrix {
 namespace {
 
 Cell planned_cell(Status status = Status::ready) {
-  const Package torch{.name = "torch", .version = "2.9.1+cu130", .file = "t.whl", .sha256 = "ab", .index = "torch/cu130"};
-  const Exemption exemption{.subject = "tma.*", .route = "nvrtc", .reason = "r", .until = *parse_date("2027-01-31")};
-  Cell cell{.id = "nightly-linux-0123abcd",
-            .entry = {"linux", "nightly", {{{"ARCH", "arm64"}, {"PY_VER", "3.14t"}, {"CUDA_VER", "13.0.2"}}, {{"A", "\"1\"\n"}}}, {"m.yml", 4}},
-            .env = {{"Z", "1"}, {"A", "2"}},
-            .steps = {{.id = "test",
-                       .installs = {{.group = "torch",
-                                     .artifacts = {{"core", {"cu13"}}},
-                                     .requirements = {"torch"},
-                                     .floor = Floor{"a", "core"},
-                                     .index = IndexRef{"torch", "cu130", "http://host/cu130", {403}}}},
-                       .run = "pytest",
-                       .packages = {torch}}},
-            .strategy = Strategy::oldest,
-            .expected_failures = {exemption},
-            .verdict = Verdict{.status = status, .packages = {torch}, .warnings = {{"kind", "message", {"fix"}}}}};
+  const Package torch{
+      .name = "torch", .version = "2.9.1+cu130", .file = "t.whl", .sha256 = "ab", .index = "torch/cu130"};
+  const Exemption exemption{
+      .subject = "tma.*", .route = "nvrtc", .reason = "r", .until = *parse_date("2027-01-31")};
+  Cell cell{
+      .id = "nightly-linux-0123abcd",
+      .entry = {"linux",
+                "nightly",
+                {{{"ARCH", "arm64"}, {"PY_VER", "3.14t"}, {"CUDA_VER", "13.0.2"}}, {{"A", "\"1\"\n"}}},
+                {"m.yml", 4}},
+      .env = {{"Z", "1"}, {"A", "2"}},
+      .steps = {{.id = "test",
+                 .installs = {{.group = "torch",
+                               .artifacts = {{"core", {"cu13"}}},
+                               .requirements = {"torch"},
+                               .floor = Floor{"a", "core"},
+                               .index = IndexRef{"torch", "cu130", "http://host/cu130", {403}}}},
+                 .run = "pytest",
+                 .packages = {torch}}},
+      .strategy = Strategy::oldest,
+      .expected_failures = {exemption},
+      .verdict = Verdict{.status = status, .packages = {torch}, .warnings = {{"kind", "message", {"fix"}}}}};
   cell.target = Target::of(cell.entry);
   cell.declared = Declared::of(cell.entry, HardwareFacts::built_in());
   return cell;
@@ -39,7 +45,8 @@ std::string refusal_of_plan(const std::string& text) {
 }  // namespace
 
 TEST(PlanJson, ReadsBackWhatItWrote) {
-  const Plan plan{.command = "gate", .partial = true, .cells = {planned_cell()}, .upload_order = {{"a"}, {"b", "c"}}};
+  const Plan plan{
+      .command = "gate", .partial = true, .cells = {planned_cell()}, .upload_order = {{"a"}, {"b", "c"}}};
   EXPECT_EQ(plan_from_json(plan_to_json(plan), "plan.json"), plan);
 }
 
@@ -51,10 +58,12 @@ TEST(PlanJson, HoldsNoCredentials) {
 
 TEST(PlanJson, RefusesWhatIsNotAWholePlan) {
   const auto text = plan_to_json({.cells = {planned_cell()}});
-  EXPECT_EQ(refusal_of_plan(text.substr(0, text.size() / 2)), "plan.json:2: error: not a whole plan: the JSON is cut short");
+  EXPECT_EQ(refusal_of_plan(text.substr(0, text.size() / 2)),
+            "plan.json:2: error: not a whole plan: the JSON is cut short");
   EXPECT_EQ(refusal_of_plan("[]"), "plan.json: error: not a plan: it has no \"schema\" number");
   EXPECT_EQ(refusal_of_plan(std::string(1000, '[')), "plan.json: error: not a plan: it nests too deeply");
-  EXPECT_THAT(refusal_of_plan(R"({"schema": 2})"), testing::HasSubstr("has schema 2, and this cumatrix reads up to 1"));
+  EXPECT_THAT(refusal_of_plan(R"({"schema": 2})"),
+              testing::HasSubstr("has schema 2, and this cumatrix reads up to 1"));
   EXPECT_THAT(refusal_of_plan(R"({"schema": 1})"), testing::HasSubstr("key 'cells' not found"));
 }
 

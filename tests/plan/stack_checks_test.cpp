@@ -14,23 +14,26 @@ using testing::IsEmpty;
 std::vector<std::string> stack_says(const std::string& cuda, const std::vector<std::string>& stack,
                                     const std::vector<std::string>& torch_needs = {}) {
   std::vector<Package> packages;
-  for (const auto& text : stack) packages.push_back({.name = split(text, ' ')[0], .version = split(text, ' ')[1]});
+  for (const auto& text : stack)
+    packages.push_back({.name = split(text, ' ')[0], .version = split(text, ' ')[1]});
   const auto found = check_stack({.cuda = cuda}, packages, torch_needs);
   std::vector<std::string> said;
   for (const auto& problem : found.problems) said.push_back(problem.kind + ": " + problem.message);
-  for (const auto& warning : found.warnings) said.push_back("warning " + warning.kind + ": " + warning.message);
+  for (const auto& warning : found.warnings)
+    said.push_back("warning " + warning.kind + ": " + warning.message);
   return said;
 }
 
 }  // namespace
 
 TEST(StackChecks, SoundStacksPass) {
-  EXPECT_THAT(stack_says("13.0.2", {"cuda-bindings 13.3.1", "cuda-toolkit 13.0.3.0", "nvidia-cufft 12.0.0.61",
-                                    "nvidia-curand 10.4.0.35", "nvidia-cudnn-cu13 9.13.0.50", "nvidia-ml-py 12.575.51",
-                                    "nvidia-cuda-nvrtc 13.0.88", "nvidia-nvjitlink 13.0.39", "torch 2.11.0+cu130"}),
+  EXPECT_THAT(stack_says("13.0.2",
+                         {"cuda-bindings 13.3.1", "cuda-toolkit 13.0.3.0", "nvidia-cufft 12.0.0.61",
+                          "nvidia-curand 10.4.0.35", "nvidia-cudnn-cu13 9.13.0.50", "nvidia-ml-py 12.575.51",
+                          "nvidia-cuda-nvrtc 13.0.88", "nvidia-nvjitlink 13.0.39", "torch 2.11.0+cu130"}),
               IsEmpty());
-  EXPECT_THAT(stack_says("12.6.3", {"cupy-cuda12x 14.0.0", "nvidia-cufft-cu12 11.3.0.4", "nvidia-cuda-nvrtc-cu12 12.6.85",
-                                    "nvidia-nvjitlink-cu12 12.9.86"}),
+  EXPECT_THAT(stack_says("12.6.3", {"cupy-cuda12x 14.0.0", "nvidia-cufft-cu12 11.3.0.4",
+                                    "nvidia-cuda-nvrtc-cu12 12.6.85", "nvidia-nvjitlink-cu12 12.9.86"}),
               IsEmpty());
 }
 
@@ -45,9 +48,12 @@ TEST(StackChecks, MajorsMustNotMix) {
               ElementsAre("mixed-cuda: packages for CUDA 12 and 13 are mixed\n"
                           "  CUDA 12: cupy-cuda12x 14.0.0\n"
                           "  CUDA 13: nvidia-cufft 12.0.0.61"));
-  EXPECT_THAT(stack_says("13.0.2", {"nvidia-cublas-cu12 12.9.1.4"}),
-              ElementsAre("mixed-cuda: packages for CUDA 12 are in a CUDA 13 row\n  CUDA 12: nvidia-cublas-cu12 12.9.1.4"));
-  EXPECT_THAT(stack_says("13.0.2", {"cuda-bindings 12.9.9"}), ElementsAre(testing::StartsWith("warning mixed-cuda")));
+  EXPECT_THAT(
+      stack_says("13.0.2", {"nvidia-cublas-cu12 12.9.1.4"}),
+      ElementsAre(
+          "mixed-cuda: packages for CUDA 12 are in a CUDA 13 row\n  CUDA 12: nvidia-cublas-cu12 12.9.1.4"));
+  EXPECT_THAT(stack_says("13.0.2", {"cuda-bindings 12.9.9"}),
+              ElementsAre(testing::StartsWith("warning mixed-cuda")));
 }
 
 TEST(StackChecks, TheToolkitFollowsTheRow) {
