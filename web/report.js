@@ -147,11 +147,11 @@ function detailsOf(cell) {
     notes(cell.problems, cell.tone),
     notes(cell.warnings, "warning"),
     cell.commands?.length ? [element("h3", {}, "Replay"), ...cell.commands.map(command)] : [],
-    section("Attempts", cell.attempts, ["attempt", "outcome", "time", "why"]),
     section("Steps", cell.steps, ["step", "outcome", "time", "tests"]),
     section("Installs", Object.entries(cell.installs), ["group", "from"]),
     section("Packages", cell.packages, ["package", "version", "from", "file"]),
     section("Checks", cell.checks, ["check", "route", "outcome", "detail"]),
+    section("Libraries loaded", cell.libraries, ["library", "version", "by", "path"]),
     section("Row", Object.entries(cell.row)),
     section("Environment", Object.entries(cell.env)),
   ];

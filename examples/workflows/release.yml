@@ -28,7 +28,7 @@ jobs:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
-      - uses: ./.github/actions/cumatrix
+      - uses: ./.github/actions/cumatrix # zizmor: ignore[self-repository] actionlint refuses `$/`
         with:
           source: ${{ env.CUMATRIX_SOURCE }}
       - id: list
@@ -69,7 +69,7 @@ jobs:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
-      - uses: ./.github/actions/cumatrix
+      - uses: ./.github/actions/cumatrix # zizmor: ignore[self-repository] actionlint refuses `$/`
         with:
           source: ${{ env.CUMATRIX_SOURCE }}
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1

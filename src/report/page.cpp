@@ -68,7 +68,7 @@ std::string to_page(const std::string& command, const Document& document, Json c
                      {"origin", note.location.to_string()},
                      {"label", note.label},
                      {"title", note.title},
-                     {"body", join(note.body, "\n")}});
+                     {"body", printable(join(note.body, "\n"))}});
   }
   auto tables = Json::array();
   for (const auto& table : document.appendix) tables.push_back(page_table(table));
