@@ -101,3 +101,21 @@ jobs:
           name: dist
           path: dist
       - uses: pypa/gh-action-pypi-publish@ed0c53931b1dc9bd32cbe73a98c7f6766f8a527e # v1.13.0
+
+  confirm:
+    name: Confirm the upload
+    needs: publish
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/cumatrix # zizmor: ignore[self-repository] actionlint refuses `$/`
+        with:
+          source: ${{ env.CUMATRIX_SOURCE }}
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: dist
+          path: dist
+      - name: Does the index serve these very files?
+        run: cumatrix gate --tier pull-request --wheels dist --published --wait 15m --interval 20s
