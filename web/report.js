@@ -52,7 +52,8 @@ function matches(cell) {
 function chip(cell) {
   const label = `${cell.status}: ${[cell.summary, cell.gpu, cell.tier].filter(Boolean).join(", ")}`;
   const attributes = { type: "button", class: `chip ${cell.tone}`, title: label, "aria-label": label };
-  const text = [MARKS[cell.tone], cell.gpu, (cell.tone !== "good" || !cell.gpu) && cell.status];
+  const name = cell.gpu || cell.package;
+  const text = [MARKS[cell.tone], name, (cell.tone !== "good" || !name) && cell.status];
   const button = element("button", attributes, text.filter(Boolean).join(" "));
   button.onclick = () => show(cell);
   button.setAttribute("aria-current", cell === opened);

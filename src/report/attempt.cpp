@@ -85,7 +85,7 @@ private:
     for (const auto& check : step.checks) {
       const bool passed = check.outcome == CheckOutcome::passed;
       const auto* expected = exemption_for(m_cell.expected_failures, check.id, to_string(check.route));
-      if (expected != nullptr && (passed || check.outcome == CheckOutcome::failed)) {
+      if (expected != nullptr && (passed || check.is_bad())) {
         step.expected_failures.push_back({check.id, check.route, expected->reason, passed});
         m_attempt.remarks.push_back(fmt::format("{} {}: {}", name_of(check),
                                                 passed ? "passed, so its rule can go" : "failed as expected",
@@ -140,10 +140,10 @@ private:
     constexpr std::size_t k_most = 8;
     auto text = fmt::format("step {}: {}", step.id, replace_all(to_string(step.outcome), "-", " "));
     for (const auto& line : split(trim(step.reason), '\n')) {
-      const auto repeats = [&](const Fault& fault) {
-        return line.find(fault.subject) != std::string::npos || fault.text.find(trim(line)) != std::string::npos;
-      };
-      if (std::none_of(faults.begin(), faults.end(), repeats)) text += "\n  " + line;
+      // The run lists its checks too, but in less detail.
+      const auto names = [&](const Fault& fault) { return line.starts_with(fault.subject + " ("); };
+      if (line.ends_with(" more checks") || std::any_of(faults.begin(), faults.end(), names)) continue;
+      text += "\n  " + line;
     }
     for (std::size_t i = 0; i < std::min(faults.size(), k_most); ++i) text += "\n  " + indented(faults[i].text);
     if (faults.size() > k_most) text += fmt::format("\n  and {} more", faults.size() - k_most);

@@ -1,6 +1,7 @@
 #include "report/cell_text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -34,10 +35,13 @@ std::vector<std::string> axes_of(const Cell& cell) {
           gpu_of(cell)};
 }
 
-/// For cells whose axes read the same, the keys that tell them apart.
-std::map<const Cell*, std::string> distinctions(const std::vector<CellLine>& lines) {
+/// For cells whose lines would read the same, the keys that tell them apart.
+std::map<const Cell*, std::string> distinctions(const std::vector<CellLine>& lines, bool by_more) {
   Groups<const Cell*> alike;
-  for (const auto& line : lines) alike.add(join(axes_of(*line.cell), "\n"), line.cell);
+  for (const auto& line : lines) {
+    const auto more = by_more ? fmt::format("{}", line.more) : "";
+    alike.add(join(axes_of(*line.cell), "\n") + more, line.cell);
+  }
   std::map<const Cell*, std::string> result;
   for (const auto& [axes, cells] : alike) {
     Groups<const Cell*> by_setting;
@@ -74,7 +78,7 @@ Table cell_table(const std::string& title, const std::vector<CellLine>& lines, b
               .header = {"status", "id", "Python", "CUDA", "GPU"}};
   table.header.insert(table.header.end(), varying.begin(), varying.end());
   table.header.emplace_back("with");
-  auto distinction = distinctions(lines);
+  auto distinction = distinctions(lines, fold);
   for (const auto& line : lines) {
     auto values = axes_of(*line.cell);
     values.insert(values.begin(), {line.status, short_id(*line.cell)});
@@ -99,6 +103,15 @@ Tone tone_of(std::string_view status) {
   return status.empty() || status == "pending" ? Tone::plain : Tone::bad;
 }
 
+std::string released_package(const Cell& cell) {
+  return cell.entry.tier == "gate" ? cell.entry.row.get("PACKAGE") : "";
+}
+
+std::string title_of(const Cell& cell) {
+  const auto package = released_package(cell);
+  return package.empty() ? cell.summary() : package + ", " + cell.summary();
+}
+
 std::string short_id(const Cell& cell) {
   return cell.id.substr(cell.id.rfind('-') + 1);
 }
@@ -116,6 +129,10 @@ KeyValues installs_of(const Cell& cell) {
   KeyValues installs;
   for (const auto& step : cell.steps) {
     for (const auto& install : step.installs) {
+      if (install.group == released_package(cell)) {
+        set_value(installs, "package", install.group);
+        continue;
+      }
       auto from = install.index ? install.index->key() : install.source;
       if (from.empty()) from = install.artifacts.empty() ? "index" : "built";
       set_value(installs, install.group, std::string(trim(from + ' ' + resolved_version(cell, install))));
@@ -194,12 +211,12 @@ std::vector<Note> problem_notes(const std::vector<const Cell*>& cells) {
   std::vector<Note> notes;
   for (const auto& [cause, members] : by_cause) {
     const auto& first = *members.front();
-    Note note{tone_of(status_of(first)), first.entry.origin, status_of(first), first.summary(),
+    Note note{tone_of(status_of(first)), first.entry.origin, status_of(first), title_of(first),
               problems_of(first)};
     std::vector<std::string> others;
     for (const auto* cell : members) {
       const auto place = cell->entry.origin.line > 0 ? cell->entry.origin.to_string() + ": " : "";
-      if (cell != &first) others.push_back(fmt::format("{}{} ({})", place, cell->summary(), short_id(*cell)));
+      if (cell != &first) others.push_back(fmt::format("{}{} ({})", place, title_of(*cell), short_id(*cell)));
     }
     add_others(note, others, 20);
     notes.push_back(std::move(note));

@@ -14,6 +14,10 @@ std::string status_of(const Cell& cell);
 /// Of a plan's status or a report's outcome.
 Tone tone_of(std::string_view status);
 
+/// What a gate's cell installs of the release, "cuda-core[cu12]"; empty for any other cell.
+std::string released_package(const Cell& cell);
+/// Its summary(), after any released_package().
+std::string title_of(const Cell& cell);
 /// The end of its id, which is enough to name it on a command line.
 std::string short_id(const Cell& cell);
 /// "h100 x2 TCC".

@@ -43,7 +43,8 @@ Json page_cell(const Cell& cell, const std::string& status) {
   }
   return {{"id", cell.id},
           {"name", cell.name},
-          {"summary", cell.summary()},
+          {"summary", title_of(cell)},
+          {"package", released_package(cell)},
           {"status", status.empty() ? "listed" : status},
           {"tone", tone_name(tone_of(status))},
           {"tier", cell.entry.tier},

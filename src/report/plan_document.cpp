@@ -15,13 +15,13 @@ std::vector<Note> warning_notes(const Plan& plan) {
   Groups<std::pair<const Cell*, Note>> by_cause;
   for (const auto& cell : plan.cells) {
     for (const auto& text : cell.notes) {
-      by_cause.add(text, {&cell, {Tone::plain, cell.entry.origin, "note", cell.summary(), {text}}});
+      by_cause.add(text, {&cell, {Tone::plain, cell.entry.origin, "note", title_of(cell), {text}}});
     }
     if (!cell.verdict) continue;
     for (const auto& warning : cell.verdict->warnings) {
       by_cause.add(
           warning.cause.empty() ? warning.message : warning.cause,
-          {&cell, {Tone::warning, cell.entry.origin, "warning", cell.summary(), {describe(warning)}}});
+          {&cell, {Tone::warning, cell.entry.origin, "warning", title_of(cell), {describe(warning)}}});
     }
   }
   std::vector<Note> notes;
@@ -30,7 +30,7 @@ std::vector<Note> warning_notes(const Plan& plan) {
     std::vector<std::string> others;
     for (std::size_t i = 1; i < members.size(); ++i) {
       const auto* cell = members[i].first;
-      if (cell != members[i - 1].first) others.push_back(cell->summary() + " (" + short_id(*cell) + ')');
+      if (cell != members[i - 1].first) others.push_back(title_of(*cell) + " (" + short_id(*cell) + ')');
     }
     add_others(note, others, 3);
     notes.push_back(std::move(note));
