@@ -106,7 +106,8 @@ private:
     auto faults = reached_suite ? faults_of_checks(step) : std::vector<Fault>{};
     for (const auto& test : step.tests) {
       if (test.outcome != TestOutcome::failed) continue;
-      faults.push_back({test.name, fmt::format("{} failed: {}", test.name, test.message.substr(0, test.message.find('\n')))});
+      faults.push_back({test.name, fmt::format("{} failed: {}", test.name,
+                                               test.message.substr(0, test.message.find('\n')))});
     }
     return faults;
   }
@@ -145,25 +146,29 @@ private:
       if (line.ends_with(" more checks") || std::any_of(faults.begin(), faults.end(), names)) continue;
       text += "\n  " + line;
     }
-    for (std::size_t i = 0; i < std::min(faults.size(), k_most); ++i) text += "\n  " + indented(faults[i].text);
+    for (std::size_t i = 0; i < std::min(faults.size(), k_most); ++i)
+      text += "\n  " + indented(faults[i].text);
     if (faults.size() > k_most) text += fmt::format("\n  and {} more", faults.size() - k_most);
     const auto output = split(faults.empty() ? trim(step.output) : "", '\n');
-    for (auto i = output.size() - std::min(output.size(), k_most); i < output.size(); ++i) text += "\n  | " + output[i];
+    for (auto i = output.size() - std::min(output.size(), k_most); i < output.size(); ++i)
+      text += "\n  | " + output[i];
     return text;
   }
 
   void examine_packages() {
     for (const auto& package : m_cell.verdict->packages) {
       const auto changed = [&](const Step& planned) {
-        return !planned.unplanned.empty() && std::any_of(m_result.steps.begin(), m_result.steps.end(), [&](const auto& step) {
-          return step.id == planned.id && step.unplanned.contains(package.name);
-        });
+        return !planned.unplanned.empty() &&
+               std::any_of(m_result.steps.begin(), m_result.steps.end(), [&](const auto& step) {
+                 return step.id == planned.id && step.unplanned.contains(package.name);
+               });
       };
       if (std::any_of(m_cell.steps.begin(), m_cell.steps.end(), changed)) continue;
       const auto found = m_result.installed.find(package.name);
       const std::string version = found == m_result.installed.end() ? "none" : found->second;
       if (Version::parse(version) != Version::parse(package.version)) {
-        fail(package.name, fmt::format("{} {} was planned, and {} was installed", package.name, package.version, version));
+        fail(package.name,
+             fmt::format("{} {} was planned, and {} was installed", package.name, package.version, version));
       }
     }
   }

@@ -99,7 +99,8 @@ std::string status_of(const Cell& cell) {
 
 Tone tone_of(std::string_view status) {
   if (status == "ready" || status == "passed") return Tone::good;
-  if (status == "flaky" || status == "allowed" || status == "waived" || status == "stand-in") return Tone::warning;
+  if (status == "flaky" || status == "allowed" || status == "waived" || status == "stand-in")
+    return Tone::warning;
   return status.empty() || status == "pending" ? Tone::plain : Tone::bad;
 }
 

@@ -53,7 +53,8 @@ Durations largest_first(const std::map<std::string, double>& seconds) {
   for (const auto& [name, time] : seconds) {
     if (time > 0) durations.emplace_back(name, time);
   }
-  std::stable_sort(durations.begin(), durations.end(), [](const auto& a, const auto& b) { return a.second > b.second; });
+  std::stable_sort(durations.begin(), durations.end(),
+                   [](const auto& a, const auto& b) { return a.second > b.second; });
   return durations;
 }
 
@@ -74,7 +75,8 @@ void add_parts(std::map<std::string, double>& parts, const Result& result) {
 std::vector<NeverRun> tests_never_run(const Report& report) {
   SkipCounter counter;
   for_each_step(report, [&](const Result& result, const StepResult& step) {
-    for (const auto& test : step.tests) counter.add(test.name, result, test.outcome == TestOutcome::skipped, test.message);
+    for (const auto& test : step.tests)
+      counter.add(test.name, result, test.outcome == TestOutcome::skipped, test.message);
   });
   return counter.never_run();
 }
@@ -116,7 +118,8 @@ std::vector<Addition> unplanned_additions(const Report& report) {
     for (const auto& [name, version] : step.unplanned) ++counts[{step.id, name, version}];
   });
   std::vector<Addition> additions;
-  for (const auto& [key, cells] : counts) additions.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key), cells});
+  for (const auto& [key, cells] : counts)
+    additions.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key), cells});
   return additions;
 }
 

@@ -32,13 +32,15 @@ void add_plan(Report& report, CellPlaces& places, PlanFile file) {
   if (plan.cells.empty() && !nothing_affected(plan)) throw InputError({file.path}, "the plan has no cells");
   for (auto& cell : plan.cells) {
     if (!cell.verdict) {
-      throw InputError({file.path}, "this is a list of cells, not a plan", "write it with `cumatrix plan --format json`");
+      throw InputError({file.path}, "this is a list of cells, not a plan",
+                       "write it with `cumatrix plan --format json`");
     }
     if (cell.verdict->digest.empty()) cell.verdict->digest = digest_of(cell);
     const auto [place, is_new] = places.emplace(cell.id, report.cells.size());
     if (is_new) {
       report.cells.push_back({.cell = std::move(cell), .plan_path = file.path});
-    } else if (const auto& known = report.cells[place->second]; known.cell.verdict->digest != cell.verdict->digest) {
+    } else if (const auto& known = report.cells[place->second];
+               known.cell.verdict->digest != cell.verdict->digest) {
       throw InputError({file.path}, fmt::format("{} is planned differently in {}", cell.id, known.plan_path),
                        "give only the plan that the jobs ran");
     }
@@ -54,11 +56,14 @@ void add_plan(Report& report, CellPlaces& places, PlanFile file) {
 
 /// A damaged file's folders, ID/attempt-N, still say whose it was.
 void add_damaged(Report& report, const CellPlaces& places, const ResultFile& file) {
-  Attempt attempt{.path = file.path, .outcome = Outcome::damaged, .reasons = {file.path + ": " + file.damage}};
+  Attempt attempt{
+      .path = file.path, .outcome = Outcome::damaged, .reasons = {file.path + ": " + file.damage}};
   auto* owner = &report.strays;
   for (const auto& part : split(file.path, '/')) {
-    if (const auto place = places.find(part); place != places.end()) owner = &report.cells[place->second].attempts;
-    if (part.starts_with("attempt-")) attempt.number = static_cast<int>(parse_integer(part.substr(8)).value_or(0));
+    if (const auto place = places.find(part); place != places.end())
+      owner = &report.cells[place->second].attempts;
+    if (part.starts_with("attempt-"))
+      attempt.number = static_cast<int>(parse_integer(part.substr(8)).value_or(0));
   }
   // With no number, nothing shows that a later attempt replaced it.
   (attempt.number > 0 ? *owner : report.strays).push_back(std::move(attempt));
@@ -77,7 +82,8 @@ void add_result(Report& report, const CellPlaces& places, const std::string& pat
     attempt = judge_attempt(judged.cell, std::move(result));
     attempt.path = path;
   } else {
-    attempt.reasons = {fmt::format("{} is from another plan: the cell's files, steps or variables have changed", path)};
+    attempt.reasons = {
+        fmt::format("{} is from another plan: the cell's files, steps or variables have changed", path)};
   }
   judged.attempts.push_back(std::move(attempt));
 }
@@ -97,15 +103,16 @@ Outcome outcome_of(const JudgedCell& judged) {
 
 /// Of two with one number the later counts; where even that cannot be told, the worse.
 auto order_of(const Attempt& attempt) {
-  return std::tuple(attempt.number, attempt.result ? attempt.result->started : Timestamp::max(), attempt.outcome);
+  return std::tuple(attempt.number, attempt.result ? attempt.result->started : Timestamp::max(),
+                    attempt.outcome);
 }
 
 }  // namespace
 
 std::string_view to_string(Outcome outcome) {
-  constexpr std::array k_names = {"passed",     "flaky",     "allowed",    "waived",     "failed",   "blocked",
-                                  "pending",    "missing",   "foreign",    "damaged",    "unfinished",
-                                  "cancelled",  "stale-plan", "bad-runner", "stand-in",  "unknown"};
+  constexpr std::array k_names = {
+      "passed",  "flaky",   "allowed",    "waived",    "failed",     "blocked",    "pending",  "missing",
+      "foreign", "damaged", "unfinished", "cancelled", "stale-plan", "bad-runner", "stand-in", "unknown"};
   return k_names.at(static_cast<std::size_t>(outcome));
 }
 

@@ -11,8 +11,13 @@ namespace {
 
 std::string xml_text(std::string_view text) {
   auto result = printable(text);
-  for (const auto& [from, to] : {std::pair{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"\n", "&#10;"},
-                                 {"\xEF\xBF\xBE", "?"}, {"\xEF\xBF\xBF", "?"}}) {
+  for (const auto& [from, to] : {std::pair{"&", "&amp;"},
+                                 {"<", "&lt;"},
+                                 {">", "&gt;"},
+                                 {"\"", "&quot;"},
+                                 {"\n", "&#10;"},
+                                 {"\xEF\xBF\xBE", "?"},
+                                 {"\xEF\xBF\xBF", "?"}}) {
     result = replace_all(result, from, to);
   }
   return result;
@@ -31,7 +36,8 @@ struct JunitCounts {
     skipped += element == "skipped" ? 1 : 0;
   }
   std::string attributes() const {
-    return fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}")", tests, failures, errors, skipped);
+    return fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}")", tests, failures, errors,
+                       skipped);
   }
 };
 
@@ -42,7 +48,8 @@ public:
                 std::string_view text) {
     m_all.add(element);
     m_suite.add(element);
-    m_cases += fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.3f}")", xml_text(group), xml_text(name), seconds);
+    m_cases += fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.3f}")", xml_text(group),
+                           xml_text(name), seconds);
     m_cases += element.empty() ? "/>\n"
                                : fmt::format("><{0} message=\"{1}\">{2}</{0}></testcase>\n", element,
                                              xml_text(text.substr(0, text.find('\n'))), xml_text(text));
@@ -51,15 +58,16 @@ public:
   /// Makes a suite of the cases added since the last one, if there are any.
   void end_suite(std::string_view name, double seconds) {
     if (m_cases.empty()) return;
-    m_suites += fmt::format("  <testsuite name=\"{}\" {} time=\"{:.3f}\">\n{}  </testsuite>\n", xml_text(name),
-                            m_suite.attributes(), seconds, m_cases);
+    m_suites += fmt::format("  <testsuite name=\"{}\" {} time=\"{:.3f}\">\n{}  </testsuite>\n",
+                            xml_text(name), m_suite.attributes(), seconds, m_cases);
     m_cases.clear();
     m_suite = {};
   }
 
   std::string finish(std::string_view name) const {
-    return fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"{}\" {}>\n{}</testsuites>\n", name,
-                       m_all.attributes(), m_suites);
+    return fmt::format(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"{}\" {}>\n{}</testsuites>\n", name,
+        m_all.attributes(), m_suites);
   }
 
 private:
@@ -79,7 +87,9 @@ void add_step(JunitWriter& writer, const std::string& cell, const StepResult& st
                     check.reason + (check.replay.empty() ? "" : "\nreplay: " + check.replay));
   }
   for (const auto& test : step.tests) {
-    const auto element = test.outcome == TestOutcome::passed ? "" : test.outcome == TestOutcome::failed ? failure : "skipped";
+    const auto element = test.outcome == TestOutcome::passed   ? ""
+                         : test.outcome == TestOutcome::failed ? failure
+                                                               : "skipped";
     writer.add_case(group, test.name, test.seconds, element, test.message);
   }
 }
@@ -104,9 +114,12 @@ std::string report_junit(const Report& report) {
     }
     writer.end_suite(id, result != nullptr ? result->seconds : 0);
   }
-  for (const auto& stray : report.strays) writer.add_case("report", stray.path, 0, "failure", stray.reasons.front());
-  for (const auto& problem : report.plan.problems) writer.add_case("report", problem.kind, 0, "failure", describe(problem));
-  for (const auto& unknown : report.plan.unknowns) writer.add_case("report", unknown.kind, 0, "error", describe(unknown));
+  for (const auto& stray : report.strays)
+    writer.add_case("report", stray.path, 0, "failure", stray.reasons.front());
+  for (const auto& problem : report.plan.problems)
+    writer.add_case("report", problem.kind, 0, "failure", describe(problem));
+  for (const auto& unknown : report.plan.unknowns)
+    writer.add_case("report", unknown.kind, 0, "error", describe(unknown));
   writer.end_suite("report", 0);
   return writer.finish(report.plan.partial ? "cumatrix (partial)" : "cumatrix");
 }

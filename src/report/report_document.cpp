@@ -84,16 +84,20 @@ std::vector<Note> report_notes(const Report& report) {
   Groups<const JudgedCell*> by_cause;
   for (const auto& judged : report.cells) {
     cells.push_back(&judged.cell);
-    if (judged.outcome != Outcome::passed && !is_planners_verdict(judged)) by_cause.add(cause_of(judged), &judged);
+    if (judged.outcome != Outcome::passed && !is_planners_verdict(judged))
+      by_cause.add(cause_of(judged), &judged);
   }
   auto notes = remark_notes(report);
   for (auto& note : problem_notes(cells)) notes.push_back(std::move(note));
   for (auto& note : release_notes(report.plan)) notes.push_back(std::move(note));
   for (const auto& [cause, members] : by_cause) notes.push_back(outcome_note(report, members));
   if (!report.strays.empty()) {
-    Note note{.tone = Tone::bad, .label = "stray", .title = count_of(report.strays.size(), "result") + " of no planned cell"};
+    Note note{.tone = Tone::bad,
+              .label = "stray",
+              .title = count_of(report.strays.size(), "result") + " of no planned cell"};
     for (const auto& stray : report.strays) note.body.push_back(stray.reasons.front());
-    note.body.emplace_back("fix: give each plan of the run with --plan, and start from an empty results folder");
+    note.body.emplace_back(
+        "fix: give each plan of the run with --plan, and start from an empty results folder");
     notes.push_back(std::move(note));
   }
   std::stable_partition(notes.begin(), notes.end(), [](const Note& note) { return note.tone != Tone::bad; });
@@ -103,7 +107,8 @@ std::vector<Note> report_notes(const Report& report) {
 Table time_table(std::string title, const char* column, const Durations& durations, double total) {
   Table table{.title = std::move(title), .header = {column, "time", "share"}};
   for (const auto& [name, seconds] : durations) {
-    table.lines.push_back({.values = {name, duration_text(seconds), fmt::format("{:.0f}%", 100 * seconds / total)}});
+    table.lines.push_back(
+        {.values = {name, duration_text(seconds), fmt::format("{:.0f}%", 100 * seconds / total)}});
   }
   return table;
 }
@@ -112,7 +117,8 @@ std::vector<Table> report_appendix(const Report& report) {
   constexpr std::size_t k_most_tests = 30;
   const auto never_run = tests_never_run(report);
   Table tests{.title = "Tests skipped in every cell that has them", .header = {"test", "cells", "why"}};
-  for (const auto& test : never_run) tests.lines.push_back({.values = {test.name, std::to_string(test.cells), test.reason}});
+  for (const auto& test : never_run)
+    tests.lines.push_back({.values = {test.name, std::to_string(test.cells), test.reason}});
   if (never_run.size() > k_most_tests) {
     tests.caption = fmt::format("The first {} of {}; --format json has all.", k_most_tests, never_run.size());
     tests.lines.resize(k_most_tests);
@@ -120,15 +126,19 @@ std::vector<Table> report_appendix(const Report& report) {
   Groups<std::string> by_reason;
   for (const auto& check : checks_never_run(report)) by_reason.add(check.reason, check.name);
   Table checks{.title = "Checks that apply to no cell", .header = {"why", "checks"}};
-  for (const auto& [reason, names] : by_reason) checks.lines.push_back({.values = {reason, join(names, ", ")}});
+  for (const auto& [reason, names] : by_reason)
+    checks.lines.push_back({.values = {reason, join(names, ", ")}});
   Table added{.title = "What unplanned steps installed", .header = {"step", "package", "version", "cells"}};
   for (const auto& [step, package, version, cells] : unplanned_additions(report)) {
-    added.lines.push_back({.values = {step, package, version.empty() ? "(removed)" : version, std::to_string(cells)}});
+    added.lines.push_back(
+        {.values = {step, package, version.empty() ? "(removed)" : version, std::to_string(cells)}});
   }
   const auto time = time_spent(report);
   std::vector<Table> tables = {left_out_table(report.plan.left_out), tests, checks, added};
-  if (time.total > 0) tables.push_back(time_table("GPU time: " + duration_text(time.total), "part", time.by_part, time.total));
-  if (time.by_gpu.size() > 1) tables.push_back(time_table("GPU time by model", "GPU", time.by_gpu, time.total));
+  if (time.total > 0)
+    tables.push_back(time_table("GPU time: " + duration_text(time.total), "part", time.by_part, time.total));
+  if (time.by_gpu.size() > 1)
+    tables.push_back(time_table("GPU time by model", "GPU", time.by_gpu, time.total));
   std::erase_if(tables, [](const Table& table) { return table.lines.empty(); });
   return tables;
 }
@@ -140,7 +150,10 @@ std::string headline_of(const Report& report) {
   std::vector<std::string> words;
   for (const auto outcome : outcomes) words.emplace_back(to_string(outcome));
   const auto code = report.exit_code();
-  return fmt::format("{}{}: {}{}", code == ExitCode::ok ? "Passed" : code == ExitCode::no ? "Failed" : "Could not find out",
+  return fmt::format("{}{}: {}{}",
+                     code == ExitCode::ok   ? "Passed"
+                     : code == ExitCode::no ? "Failed"
+                                            : "Could not find out",
                      report.plan.partial ? " (partial)" : "",
                      words.empty() ? "no cell is affected by the changed paths"
                                    : fmt::format("{} ({})", count_of(words.size(), "cell"), tally(words)),
@@ -169,33 +182,37 @@ std::vector<std::string> reasons_of(const Report& report, const JudgedCell& judg
     }
   }
   if (const auto* result = judged.result(); result != nullptr && result->stand_in) {
-    reasons.push_back(fmt::format("{} stood in for the cell's {}", result->machine ? result->machine->gpu : result->stand_in->gpu,
+    reasons.push_back(fmt::format("{} stood in for the cell's {}",
+                                  result->machine ? result->machine->gpu : result->stand_in->gpu,
                                   judged.cell.declared.gpu.empty() ? "machine" : gpu_of(judged.cell)));
   }
   if (judged.outcome == Outcome::stand_in && !report.stand_ins_accepted) {
     reasons.emplace_back("fix: run it on its own GPU, or give --accept-stand-ins");
   }
   if (judged.outcome == Outcome::bad_runner) {
-    reasons.push_back(fmt::format("this says nothing of the cell\nfix: check the runner{}, and run the job again",
-                                  judged.cell.runner.empty() ? "" : ' ' + judged.cell.runner));
+    reasons.push_back(
+        fmt::format("this says nothing of the cell\nfix: check the runner{}, and run the job again",
+                    judged.cell.runner.empty() ? "" : ' ' + judged.cell.runner));
   }
   return reasons;
 }
 
 std::string replay_of(const JudgedCell& judged) {
-  std::vector<std::string> words = {"cumatrix", "run", "--plan", judged.plan_path, "--cell", judged.cell.id,
-                                    "--results", "results"};
+  std::vector<std::string> words = {"cumatrix", "run",          "--plan",    judged.plan_path,
+                                    "--cell",   judged.cell.id, "--results", "results"};
   std::set<std::string> sources;
   for (const auto& package : judged.cell.verdict->packages) {
     if (package.index.empty()) sources.insert(package.source);
   }
-  for (const auto& source : sources) words.insert(words.end(), {"--wheels", source.empty() ? "DIR" : source + "=DIR"});
+  for (const auto& source : sources)
+    words.insert(words.end(), {"--wheels", source.empty() ? "DIR" : source + "=DIR"});
   return shell_line(words);
 }
 
 std::string tally_tests(const std::vector<TestCase>& tests) {
   std::vector<std::string> words;
-  for (const auto& [outcome, word] : {std::pair{TestOutcome::passed, "passed"}, {TestOutcome::failed, "failed"},
+  for (const auto& [outcome, word] : {std::pair{TestOutcome::passed, "passed"},
+                                      {TestOutcome::failed, "failed"},
                                       {TestOutcome::skipped, "skipped"}}) {
     for (const auto& test : tests) {
       if (test.outcome == outcome) words.emplace_back(word);
@@ -214,7 +231,8 @@ Document document_of(const Report& report) {
                     .notes = report_notes(report),
                     .cells = cell_tables(lines, false),
                     .appendix = report_appendix(report)};
-  if (report.plan.partial) document.remarks.push_back("Partial: the plan was narrowed by " + report.plan.selection + '.');
+  if (report.plan.partial)
+    document.remarks.push_back("Partial: the plan was narrowed by " + report.plan.selection + '.');
   if (const auto shared = shared_by_failures(report); !shared.empty()) {
     document.remarks.push_back("What the failures share: " + shared + '.');
   }

@@ -14,7 +14,8 @@ namespace {
 
 Json never_run_json(const std::vector<NeverRun>& all) {
   auto json = Json::array();
-  for (const auto& [name, cells, reason] : all) json.push_back({{"name", name}, {"cells", cells}, {"reason", reason}});
+  for (const auto& [name, cells, reason] : all)
+    json.push_back({{"name", name}, {"cells", cells}, {"reason", reason}});
   return json;
 }
 
@@ -49,7 +50,8 @@ Json page_check(const StepResult& step, const CheckResult& check) {
   std::vector<std::string> details;
   if (!check.reason.empty()) details.push_back(printable(check.reason));
   if (check.cases > 0) details.push_back(count_of(check.cases, "case"));
-  for (const auto& figure : check.figures) details.push_back(fmt::format("{}: {:.5g} {}", figure.name, figure.value, figure.unit));
+  for (const auto& figure : check.figures)
+    details.push_back(fmt::format("{}: {:.5g} {}", figure.name, figure.value, figure.unit));
   auto outcome = marked(to_string(check.outcome), check.is_bad() ? "bad" : "good");
   if (check.outcome == CheckOutcome::not_applicable) outcome = marked("n/a", "plain");
   if (check.is_bad() && step.expectation_of(check) != nullptr) outcome = marked("expected", "warning");
@@ -58,23 +60,29 @@ Json page_check(const StepResult& step, const CheckResult& check) {
 
 void add_to_page(Json& cell, const Result& result) {
   if (result.machine) {
-    cell["machine"] = result.machine->gpu + (result.machine->driver.empty() ? "" : ", driver " + result.machine->driver);
+    cell["machine"] =
+        result.machine->gpu + (result.machine->driver.empty() ? "" : ", driver " + result.machine->driver);
   }
   for (const auto& step : result.steps) {
-    const auto* tone = step.outcome == StepOutcome::passed ? "good" : step.allowed.empty() ? "bad" : "warning";
-    cell["steps"].push_back(
-        Json::array({step.id, marked(to_string(step.outcome), tone), page_time(step.seconds), tally_tests(step.tests)}));
+    const auto* tone = step.outcome == StepOutcome::passed ? "good"
+                       : step.allowed.empty()              ? "bad"
+                                                           : "warning";
+    cell["steps"].push_back(Json::array(
+        {step.id, marked(to_string(step.outcome), tone), page_time(step.seconds), tally_tests(step.tests)}));
     auto checks = step.checks;
-    std::stable_partition(checks.begin(), checks.end(), [](const CheckResult& check) { return check.is_bad(); });
+    std::stable_partition(checks.begin(), checks.end(),
+                          [](const CheckResult& check) { return check.is_bad(); });
     for (const auto& check : checks) {
       cell["checks"].push_back(page_check(step, check));
       if (!check.replay.empty() && cell["commands"].size() < 4) cell["commands"].push_back(check.replay);
     }
     for (const auto& library : step.libraries) {
-      cell["libraries"].push_back(Json::array({library.name, library.version, library.loaded_by, library.path}));
+      cell["libraries"].push_back(
+          Json::array({library.name, library.version, library.loaded_by, library.path}));
     }
     for (const auto& [name, version] : step.unplanned) {
-      cell["packages"].push_back(Json::array({name, version.empty() ? "(removed)" : version, "unplanned", "step " + step.id}));
+      cell["packages"].push_back(
+          Json::array({name, version.empty() ? "(removed)" : version, "unplanned", "step " + step.id}));
     }
   }
 }
@@ -103,8 +111,9 @@ std::string report_json(const Report& report) {
   std::vector<std::string> problems;
   for (const auto& note : release_notes(report.plan)) problems.push_back(note.title);
   const auto time = time_spent(report);
-  const Json seconds = {
-      {"total", time.total}, {"by_part", durations_json(time.by_part)}, {"by_gpu", durations_json(time.by_gpu)}};
+  const Json seconds = {{"total", time.total},
+                        {"by_part", durations_json(time.by_part)},
+                        {"by_gpu", durations_json(time.by_gpu)}};
   const Json json = {{"schema", 1},
                      {"verdict", verdict_of(report)},
                      {"partial", report.plan.partial},

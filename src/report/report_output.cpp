@@ -19,7 +19,8 @@ std::string write_report(const Report& report, std::string_view format, bool col
   if (format == "junit") return report_junit(report);
   if (format == "json") return report_json(report);
   if (format == "html") return report_page(report);
-  throw InputError({"--format"}, fmt::format("'{}' is not one of {}", format, list_in_words(report_formats(), "or")));
+  throw InputError({"--format"},
+                   fmt::format("'{}' is not one of {}", format, list_in_words(report_formats(), "or")));
 }
 
 ExitCode make_report(const ReportRequest& request) {
@@ -28,7 +29,9 @@ ExitCode make_report(const ReportRequest& request) {
   for (const auto& path : request.plans) plans.push_back({path, load_plan(path)});
   const auto report = judge(std::move(plans), read_results(request.folders), request.accept_stand_ins);
 
-  const Writer write = [&](std::string_view format, bool colour) { return write_report(report, format, colour); };
+  const Writer write = [&](std::string_view format, bool colour) {
+    return write_report(report, format, colour);
+  };
   const auto document = document_of(report);
   save_files(request.output, report_formats(), write);
   explain_on_stderr(request.output, document);

@@ -27,7 +27,8 @@ std::vector<std::string> traits_of(const Cell& cell, bool with_packages) {
     for (const auto& [key, value] : *values) traits.push_back("with " + key + ' ' + value);
   }
   if (!with_packages) return traits;
-  for (const auto& package : cell.verdict->packages) traits.push_back("with " + package.name + ' ' + package.version);
+  for (const auto& package : cell.verdict->packages)
+    traits.push_back("with " + package.name + ' ' + package.version);
   return traits;
 }
 
@@ -37,8 +38,8 @@ struct Trait {
 };
 
 /// Those that all failures have, but for any that picks out the same others as an earlier one.
-std::vector<Trait> common_traits(const std::vector<const Cell*>& failures, const std::vector<const Cell*>& others,
-                                 bool with_packages) {
+std::vector<Trait> common_traits(const std::vector<const Cell*>& failures,
+                                 const std::vector<const Cell*>& others, bool with_packages) {
   const auto set_of = [&](const Cell* cell) {
     const auto traits = traits_of(*cell, with_packages);
     return std::set<std::string>(traits.begin(), traits.end());
@@ -83,8 +84,9 @@ std::string shared_by(const std::vector<const Cell*>& failures, const std::vecto
     }
   }
   if (best.empty()) return {};
-  return fmt::format("{} are {}; {} of {}", failures.size() == 2 ? "both" : fmt::format("all {}", failures.size()),
-                     best, fewest, count_of(others.size(), "other"));
+  return fmt::format("{} are {}; {} of {}",
+                     failures.size() == 2 ? "both" : fmt::format("all {}", failures.size()), best, fewest,
+                     count_of(others.size(), "other"));
 }
 
 std::vector<const Cell*> passing_cells(const Report& report) {

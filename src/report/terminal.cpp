@@ -55,7 +55,8 @@ public:
     std::size_t used = 0;
     for (std::size_t column = 0; column < table.header.size(); ++column) {
       auto width = width_of(table.header[column]);
-      for (const auto& line : table.lines) width = std::max(width, width_of(on_one_line(line.values[column])));
+      for (const auto& line : table.lines)
+        width = std::max(width, width_of(on_one_line(line.values[column])));
       const bool fits = used + 2 + width <= k_columns;
       widths.push_back(fits ? width : 0);
       if (fits) used += 2 + width;

@@ -21,7 +21,8 @@ std::string refusal(const Plan& plan, std::string_view format) {
 
 TEST(PlanTable, ShowsSourcesAndGroupsCellsByCause) {
   const Plan plan{.command = "plan",
-                  .cells = {sample_cell(3), blocked(sample_cell(4, "3.15")), blocked(sample_cell(9, "3.15", "12.9.1", "windows"))}};
+                  .cells = {sample_cell(3), blocked(sample_cell(4, "3.15")),
+                            blocked(sample_cell(9, "3.15", "12.9.1", "windows"))}};
   EXPECT_EQ(write_plan(plan, "table"), R"(pr, linux-64
   status   id  Python  CUDA    GPU  lib
   ready    c3  3.12    13.0.2  l4   published 1.0
@@ -45,7 +46,8 @@ matrix.yml:4: blocked: Python 3.15, CUDA 13.0.2, linux-64
 }
 
 TEST(PlanTable, FoldsWhatIsCommonAndTellsTwinsApart) {
-  Plan plan{.cells = {sample_cell(3), sample_cell(4)}, .left_out = {{"a", "", "docs only"}, {"b", "", "docs only"}}};
+  Plan plan{.cells = {sample_cell(3), sample_cell(4)},
+            .left_out = {{"a", "", "docs only"}, {"b", "", "docs only"}}};
   plan.cells[1].entry.row.env = {{"MODE", "fast"}};
   for (auto& cell : plan.cells) cell.verdict.reset();
   EXPECT_EQ(write_plan(plan, "table"), R"(pr, linux-64
@@ -77,7 +79,8 @@ TEST(PlanTable, GivesAGateItsVerdictWaiversAndOrder) {
 TEST(PlanTable, KeepsToItsWidthAndLosesNothing) {
   Plan plan{.command = "plan", .cells = {blocked(sample_cell(3))}};
   for (int i = 0; i < 30; ++i) {
-    plan.cells[0].steps[0].installs.push_back({.group = fmt::format("g{}", i), .source = fmt::format("source{}.", i)});
+    plan.cells[0].steps[0].installs.push_back(
+        {.group = fmt::format("g{}", i), .source = fmt::format("source{}.", i)});
     plan.cells[0].verdict->problems[0].message += " and more words";
   }
   const auto table = write_plan(plan, "table");
@@ -90,7 +93,8 @@ TEST(PlanTable, ColourAddsNothingButColour) {
   plan.cells[0].notes = {"\033[2Jown\a text"};
   auto coloured = write_plan(plan, "table", true);
   EXPECT_THAT(coloured, HasSubstr("\033[32mready\033[0m"));
-  for (const auto* code : {"0", "1", "2", "32", "1;31"}) coloured = replace_all(coloured, fmt::format("\033[{}m", code), "");
+  for (const auto* code : {"0", "1", "2", "32", "1;31"})
+    coloured = replace_all(coloured, fmt::format("\033[{}m", code), "");
   EXPECT_EQ(coloured, write_plan(plan, "table"));
   EXPECT_THAT(coloured, HasSubstr("\n  own? text\n"));
 }
@@ -118,21 +122,24 @@ TEST(JobMatrix, HoldsTheReadyCells) {
   Plan plan{.command = "plan", .cells = {sample_cell(3), blocked(sample_cell(4))}};
   plan.cells[0].env = {{"A", "1\n2"}};
   plan.cells[0].fields = {{"container", "image"}};
-  EXPECT_EQ(write_plan(plan, "github"),
-            R"({"include":[{"ARCH":"amd64","PY_VER":"3.12","CUDA_VER":"13.0.2","GPU":"l4","container":"image",)"
-            R"("id":"pr-linux-c3","name":"job","runner":"gpu-l4","env":{"A":"1\n2"}}]})"
-            "\n");
+  EXPECT_EQ(
+      write_plan(plan, "github"),
+      R"({"include":[{"ARCH":"amd64","PY_VER":"3.12","CUDA_VER":"13.0.2","GPU":"l4","container":"image",)"
+      R"("id":"pr-linux-c3","name":"job","runner":"gpu-l4","env":{"A":"1\n2"}}]})"
+      "\n");
 }
 
 TEST(JobMatrix, IsRefusedWhenGitHubWouldRefuseIt) {
   Plan plan{.selection = "--tier pr", .cells = std::vector(256, sample_cell(3))};
   EXPECT_THAT(write_plan(plan, "github"), EndsWith("]}\n"));
   plan.cells.push_back(sample_cell(4, "3.12", "13.0.2", "windows"));
-  EXPECT_EQ(refusal(plan, "github"),
-            "error: --tier pr gives 257 jobs (256 on linux-64, 1 on win-64), and GitHub allows a matrix 256\n"
-            "  fix: split it over several jobs with --tier, --platform or --where, or thin it with `cover: 2`");
+  EXPECT_EQ(
+      refusal(plan, "github"),
+      "error: --tier pr gives 257 jobs (256 on linux-64, 1 on win-64), and GitHub allows a matrix 256\n"
+      "  fix: split it over several jobs with --tier, --platform or --where, or thin it with `cover: 2`");
   plan.cells = {blocked(sample_cell(3))};
-  EXPECT_EQ(refusal(plan, "github"), "error: --tier pr gives no job (1 blocked), and GitHub refuses an empty matrix");
+  EXPECT_EQ(refusal(plan, "github"),
+            "error: --tier pr gives no job (1 blocked), and GitHub refuses an empty matrix");
 }
 
 TEST(JobMatrix, MayBeEmptyWhenNothingIsAffected) {
@@ -141,12 +148,15 @@ TEST(JobMatrix, MayBeEmptyWhenNothingIsAffected) {
 
 TEST(LockFiles, NeedOneReadyCellWithHashesAndAddresses) {
   Plan plan{.command = "plan", .cells = {sample_cell(3), blocked(sample_cell(4))}};
-  EXPECT_EQ(refusal(plan, "env"), "--format: error: env is for one cell, and 2 are selected\n  fix: name one with --cell ID");
-  EXPECT_EQ(refusal({.cells = {plan.cells[1]}}, "pylock"), "matrix.yml:4: error: pr-linux-c4 is blocked, so it cannot be locked");
+  EXPECT_EQ(refusal(plan, "env"),
+            "--format: error: env is for one cell, and 2 are selected\n  fix: name one with --cell ID");
+  EXPECT_EQ(refusal({.cells = {plan.cells[1]}}, "pylock"),
+            "matrix.yml:4: error: pr-linux-c4 is blocked, so it cannot be locked");
   plan.cells.pop_back();
   EXPECT_THAT(write_plan(plan, "requirements"), EndsWith("\napp==1.0 --hash=sha256:ab\n"));
   EXPECT_EQ(refusal(plan, "pylock"),
-            "error: the address of app-1.0-py3-none-any.whl is not known: a recording holds none\n  fix: plan without --replay");
+            "error: the address of app-1.0-py3-none-any.whl is not known: a recording holds none\n  fix: "
+            "plan without --replay");
   plan.cells[0].verdict->packages[0].sha256.clear();
   EXPECT_EQ(refusal(plan, "requirements"),
             "error: the index gives no SHA-256 for app-1.0-py3-none-any.whl, so it cannot be locked\n"

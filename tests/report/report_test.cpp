@@ -17,18 +17,20 @@ using testing::HasSubstr;
 
 /// What an honest, passing run of the cell writes.
 Result pass_of(const Cell& cell, int attempt = 1) {
-  Result result{.cell = cell.id,
-                .digest = "digest",
-                .attempt = attempt,
-                .outcome = RunOutcome::passed,
-                .started = *parse_timestamp("2027-01-31T23:00:00Z"),
-                .seconds = 60,
-                .installed = {{"app", "1.0.0"}},
-                .steps = {{.id = "test", .outcome = StepOutcome::passed, .seconds = 45, .install_seconds = 15}}};
+  Result result{
+      .cell = cell.id,
+      .digest = "digest",
+      .attempt = attempt,
+      .outcome = RunOutcome::passed,
+      .started = *parse_timestamp("2027-01-31T23:00:00Z"),
+      .seconds = 60,
+      .installed = {{"app", "1.0.0"}},
+      .steps = {{.id = "test", .outcome = StepOutcome::passed, .seconds = 45, .install_seconds = 15}}};
   if (!cell.steps[0].suite) return result;
   for (const auto& expected : expectations(Stack::promised(cell.declared, {}))) {
-    result.steps[0].checks.push_back({expected.id, expected.route,
-                                      expected.must_run() ? CheckOutcome::passed : CheckOutcome::not_applicable, expected.excuse});
+    result.steps[0].checks.push_back(
+        {expected.id, expected.route,
+         expected.must_run() ? CheckOutcome::passed : CheckOutcome::not_applicable, expected.excuse});
   }
   return result;
 }
@@ -64,7 +66,8 @@ Cell suite_cell(const std::string& gpu) {
 CheckResult& passed_tma_check(Result& result) {
   auto& checks = result.steps[0].checks;
   return *std::find_if(checks.begin(), checks.end(), [](const CheckResult& check) {
-    return check.id.starts_with("tma.") && check.route == Route::embedded && check.outcome == CheckOutcome::passed;
+    return check.id.starts_with("tma.") && check.route == Route::embedded &&
+           check.outcome == CheckOutcome::passed;
   });
 }
 
@@ -89,10 +92,13 @@ TEST(Judge, OnlyAReadyCellWithItsOwnResultPasses) {
 TEST(Judge, AResultsOwnBadVerdictStands) {
   const auto cell = sample_cell(3);
   auto result = pass_of(cell);
-  for (const auto& [outcome, wanted] :
-       {std::pair{RunOutcome::failed, "failed 1"}, {RunOutcome::allowed, "failed 1"}, {RunOutcome::stale_plan, "stale-plan 1"},
-        {RunOutcome::cancelled, "cancelled 1"}, {RunOutcome::unfinished, "unfinished 1"},
-        {RunOutcome::bad_runner, "bad-runner 3"}, {RunOutcome::unknown, "unknown 3"}}) {
+  for (const auto& [outcome, wanted] : {std::pair{RunOutcome::failed, "failed 1"},
+                                        {RunOutcome::allowed, "failed 1"},
+                                        {RunOutcome::stale_plan, "stale-plan 1"},
+                                        {RunOutcome::cancelled, "cancelled 1"},
+                                        {RunOutcome::unfinished, "unfinished 1"},
+                                        {RunOutcome::bad_runner, "bad-runner 3"},
+                                        {RunOutcome::unknown, "unknown 3"}}) {
     result.outcome = outcome;
     EXPECT_EQ(verdict(cell, {result}), wanted);
   }
@@ -167,8 +173,9 @@ TEST(Judge, OnlyThePlanCanExpectAFailure) {
   EXPECT_EQ(verdict(cell, {result}), "failed 1");
   cell.expected_failures = {exemption(check.id, "2027-01-31")};
   EXPECT_EQ(verdict(cell, {result}), "passed 0");
-  EXPECT_THAT(report_of({cell}, {result}).cells[0].attempts[0].remarks,
-              ElementsAre(check.id + " (embedded) failed as expected: known (until 2027-01-31, rules.yml:30)"));
+  EXPECT_THAT(
+      report_of({cell}, {result}).cells[0].attempts[0].remarks,
+      ElementsAre(check.id + " (embedded) failed as expected: known (until 2027-01-31, rules.yml:30)"));
   cell.expected_failures[0].route = "nvrtc";
   EXPECT_EQ(verdict(cell, {result}), "failed 1");
 }
@@ -176,26 +183,29 @@ TEST(Judge, OnlyThePlanCanExpectAFailure) {
 TEST(Judge, MergesPlansThatAgree) {
   const Plan first{.cells = {sample_cell(3)}};
   Plan second{.selection = "--cell c", .partial = true, .cells = {sample_cell(3), sample_cell(4)}};
-  EXPECT_THAT(write_report(judge({{"a", first}, {"b", second}}, {}), "table"),
-              EndsWith("Partial: the plan was narrowed by --cell c.\nFailed (partial): 2 cells (2 missing)\n"));
+  EXPECT_THAT(
+      write_report(judge({{"a", first}, {"b", second}}, {}), "table"),
+      EndsWith("Partial: the plan was narrowed by --cell c.\nFailed (partial): 2 cells (2 missing)\n"));
   second.cells[0].verdict->digest = "other";
-  EXPECT_THAT([&] { judge({{"a", first}, {"b", second}}, {}); },
-              testing::ThrowsMessage<InputError>(testing::StrEq(
-                  "b: error: pr-linux-c3 is planned differently in a\n  fix: give only the plan that the jobs ran")));
+  EXPECT_THAT(
+      [&] { judge({{"a", first}, {"b", second}}, {}); },
+      testing::ThrowsMessage<InputError>(testing::StrEq(
+          "b: error: pr-linux-c3 is planned differently in a\n  fix: give only the plan that the jobs ran")));
 }
 
 TEST(ReportTable, SaysWhatFailedWhatWasSkippedAndWhereTheTimeWent) {
-  const std::vector cells = {sample_cell(3), sample_cell(4, "3.13"), sample_cell(5, "3.14"), sample_cell(6, "3.15")};
+  const std::vector cells = {sample_cell(3), sample_cell(4, "3.13"), sample_cell(5, "3.14"),
+                             sample_cell(6, "3.15")};
   std::vector results = {failure_of(cells[0]), pass_of(cells[0], 2), failure_of(cells[1]), pass_of(cells[2])};
   results[1].steps[0].tests = {{"a", TestOutcome::skipped, "no GL"}, {"b", TestOutcome::skipped}};
   results[2].steps[0].output = "collecting\n\033[31mboom\033[0m\n";
   results[3].steps[0].tests = {{"a", TestOutcome::skipped, "no GL"}, {"b"}};
   results[3].steps[0].unplanned = {{"cupy", "14.0"}};
   EXPECT_EQ(write_report(report_of(cells, results), "table"), R"(pr, linux-64
-  status   id  Python  CUDA    GPU  time   tests
-  flaky    c3  3.12    13.0.2  l4   1 min  2 skipped
-  failed   c4  3.13    13.0.2  l4   1 min
-  passed   c5  3.14    13.0.2  l4   1 min  1 passed, 1 skipped
+  status   id  Python  CUDA    GPU  time       tests
+  flaky    c3  3.12    13.0.2  l4   1 min 0 s  2 skipped
+  failed   c4  3.13    13.0.2  l4   1 min 0 s
+  passed   c5  3.14    13.0.2  l4   1 min 0 s  1 passed, 1 skipped
   missing  c6  3.15    13.0.2  l4
 
 Tests skipped in every cell that has them
@@ -206,10 +216,10 @@ What unplanned steps installed
   step  package  version  cells
   test  cupy     14.0     1
 
-GPU time: 4 min
+GPU time: 4 min 0 s
   part              time        share
   step test         1 min 30 s  38%
-  earlier attempts  1 min       25%
+  earlier attempts  1 min 0 s   25%
   installs          45 s        19%
   set-up            45 s        19%
 
@@ -260,7 +270,8 @@ TEST(SharedTraits, AreTheFewestThatSetTheFailuresApart) {
             "What the failures share: all 4 are Python 3.14; 0 of 8 others.");
   EXPECT_EQ(shared_when([](const Cell& c) { return c.verdict->packages[0].version == "2.0"; }),
             "What the failures share: all 3 are with app 2.0; 0 of 9 others.");
-  EXPECT_EQ(shared_when([](const Cell& c) { return c.entry.origin.line == 1 || c.entry.origin.line == 11; }), "");
+  EXPECT_EQ(shared_when([](const Cell& c) { return c.entry.origin.line == 1 || c.entry.origin.line == 11; }),
+            "");
 }
 
 TEST(Junit, FailsOnlyWhatFailsTheReport) {
@@ -269,9 +280,12 @@ TEST(Junit, FailsOnlyWhatFailsTheReport) {
   auto result = pass_of(cells[0]);
   result.steps[0].tests = {{"a<b>", TestOutcome::failed, "\"x\" & \x01", 0.5}};
   const auto junit = write_report(report_of(cells, {result}), "junit");
-  EXPECT_THAT(junit, HasSubstr(R"(<testsuites name="cumatrix" tests="3" failures="1" errors="0" skipped="2">)"));
-  EXPECT_THAT(junit, HasSubstr(R"(<testcase classname="pr-linux-c3/test" name="a&lt;b&gt;" time="0.500">)"
-                               R"(<skipped message="&quot;x&quot; &amp; ?">&quot;x&quot; &amp; ?</skipped></testcase>)"));
+  EXPECT_THAT(junit,
+              HasSubstr(R"(<testsuites name="cumatrix" tests="3" failures="1" errors="0" skipped="2">)"));
+  EXPECT_THAT(
+      junit,
+      HasSubstr(R"(<testcase classname="pr-linux-c3/test" name="a&lt;b&gt;" time="0.500">)"
+                R"(<skipped message="&quot;x&quot; &amp; ?">&quot;x&quot; &amp; ?</skipped></testcase>)"));
 }
 
 }  // namespace

@@ -18,7 +18,11 @@ inline Cell sample_cell(int line, const std::string& python = "3.12", const std:
                 .origin = {"matrix.yml", line}};
   cell.target = Target::of(cell.entry);
   cell.declared = Declared::of(cell.entry, HardwareFacts::built_in());
-  const Package app{.name = "app", .version = "1.0", .file = "app-1.0-py3-none-any.whl", .sha256 = "ab", .index = "default"};
+  const Package app{.name = "app",
+                    .version = "1.0",
+                    .file = "app-1.0-py3-none-any.whl",
+                    .sha256 = "ab",
+                    .index = "default"};
   cell.steps = {{.id = "test",
                  .installs = {{.group = "lib", .source = "published", .requirements = {"App>=1"}}},
                  .run = "pytest",
@@ -28,13 +32,14 @@ inline Cell sample_cell(int line, const std::string& python = "3.12", const std:
 }
 
 inline Cell blocked(Cell cell) {
-  cell.verdict = {.status = Status::blocked,
-                  .problems = {{.kind = "no-wheel",
-                                .message = "the cell needs app>=1\nno app has a wheel for cp315\n  1.0 has cp314",
-                                .fixes = {"wait for one", "use PY_VER 3.14"},
-                                .origin = {"rules.yml", 14},
-                                .cause = "app has no cp315"}},
-                  .digest = "digest"};
+  cell.verdict = {
+      .status = Status::blocked,
+      .problems = {{.kind = "no-wheel",
+                    .message = "the cell needs app>=1\nno app has a wheel for cp315\n  1.0 has cp314",
+                    .fixes = {"wait for one", "use PY_VER 3.14"},
+                    .origin = {"rules.yml", 14},
+                    .cause = "app has no cp315"}},
+      .digest = "digest"};
   return cell;
 }
 

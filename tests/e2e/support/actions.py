@@ -109,7 +109,9 @@ class Run:
                 assert 0 < len(entries) <= 256
                 earlier = self.jobs.get(name) or [None] * len(entries)
                 for entry, job in zip(entries, earlier, strict=True):
-                    jobs.append(job if job and not job.failed else self.job(spec, {**context, "matrix": entry}))
+                    jobs.append(
+                        job if job and not job.failed else self.job(spec, {**context, "matrix": entry})
+                    )
                 result = "failure" if any(job.failed for job in jobs) else "success"
             self.jobs[name] = jobs
             outputs = jobs[-1].outputs if jobs else {}
@@ -183,7 +185,11 @@ class Run:
         assert not re.search(r'["\\/:<>|*?\r\n]', name)
         assert name not in self.artifacts or inputs.get("overwrite") == "True"
         source = job.workspace / inputs["path"]
-        root, paths = (source, source.rglob("*")) if source.is_dir() else (source.parent, source.parent.glob(source.name))
+        root, paths = (
+            (source, source.rglob("*"))
+            if source.is_dir()
+            else (source.parent, source.parent.glob(source.name))
+        )
         files = {str(path.relative_to(root)): path.read_bytes() for path in paths if path.is_file()}
         job.failed |= not files and inputs.get("if-no-files-found") == "error"
         if files:
