@@ -116,7 +116,7 @@ std::vector<Cell> gate_cells(const config::Project& project, const GateOptions& 
         entry.row.set("PACKAGE", asked);
         auto& cell = cells.emplace_back(rules::make_cell(plain, project.versions, entry));
         cell.name = fmt::format("{}, {}", asked, cell.summary());
-        cell.sources = {{asked, WheelSources::k_main}};
+        cell.sources = {{"release", WheelSources::k_main}};
         cell.steps.front().installs = {{.group = asked,
                                         .source = WheelSources::k_main,
                                         .origin = {"--wheels"},

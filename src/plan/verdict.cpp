@@ -27,16 +27,13 @@ std::vector<std::string> fill_resolved(std::string& text, const std::vector<Pack
   for (auto at = text.find(opening); at != std::string::npos; at = text.find(opening, at + 1)) {
     const auto end = text.find('}', at);
     if (end == std::string::npos || (at > 0 && text[at - 1] == '$')) continue;
-    const auto placeholder = rules::Template::parse(text.substr(at, end + 1 - at));
-    if (placeholder.is_literal()) continue;
-    const auto name = normalize_name(placeholder.pieces.front().name.substr(rules::Rules::k_resolved.size()));
+    const auto name = normalize_name(text.substr(at + opening.size(), end - at - opening.size()));
     const auto package = std::find_if(environment.begin(), environment.end(),
                                       [&](const Package& p) { return p.name == name; });
     if (package == environment.end()) {
       absent.push_back(name);
     } else {
-      text.replace(at, end + 1 - at,
-                   placeholder.render([&](const std::string&) { return package->version; }));
+      text.replace(at, end + 1 - at, package->version);
     }
   }
   return absent;

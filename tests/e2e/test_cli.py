@@ -23,7 +23,10 @@ def test_every_command_has_an_example_in_its_help(repo):
         (["plan", "--teir", "nightly"], "error: unknown option '--teir'\n  fix: did you mean --tier?\n"),
         (["explain"], "error: CELL is required\n  fix: see 'cumatrix explain --help'\n"),
         (["gate", "--wait", "soon"], "--wait: error: 'soon' is not a time like 20s, 30m or 1h30m\n"),
-        (["gate"], "error: the gate has nothing to check\n  fix: give --require, --wheels or a matrix's --tier\n"),
+        (
+            ["gate"],
+            "error: the gate has nothing to check\n  fix: give --require, --wheels or a matrix's --tier\n",
+        ),
     ],
 )
 def test_bad_usage_is_exit_2_with_the_likely_fix(repo, arguments, message):
@@ -37,5 +40,7 @@ def test_bad_usage_is_exit_2_with_the_likely_fix(repo, arguments, message):
 )
 def test_bash_completes_commands_options_and_values(repo, typed, offered):
     script = repo.run("completions", "bash").stdout
-    script += f'COMP_WORDS=(cumatrix {typed}); COMP_CWORD={len(typed.split())}; _cumatrix; echo "${{COMPREPLY[@]}}"'
+    script += (
+        f'COMP_WORDS=(cumatrix {typed}); COMP_CWORD={len(typed.split())}; _cumatrix; echo "${{COMPREPLY[@]}}"'
+    )
     assert subprocess.check_output(["bash", "-c", script], text=True) == offered + "\n"

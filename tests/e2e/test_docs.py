@@ -40,7 +40,9 @@ def test_commands_print_what_the_docs_show(repo, block):
         text=True,
         timeout=120,
     ).stdout
-    pattern = "".join(r"(?:.*\n)*?" if line.strip() == "..." else re.escape(line) + r" *\n" for line in shown.splitlines())
+    pattern = "".join(
+        r"(?:.*\n)*?" if line.strip() == "..." else re.escape(line) + r" *\n" for line in shown.splitlines()
+    )
     assert re.fullmatch(pattern, printed), printed
 
 
@@ -49,6 +51,8 @@ def test_links_and_options_exist(repo, page):
     text = page.read_text()
     for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
         assert (page.parent / target).exists(), target
-    for command, rest in re.findall(r"^(?:\$ |\s*)cumatrix ([a-z]+) ([^|&\n]*)", "".join(text.split("```")[1::2]), re.M):
+    for command, rest in re.findall(
+        r"^(?:\$ |\s*)cumatrix ([a-z]+) ([^|&\n]*)", "".join(text.split("```")[1::2]), re.M
+    ):
         known = set(re.findall(r"--[a-z-]+", repo.run(command, "--help").stdout))
         assert set(re.findall(r"(?<= )--[a-z-]+", " " + rest)) <= known, f"cumatrix {command} {rest}"

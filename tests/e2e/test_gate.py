@@ -37,19 +37,35 @@ def test_each_extra_resolves_from_the_index_and_the_release(repo):
 
 def test_a_promised_target_needs_a_wheel_in_the_release_itself(repo):
     repo.files(rules="release: {python: ['3.13', '3.14'], platforms: [linux-64]}")
-    code, plan = gate(repo, {"lib": {"2.0": built_for("314")}}, {"lib": {"1.0": built_for("313", "314")}}, "--wheels", "dist")
+    code, plan = gate(
+        repo,
+        {"lib": {"2.0": built_for("314")}},
+        {"lib": {"1.0": built_for("313", "314")}},
+        "--wheels",
+        "dist",
+    )
     assert (code, [cell["status"] for cell in plan["cells"]]) == (1, ["blocked", "ready"])
     assert kinds(plan["warnings"]) == ["lost-python"]
 
 
 def test_other_builds_do_not_count(repo):
     write_wheels(repo.path / "old", {"lib": {"1.0": {}}})
-    assert gate(repo, {"app": {"1.0": {"requires": ["lib"]}}}, {}, *TARGET, "--wheels", "backport=old")[0] == 1
+    assert (
+        gate(repo, {"app": {"1.0": {"requires": ["lib"]}}}, {}, *TARGET, "--wheels", "backport=old")[0] == 1
+    )
 
 
 def test_a_tier_takes_from_the_index_what_is_not_being_released(repo):
     repo.files(linux(row("3.14")), rules="install: {all: [{source: main, artifact: [app, lib]}]}")
-    code, plan = gate(repo, {"app": {"2.0": {}}}, {"app": {"1.0": {}}, "lib": {"1.0": {}}}, "--tier", "pr", "--wheels", "dist")
+    code, plan = gate(
+        repo,
+        {"app": {"2.0": {}}},
+        {"app": {"1.0": {}}, "lib": {"1.0": {}}},
+        "--tier",
+        "pr",
+        "--wheels",
+        "dist",
+    )
     assert (code, versions(plan["cells"][0])) == (0, {"app": "2.0", "lib": "1.0"})
     assert gate(repo, {}, {}, "--tier", "pr")[0] == 3
 
@@ -58,7 +74,12 @@ def test_a_tier_takes_from_the_index_what_is_not_being_released(repo):
     ("release", "published", "options", "messages"),
     [
         ({"1.0": {}, "1.1": {}}, {}, [], ["the release has lib in 2 versions: 1.0 and 1.1"]),
-        ({"2.0": built_for("314")}, {"1.0": built_for("314", platforms=BOTH)}, [], ["lib 2.0 has no wheel for win-64, which 1.0 had"]),
+        (
+            {"2.0": built_for("314")},
+            {"1.0": built_for("314", platforms=BOTH)},
+            [],
+            ["lib 2.0 has no wheel for win-64, which 1.0 had"],
+        ),
         ({"2.0": built_for("314")}, {"1.0": built_for("314", platforms=BOTH)}, ["--drop", "win-64"], []),
         ({"2.0": {}}, {"1.0": built_for("314", platforms=BOTH)}, [], []),
         ({"1.1": built_for("314")}, {"2.0": built_for("314", platforms=BOTH)}, [], []),

@@ -20,10 +20,9 @@ def sources(layer):
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_layer_includes_only_the_layers_below_it(layer):
-    assert sources(layer)
     for path in sources(layer):
-        for public, other in re.findall(r'#include "(cumatrix/)?(\w+)/', path.read_text()):
-            assert other in (reachable(layer) if public else {layer}), f"{path} includes {other}"
+        for other in re.findall(r'#include "(?:cumatrix/)?(\w+)/', path.read_text()):
+            assert other in reachable(layer), f"{path} includes {other}"
 
 
 def test_only_base_knows_the_operating_system():

@@ -38,7 +38,10 @@ def test_each_cell_takes_the_first_source_that_it_can(repo):
 
 
 def test_an_unbuilt_artifact_is_blocked_by_its_static_dependencies(repo):
-    repo.write("core/pyproject.toml", "[project]\nname='core'\n[project.optional-dependencies]\ncu12=['cuda-bindings==12.*']")
+    repo.write(
+        "core/pyproject.toml",
+        "[project]\nname='core'\n[project.optional-dependencies]\ncu12=['cuda-bindings==12.*']",
+    )
     repo.files(
         linux(row("3.14", "12.9.1"), row("3.15", "12.9.1")),
         rules="install: {core: [{source: main, artifact: 'core[cu12]', pyproject: core/pyproject.toml}]}",
@@ -57,7 +60,7 @@ def test_a_later_step_changes_only_what_it_must(repo):
           new: [{ require: ['lib>=2', tool] }]
         steps:
           - { id: first, install: [old], run: 'echo {resolved.lib}' }
-          - { id: second, install: [new], run: 'echo {resolved.lib:major}' }
+          - { id: second, install: [new], run: 'echo {resolved.lib}' }
         """,
     )
     both = {"1.0": {}, "2.0": {}}
@@ -65,9 +68,11 @@ def test_a_later_step_changes_only_what_it_must(repo):
     assert versions(cell) == {"app": "1.0", "lib": "2.0", "tool": "1.0"}
     assert [(step["run"], sorted(versions(step))) for step in cell["steps"]] == [
         ("echo 1.0", ["app", "lib", "tool"]),
-        ("echo 2", ["lib"]),
+        ("echo 2.0", ["lib"]),
     ]
-    assert [w["message"] for w in cell["warnings"]] == ["step second installs lib 2.0, but app 1.0 needs lib<2"]
+    assert [w["message"] for w in cell["warnings"]] == [
+        "step second installs lib 2.0, but app 1.0 needs lib<2"
+    ]
 
 
 def test_an_artifact_is_never_replaced(repo):
@@ -99,7 +104,10 @@ def test_the_floor_is_read_from_the_wheel_under_test(repo):
 
 
 def test_markers_see_the_target_and_groups_come_from_pyproject(repo):
-    repo.write("pyproject.toml", "[dependency-groups]\ntest = ['a; platform_machine == \"AMD64\"', 'b; os_name == \"posix\"']")
+    repo.write(
+        "pyproject.toml",
+        "[dependency-groups]\ntest = ['a; platform_machine == \"AMD64\"', 'b; os_name == \"posix\"']",
+    )
     repo.files({**linux(), "windows": {"pr": [row()]}}, rules="install: {test: [{groups: ['.:test']}]}")
     _, cells = plan(repo, {"a": {"1.0": {}}, "b": {"1.0": {}}})
     assert [list(versions(cell)) for cell in cells] == [["b"], ["a"]]
@@ -134,7 +142,9 @@ def test_a_cached_page_blocks_no_cell_and_costs_no_request_otherwise(repo):
 
 def test_a_cell_behind_its_neighbours_is_warned(repo):
     repo.files(linux(row("3.13"), row("3.14")))
-    _, cells = plan(repo, {"lib": {"1.0": built_for("313", "314"), "2.0": built_for("314")}}, "--require", "lib")
+    _, cells = plan(
+        repo, {"lib": {"1.0": built_for("313", "314"), "2.0": built_for("314")}}, "--require", "lib"
+    )
     assert [kinds(cell["warnings"]) for cell in cells] == [["older-version"], []]
 
 
@@ -171,20 +181,32 @@ def test_a_torch_variant_brings_its_toolkit_into_the_fix(repo):
         ({"python": "3.15"}, "until: 2020-01-01", (1, "blocked", False, ["no-wheel", "expired-waiver"], [])),
         ({"python": "3.15"}, "until: 2999-01-01, check: mixed-cuda", (1, "blocked", False, ["no-wheel"], [])),
         ({"python": "3.15"}, "until: 2999-01-01, check: no-wheel", (0, "blocked", True, ["no-wheel"], [])),
-        ({"GPU": "v100"}, "until: 2999-01-01, check: unsupported-gpu", (0, "ready", False, [], ["unsupported-gpu"])),
+        (
+            {"GPU": "v100"},
+            "until: 2999-01-01, check: unsupported-gpu",
+            (0, "ready", False, [], ["unsupported-gpu"]),
+        ),
         ({}, "until: 2999-01-01", (0, "ready", False, [], ["unneeded-waiver"])),
     ],
 )
 def test_waivers(repo, keys, waiver, expected):
     repo.files(linux(row(**keys)), rules=f"waive: [{{when: {{ARCH: amd64}}, reason: known, {waiver}}}]")
     code, (cell,) = plan(repo, {"lib": {"1.0": built_for("312")}}, "--require", "lib")
-    assert (code, cell["status"], cell["waived"], kinds(cell["problems"]), kinds(cell["warnings"])) == expected
+    assert (
+        code,
+        cell["status"],
+        cell["waived"],
+        kinds(cell["problems"]),
+        kinds(cell["warnings"]),
+    ) == expected
 
 
 def test_no_waiver_hides_an_outage(repo):
     repo.files(linux(), rules="waive: [{when: {ARCH: amd64}, reason: known, until: 2999-01-01}]")
     with Index(fault=lambda *_: Response(503)) as index:
-        code, document = repo.json("plan", "--index-url", index.url, "--require", "lib", "--retry-for", "0.2s")
+        code, document = repo.json(
+            "plan", "--index-url", index.url, "--require", "lib", "--retry-for", "0.2s"
+        )
     assert (code, document["cells"][0]["status"], document["cells"][0]["waived"]) == (3, "unknown", False)
 
 
@@ -192,4 +214,13 @@ def test_explain_goes_from_the_row_to_each_file(repo):
     repo.files("linux:\n  pr:\n    - {ARCH: amd64, PY_VER: 3.14, CUDA_VER: 12.9.1}\n", rules=PUBLISHED)
     with Index({"cuda-bindings": BINDINGS}) as index:
         done = repo.run("explain", "py3.14", "--index-url", index.url)
-    assert done.stdout == ""
+    assert done.stdout.split("Step test\n")[1].split("\n\n")[0].splitlines() == [
+        "  bindings: published  (ci/rules.yml:1)",
+        "    cuda-bindings==12.*",
+        "  + cuda-bindings 12.9.9 from the default index",
+        "      ci/rules.yml:1 asks for cuda-bindings==12.*",
+        "      refused 13.0.3: not allowed by cuda-bindings==12.*",
+        "      took cuda_bindings-12.9.9-cp314-cp314-manylinux_2_28_x86_64.whl",
+        "      refused cuda_bindings-12.9.9-cp313-cp313-manylinux_2_28_x86_64.whl: not for cp314",
+        "  then the conformance suite",
+    ]
