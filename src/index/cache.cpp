@@ -66,7 +66,7 @@ public:
   Number number() {
     Number value{};
     if (const std::string_view bytes = take(sizeof value); bytes.size() == sizeof value) {
-      std::memcpy(&value, bytes.data(), sizeof value);
+      std::memcpy(&value, bytes.data(), bytes.size());
     }
     return value;
   }

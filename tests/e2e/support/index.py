@@ -181,23 +181,23 @@ class Index:
         self.files: dict[str, File] = {}
         self._projects: dict[str, dict[str, File]] = {}
         self._pages: dict[tuple[str, bool], Response] = {}
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
         self.publish(projects or {})
 
     def publish(self, projects: Projects) -> None:
         """Add files, all at one moment. One of the same name is replaced."""
         built = list(build_files(projects))
-        with self._lock:
+        with self.lock:
             for name, file in built:
                 self.add(name, file)
 
     def add(self, project: str, file: File) -> None:
-        with self._lock:
+        with self.lock:
             self._projects.setdefault(normalise(project), {})[file.name] = self.files[file.name] = file
             self._pages.clear()
 
     def remove(self, file_name: str) -> None:
-        with self._lock:
+        with self.lock:
             del self.files[file_name]
             for files in self._projects.values():
                 files.pop(file_name, None)
@@ -218,7 +218,7 @@ class Index:
         self._thread.join()
 
     def respond(self, request: Request) -> Response:
-        with self._lock:
+        with self.lock:
             response = self._answer(request)
         if self.fault:
             response = self.fault(request, response) or response
