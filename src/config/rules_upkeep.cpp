@@ -70,7 +70,8 @@ rules::CoverageRule read_coverage(Scope& scope, const Node& node) {
   return rule;
 }
 
-rules::Pin read_pin(Scope& scope, const Node& node) {
+/// Adds a pin for each file that it names.
+void read_pin(Scope& scope, const Node& node) {
   using Kind = rules::Pin::Kind;
   Reader& reader = scope.reader();
   const auto faults = reader.fault_count();
@@ -87,14 +88,15 @@ rules::Pin read_pin(Scope& scope, const Node& node) {
   };
   const std::string where = one_of({"toml", "yaml", "pattern"});
   const std::string value = one_of({"equals", "contains"});
-  return {.file = tidy_path(reader.text(members["file"], "`file`")),
-          .kind = where == "toml"   ? Kind::toml
-                  : where == "yaml" ? Kind::yaml
-                                    : Kind::pattern,
-          .where = scope.text(members[where], "a pin", Scope::Sees::versions),
-          .value = scope.text(members[value], "a pin", Scope::Sees::versions),
-          .any = value == "contains",
-          .location = reader.locate(node)};
+  rules::Pin pin{.kind = where == "toml" ? Kind::toml : where == "yaml" ? Kind::yaml : Kind::pattern,
+                 .where = scope.text(members[where], "a pin", Scope::Sees::versions),
+                 .value = scope.text(members[value], "a pin", Scope::Sees::versions),
+                 .any = value == "contains",
+                 .location = reader.locate(node)};
+  for (const auto& file : reader.texts(members["file"], "`file`")) {
+    pin.file = tidy_path(file);
+    scope.rules().pins.push_back(pin);
+  }
 }
 
 std::vector<rules::PackageRule> read_packages(Reader& reader, const Node& node) {
@@ -141,7 +143,7 @@ void read_upkeep_rules(Scope& scope, const Members& file) {
   if (!file["release"].is_null()) rules.release = read_release(scope, file["release"]);
   for (const Node& item : Reader::items(file["coverage"]))
     rules.coverage.push_back(read_coverage(scope, item));
-  for (const Node& item : Reader::items(file["pins"])) rules.pins.push_back(read_pin(scope, item));
+  for (const Node& item : Reader::items(file["pins"])) read_pin(scope, item);
   rules.packages = read_packages(scope.reader(), file["packages"]);
   rules.changes = read_changes(scope, file["changes"]);
   rules.costs = scope.reader().costs(file["costs"]);

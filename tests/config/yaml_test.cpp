@@ -1,0 +1,125 @@
+#include "cumatrix/config/yaml.hpp"
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include "cumatrix/base/text.hpp"
+
+namespace cumatrix::config {
+namespace {
+
+std::string flow_form(const Node& node) {
+  std::vector<std::string> parts;
+  for (const Node& item : node.items()) parts.push_back(flow_form(item));
+  for (const Entry& entry : node.entries()) parts.push_back(entry.key.text + ": " + flow_form(entry.value));
+  if (node.is_list()) return '[' + join(parts, ", ") + ']';
+  if (node.is_map()) return '{' + join(parts, ", ") + '}';
+  return node.is_null() ? "~" : node.text;
+}
+
+/// The tree, or the error.
+std::string parsed(const std::string& text) {
+  try {
+    return flow_form(parse_yaml("f.yml", text).root);
+  } catch (const InputError& error) {
+    return error.what();
+  }
+}
+
+std::string utf16(std::string_view ascii, bool big_endian) {
+  std::string bytes = big_endian ? "\xfe\xff" : "\xff\xfe";
+  for (const char c : ascii) bytes += big_endian ? std::string{'\0', c} : std::string{c, '\0'};
+  return bytes;
+}
+
+TEST(Yaml, KeepsScalarsAsText) {
+  EXPECT_EQ(parsed("a: 3.10\nb: [010, no, 1e3]\nc:\n"), "{a: 3.10, b: [010, no, 1e3], c: ~}");
+  EXPECT_EQ(parsed("# nothing\n"), "~");
+  EXPECT_EQ(parsed("---\na: 1\n---\n"), "{a: 1}");
+  EXPECT_EQ(parsed("%YAML 1.2\n---\na: !!str 1\n...\n"), "{a: 1}");
+}
+
+TEST(Yaml, MergesInPlaceAndTheMapsOwnKeysWin) {
+  EXPECT_EQ(parsed("- &x {a: 1, b: 1}\n- &y {b: 2, c: 2}\n- {z: 0, <<: [*x, *y], a: 3}\n"),
+            "[{a: 1, b: 1}, {b: 2, c: 2}, {z: 0, b: 1, c: 2, a: 3}]");
+}
+
+TEST(Yaml, TakesTabsAndBracketsWhereTheyAreText) {
+  EXPECT_EQ(parsed("{\n\t\"a\": [\n\t\t1\n\t]\n}\n"), "{a: [1]}");
+  EXPECT_EQ(parsed("run: |\n  if [[ x\n  \ttab\nb:\t'[[' # {{\n"), "{run: if [[ x\n\ttab\n, b: [[}");
+}
+
+TEST(Yaml, ReadsUtf16) {
+  for (const bool big_endian : {false, true}) {
+    EXPECT_EQ(parsed(utf16("a: 1\r\nb: '2'\r\n", big_endian)), "{a: 1, b: 2}");
+    EXPECT_EQ(parsed(utf16("a: 1\nb: '2\nc: 3\n", big_endian)),
+              "f.yml:2: error: the ' here is never closed\n  fix: add the closing quote");
+    const auto document = parse_yaml("f.yml", utf16("a: 1\n", big_endian));
+    EXPECT_FALSE(document.span_of(*document.root.find("a")));
+  }
+}
+
+TEST(Yaml, FindsEachScalarsBytes) {
+  const std::string text = "\xef\xbb\xbf# \xe2\x80\x94\r\na: [1.0, '2.0', &x \"3.0\", *x, !!str 4.0, \"\\x35\"]\r\n";
+  const auto document = parse_yaml("f.yml", text);
+  std::vector<std::size_t> offsets;
+  for (const Node& item : document.root.find("A")->items()) {
+    offsets.push_back(document.span_of(item).value_or(Span{}).offset);
+  }
+  EXPECT_EQ(offsets, (std::vector<std::size_t>{text.find("1.0"), text.find("2.0"), text.find("3.0"), text.find("3.0"),
+                                               text.find("4.0"), 0}));
+}
+
+TEST(Yaml, AnAliasHasItsOwnLine) {
+  const auto document = parse_yaml("f.yml", "- &x {a: 1}\n\n- *x\n");
+  EXPECT_EQ(document.root.items()[1].line, 3);
+  EXPECT_TRUE(document.root.items()[1].aliased);
+}
+
+TEST(Yaml, NamesTheSlip) {
+  const std::string second = "error: a second YAML document starts here\n"
+                             "  fix: remove the `---` or stray comma, or indent this line like those above it";
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"a:\n\tb: 1\n", "f.yml:2: error: this line is indented with a tab\n  fix: indent with spaces"},
+      {"a: 1\nb: 2\na: 3\n", "f.yml:3: error: the key 'a' is repeated; it is first on line 1\n  fix: keep one of them"},
+      {"a: \"1\nb: 2\n", "f.yml:1: error: the \" here is never closed\n  fix: add the closing quote"},
+      {"a: '1\nb: '2'\n", "f.yml:1: error: the ' here is never closed\n  fix: add the closing quote"},
+      {"- {a: 1\n- {a: 2}\n", "f.yml:1: error: the { here is never closed\n  fix: add the closing }"},
+      {"a: {b: >=13}\n", "f.yml:1: error: a value that starts with > needs quotes\n  fix: write it as in '>=13'"},
+      {"a: {b: * }\n", "f.yml:1: error: a value that starts with * needs quotes\n  fix: write it as '*'"},
+      {"a: [b[c]]\n", "f.yml:1: error: a value with [ in it needs quotes here\n  fix: put the whole value in quotes"},
+      {"a: !=1\n", "f.yml:1: error: YAML reads !=1 as a tag\n  fix: put a value that starts with ! in quotes"},
+      {"a: caf\xe9\n", "f.yml:1: error: this value is not UTF-8 text\n  fix: save the file as UTF-8"},
+      {"a: 1\n<<<<<<< HEAD\n", "f.yml:2: error: a merge conflict starts here\n  fix: resolve it"},
+      {"&a [*a]\n", "f.yml:1: error: this alias stands inside its own anchor\n  fix: break the cycle"},
+      {"<<: 1\n", "f.yml:1: error: `<<` merges a map or a list of maps\n  fix: write `<<: *name`"},
+      {"a: 1\n---\nb: 2\n", "f.yml:2: " + second},
+      {"  a: 1\nb: 2\n", "f.yml:2: " + second},
+      {"{a: 1},\n", "f.yml:1: " + second}};
+  for (const auto& [text, message] : cases) EXPECT_EQ(parsed(text), message) << text;
+}
+
+TEST(Yaml, BoundsNesting) {
+  const std::string message = "f.yml:1: error: lists and maps are nested more than 64 deep\n"
+                              "  fix: look for brackets that are never closed";
+  const std::string deepest = std::string(64, '[') + std::string(64, ']');
+  EXPECT_EQ(parsed(deepest), deepest);
+  EXPECT_EQ(parsed(std::string(1 << 20, '[')), message);
+  EXPECT_EQ(parsed(replace_all(std::string(1000, '-'), "-", "- ") + "x"), message);
+  std::string chain = "[&a0 []";
+  for (int i = 0; i < 70; ++i) chain += fmt::format(", &a{} [*a{}]", i + 1, i);
+  EXPECT_EQ(parsed(chain + "]"), message);
+}
+
+TEST(Yaml, BoundsAliasesWithoutExpandingThem) {
+  for (const auto& seed : {std::string("x"), std::string(1 << 16, 'x')}) {
+    std::string text = "[&a0 " + seed;
+    for (int i = 0; i < 30; ++i) text += fmt::format(", &a{0} [*a{1}, *a{1}]", i + 1, i);
+    EXPECT_EQ(parsed(text + "]"),
+              "f.yml:1: error: the file, with its aliases expanded, holds more than 3000000 values or 32 MB of text\n"
+              "  fix: use fewer aliases of aliases, or a `matrix` block in place of many rows");
+  }
+}
+
+}  // namespace
+}  // namespace cumatrix::config
