@@ -69,7 +69,7 @@ void RowReader::add(KeyValues& to, const std::string& key, const Node& value) {
   } else if (value.is_null()) {
     m_reader.fault(value, fmt::format("{} has no value", key), "give it one, or remove it");
   }
-  std::string text = rules::usual_spelling(key, m_reader.text(value, key));
+  std::string text = rules::usual_spelling(key, value.is_list() ? "" : m_reader.text(value, key));
   if (value.is_scalar() && is_known_key(key)) {
     if (text.empty() && !is_required_key(key)) return;
     if (const auto fault = rules::value_fault(key, text))

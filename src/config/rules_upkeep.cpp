@@ -88,7 +88,9 @@ void read_pin(Scope& scope, const Node& node) {
   };
   const std::string where = one_of({"toml", "yaml", "pattern"});
   const std::string value = one_of({"equals", "contains"});
-  rules::Pin pin{.kind = where == "toml" ? Kind::toml : where == "yaml" ? Kind::yaml : Kind::pattern,
+  rules::Pin pin{.kind = where == "toml"   ? Kind::toml
+                         : where == "yaml" ? Kind::yaml
+                                           : Kind::pattern,
                  .where = scope.text(members[where], "a pin", Scope::Sees::versions),
                  .value = scope.text(members[value], "a pin", Scope::Sees::versions),
                  .any = value == "contains",

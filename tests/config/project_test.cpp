@@ -23,7 +23,8 @@ Cell cell_of(const std::string& rules, const std::string& keys = "", const rules
 
 std::string on_one_line(const std::vector<Diagnostic>& diagnostics) {
   std::vector<std::string> texts;
-  for (const auto& d : diagnostics) texts.push_back(d.location.to_string() + ' ' + d.message + " | " + d.remedy);
+  for (const auto& d : diagnostics)
+    texts.push_back(d.location.to_string() + ' ' + d.message + " | " + d.remedy);
   return join(texts, "\n");
 }
 
@@ -57,18 +58,22 @@ TEST(MatrixFile, NamesEachFaultInARow) {
       {k_row + ", GPU:l4", "'GPU:l4' cannot be the name of a row's key | did you mean `GPU: l4`?"},
       {k_row + ", GPU: ", "GPU has no value | give it one, or remove it"},
       {k_row + ", GPU: [l4, t4]",
-       "GPU is a list, but a row has one value for each key | for every combination, put the keys under `matrix:`"},
+       "GPU is a list, but a row has one value for each key | for every combination, put the keys under "
+       "`matrix:`"},
       {k_row + ", arch: arm64", "this row has ARCH twice | keep one of them"},
       {k_row + ", MODE: a, ENV: {MODE: b}", "this row has MODE twice | keep one of them"},
       {k_row + ", ENV: {TORCH_VRE: 2.9}", "'TORCH_VRE' looks like a misspelt key | did you mean TORCH_VER?"},
       {k_row + ", ENV: A=1", "ENV must be a map, not 'A=1' | write `key: value`, with the space"},
       {"matrx: {" + k_row + "}", "'matrx' is not a key of a matrix block | did you mean matrix?"},
-      {"matrix: {" + k_row + ", GPU: []}", "GPU has no values, so this block makes no rows | give it one, or remove it"},
+      {"matrix: {" + k_row + ", GPU: []}",
+       "GPU has no values, so this block makes no rows | give it one, or remove it"},
       {"matrix: {" + k_row + "}, exclude: [{GPUU: l4}]",
        "'GPUU' is not a key of any row, a var, an install group or a derived fact | did you mean GPU?"},
       {"matrix: {" + k_row + "}, cover: 0", "a cover's strength must be a number from 1 to 6, not '0' | "},
-      {"matrix: {" + k_row + "}, cover: {groups: [[ARCH, PY_VR]]}", "'PY_VR' is not an axis of this block | did you mean PY_VER?"}};
-  for (const auto& [row, message] : cases) EXPECT_EQ(complaints(k_tier + "  - {" + row + "}", "", ""), "m.yml:3 " + message);
+      {"matrix: {" + k_row + "}, cover: {groups: [[ARCH, PY_VR]]}",
+       "'PY_VR' is not an axis of this block | did you mean PY_VER?"}};
+  for (const auto& [row, message] : cases)
+    EXPECT_EQ(complaints(k_tier + "  - {" + row + "}", "", ""), "m.yml:3 " + message);
 }
 
 TEST(MatrixFile, NamesEachFaultInItsShape) {
@@ -76,9 +81,11 @@ TEST(MatrixFile, NamesEachFaultInItsShape) {
       {"linux: {}\nwidnows: {}", "m.yml:2 'widnows' looks like a misspelt key | did you mean windows?"},
       {"linux:\n  nightyl: []", "m.yml:2 the tier 'nightyl' looks misspelt | did you mean nightly?"},
       {"linux:\n- {}", "m.yml:2 the rows of `linux` are in no tier | put them under `pull-request:`"},
-      {"linux: {}\nnightly: []", "m.yml:2 the tier nightly stands outside `linux` and `windows` | indent it under one of them"},
+      {"linux: {}\nnightly: []",
+       "m.yml:2 the tier nightly stands outside `linux` and `windows` | indent it under one of them"},
       {"linux: {}\nLinux: {}", "m.yml:2 the key 'Linux' repeats 'linux' of line 1 | keep one of them"},
-      {"linux: {}\nmacos: {nightly: []}", "m.yml:2 the rows under 'macos' make no cells | put them under `linux` or `windows`"},
+      {"linux: {}\nmacos: {nightly: []}",
+       "m.yml:2 the rows under 'macos' make no cells | put them under `linux` or `windows`"},
       {"platforms: [linux-64]\nlinux: {nightly: , weekly: [], nightly2: []}", ""}};
   for (const auto& [matrix, message] : cases) EXPECT_EQ(complaints(matrix, "", ""), message);
 }
@@ -91,7 +98,8 @@ TEST(VersionsFile, NamesEachFault) {
   const std::string roots = "cuda: {bindings: {package_roots: {a: {toolkit_version: 13.0, release_status: ";
   const Cases cases = {
       {"cuda: {biuld: {version: 13.0}}", "v.yml:1 'biuld' looks like a misspelt key | did you mean build?"},
-      {"cuda: {build: {version: v13.0.2}}", "v.yml:1 a toolkit's pin cannot be 'v13.0.2' | did you mean 13.0.2?"},
+      {"cuda: {build: {version: v13.0.2}}",
+       "v.yml:1 a toolkit's pin cannot be 'v13.0.2' | did you mean 13.0.2?"},
       {"schema_version: 3", "v.yml:1 schema_version must be a number from 1 to 2, not '3' | "},
       {roots + "curent}}}}", "v.yml:1 'curent' is not a release status | did you mean current?"},
       {roots + "maintenance}}}}", "v.yml:1 no package root is current | give one `release_status: current`"},
@@ -104,38 +112,52 @@ TEST(RulesFile, NamesEachFault) {
   const Cases cases = {
       {"instal: {}", "'instal' is not a key of the rules file | did you mean install?"},
       {"name: '{cuda_mayor}'", "'cuda_mayor'" + unknown + "did you mean cuda_major?"},
-      {"name: 'awk {print}'", "'print'" + unknown + "define it under `vars` or `defaults`; for literal braces, double them"},
+      {"name: 'awk {print}'",
+       "'print'" + unknown + "define it under `vars` or `defaults`; for literal braces, double them"},
       {"name: {GPU}", "`name` must be text, not a map | if the text starts with {, put it in quotes"},
-      {"name: '{versions.cuda.build.verison}'", "v.yml has no value cuda.build.verison | did you mean versions.cuda.build.version?"},
+      {"name: '{versions.cuda.build.verison}'",
+       "v.yml has no value cuda.build.verison | did you mean versions.cuda.build.version?"},
       {"name: '{CUDA_VER:serie}'", "'serie' is not a part of a version | did you mean series?"},
       {"name: '{resolved.torch}'",
-       "{resolved.torch} is not known until the cell is resolved | use it whole, in a step's `run`, `dir` or `env`"},
+       "{resolved.torch} is not known until the cell is resolved | use it whole, in a step's `run`, `dir` or "
+       "`env`"},
       {"name: [{when: {os: linxu}, value: x}]", "os cannot be 'linxu' | did you mean linux?"},
       {"name: [{when: {CUDA_VER: 13}, value: x}]", "CUDA_VER cannot be '13' | write '13.*'"},
       {"name: [{when: , value: x}]", "`when` is empty | indent its keys under it, or remove it"},
-      {"name: [{when: {COLOUR: red}, value: x}]", "no row has the key 'COLOUR' | remove this, or declare the key under `defaults`"},
+      {"name: [{when: {COLOUR: red}, value: x}]",
+       "no row has the key 'COLOUR' | remove this, or declare the key under `defaults`"},
       {"vars: {a: '{b}', b: '{a}'}\nname: '{a}'", "a depends on itself: a -> b -> a | break the cycle"},
       {"vars: {GPU: l4}",
-       "GPU is already a row's key, a derived fact or a var | rename it; a value for rows that lack a key goes under `defaults`"},
+       "GPU is already a row's key, a derived fact or a var | rename it; a value for rows that lack a key "
+       "goes under `defaults`"},
       {"defaults: {GLIBC: 228}", "GLIBC cannot be '228' | use a version such as 2.28"},
       {"fields: {runner: x}", "every job already has `runner` | give this field another name"},
       {"install: {a: [numpy]}", "an install rule must be a map, not 'numpy' | write { require: ['numpy'] }"},
       {"install: {a: {requires: [x]}}", "'requires' is not a key of an install rule | did you mean require?"},
       {"install: {a: {artifact: x==1}}",
-       "the artifact 'x==1' is not a package's name | write `name` or `name[extra]`; its folder is given by --wheels"},
-      {"install: {a: {require: x, if_available: true}}", "`if_available` means nothing without `artifact` | add `artifact`, or remove it"},
-      {"install: {a: {require: x, index: troch}}\nindexes: {torch: 'http://x'}", "'troch' is not named under `indexes` | did you mean torch?"},
+       "the artifact 'x==1' is not a package's name | write `name` or `name[extra]`; its folder is given by "
+       "--wheels"},
+      {"install: {a: {require: x, if_available: true}}",
+       "`if_available` means nothing without `artifact` | add `artifact`, or remove it"},
+      {"install: {a: {require: x, index: troch}}\nindexes: {torch: 'http://x'}",
+       "'troch' is not named under `indexes` | did you mean torch?"},
       {"install: {a: [{require: x}, {require: y}]}",
-       "this rule is never reached: the one before it always wins | give that one a `when`, or put this one in a group of its own"},
-      {"install: {a: {require: x}}\nsteps: [{suite: true}]", "no step installs the group a | add it to a step's `install`"},
-      {"steps: [{install: [cor]}]\ninstall: {core: {require: x}}", "'cor' is not an install group | did you mean core?"},
+       "this rule is never reached: the one before it always wins | give that one a `when`, or put this one "
+       "in a group of its own"},
+      {"install: {a: {require: x}}\nsteps: [{suite: true}]",
+       "no step installs the group a | add it to a step's `install`"},
+      {"steps: [{install: [cor]}]\ninstall: {core: {require: x}}",
+       "'cor' is not an install group | did you mean core?"},
       {"steps: [{id: a, run: x}, {id: A, run: y}]", "another step has the id A | rename one"},
-      {"steps: [{run: x, timeout: 60}]", "'60' is not a time limit | write it with a unit, as in 90s, 45m or 1h30m"},
+      {"steps: [{run: x, timeout: 60}]",
+       "'60' is not a time limit | write it with a unit, as in 90s, 45m or 1h30m"},
       {"steps: [{run: x, suite: ture}]", "'ture' is neither true nor false | did you mean true?"},
       {"resolution: lowest", "'lowest' is not known here | use newest, oldest-direct or oldest"},
       {"waive: [{reason: x}]", "this waiver has no `until` | add `until`"},
-      {"waive: [{reason: x, until: 01/02/2027}]", "'01/02/2027' is not a date | write the year, month and day, as in 2027-01-31"},
-      {"allow_failure: [{reason: x, until: 2027-01-31, step: tset}]", "'tset' is not the id of a step | did you mean test?"},
+      {"waive: [{reason: x, until: 01/02/2027}]",
+       "'01/02/2027' is not a date | write the year, month and day, as in 2027-01-31"},
+      {"allow_failure: [{reason: x, until: 2027-01-31, step: tset}]",
+       "'tset' is not the id of a step | did you mean test?"},
       {"pins: [{file: a, equals: b}]", "a pin needs exactly one of toml, yaml and pattern | "},
       {"release: {platforms: [win64]}", "'win64' is not a platform | did you mean win-64?"}};
   for (const auto& [rules, message] : cases) {
@@ -144,10 +166,11 @@ TEST(RulesFile, NamesEachFault) {
 }
 
 TEST(Project, ReportsAllThreeFilesAtOnceAndNothingThatFollowsFromAFault) {
-  EXPECT_EQ(complaints("linux:\n\tx: {LINUX_VER: a}", "a: 1\na: 2", "name: '{LINUX_VER} {versions.a}'\nrunnr: x"),
-            "m.yml:2 this line is indented with a tab | indent with spaces\n"
-            "v.yml:2 the key 'a' is repeated; it is first on line 1 | keep one of them\n"
-            "r.yml:2 'runnr' is not a key of the rules file | did you mean runner?");
+  EXPECT_EQ(
+      complaints("linux:\n\tx: {LINUX_VER: a}", "a: 1\na: 2", "name: '{LINUX_VER} {versions.a}'\nrunnr: x"),
+      "m.yml:2 this line is indented with a tab | indent with spaces\n"
+      "v.yml:2 the key 'a' is repeated; it is first on line 1 | keep one of them\n"
+      "r.yml:2 'runnr' is not a key of the rules file | did you mean runner?");
 }
 
 TEST(Project, RefusesARowThatTheRulesCannotServe) {
@@ -156,13 +179,17 @@ TEST(Project, RefusesARowThatTheRulesCannotServe) {
             "m.yml:3 no step applies to this row, so its job would test nothing | "
             "check its keys against the steps from r.yml:1, or remove it");
   EXPECT_EQ(complaints(matrix, "", "name: '{cuda_vs_build}'"),
-            "r.yml:1 cuda_vs_build needs cuda.build.version in v.yml | pin the toolkit that builds the wheels there");
-  EXPECT_TRUE(complaints(matrix, "", "install: {a: {require: 'torch=={TORCH_VER}'}}")
-                  .ends_with("| {TORCH_VER} is empty for m.yml:3: set it, or give the rule `when: { TORCH_VER: '*' }`"));
+            "r.yml:1 cuda_vs_build needs cuda.build.version in v.yml | pin the toolkit that builds the "
+            "wheels there");
+  EXPECT_TRUE(
+      complaints(matrix, "", "install: {a: {require: 'torch=={TORCH_VER}'}}")
+          .ends_with(
+              "| {TORCH_VER} is empty for m.yml:3: set it, or give the rule `when: { TORCH_VER: '*' }`"));
 }
 
 TEST(RulesFile, GivesEveryFact) {
-  EXPECT_EQ(cell_of("name: '{os} {tier} {platform} {py_nodot} {free_threaded} {cuda_major} {cuda_series} {cuda_vs_build} "
+  EXPECT_EQ(cell_of("name: '{os} {tier} {platform} {py_nodot} {free_threaded} {cuda_major} {cuda_series} "
+                    "{cuda_vs_build} "
                     "{sm} {LOCAL_CTK} {GPU_COUNT} {GLIBC} {X} {versions.python.supported.1}'",
                     ", GPU: H100, ENV: {X: y}")
                 .name,
@@ -185,12 +212,14 @@ install:
   });
   EXPECT_EQ(absent.sources, (KeyValues{{"bindings", "published"}}));
   EXPECT_EQ(absent.steps.at(0).installs.at(0).requirements, std::vector<std::string>{"cuda-bindings==13.*"});
-  EXPECT_EQ(absent.notes, std::vector<std::string>{
-                              "bindings: backport has no cuda-bindings wheel for this cell, so its rule is passed over"});
+  EXPECT_EQ(absent.notes,
+            std::vector<std::string>{
+                "bindings: backport has no cuda-bindings wheel for this cell, so its rule is passed over"});
 }
 
 TEST(RulesFile, FillsAStep) {
-  const Cell cell = cell_of(R"(indexes: {torch: {url: 'http://h/{TORCH_CUDA}', missing: [403, 404]}, default: 'http://d'}
+  const Cell cell =
+      cell_of(R"(indexes: {torch: {url: 'http://h/{TORCH_CUDA}', missing: [403, 404]}, default: 'http://d'}
 packages: {core: ./src/core/}
 install:
   core: {artifact: 'core[cu{cuda_major}]', groups: ['src/core:Test_cu{cuda_major}', dev], no_deps: yes}
@@ -199,7 +228,7 @@ steps:
   - {when: {os: windows}, run: never}
   - {install: [core, torch], dir: src, run: 'tag {resolved.Cuda_Core} ${HOME}', env: {A: '{ARCH}'}, timeout: 1.5m,
      junit: '*.xml', unplanned: why})",
-                            ", TORCH_CUDA: CU130");
+              ", TORCH_CUDA: CU130");
   const Install core{.group = "core",
                      .source = "main",
                      .origin = {"r.yml", 4},
@@ -242,25 +271,30 @@ expect_failure: [{check: 'memory.*', route: NVRTC, reason: r, until: 2027-01-31}
   EXPECT_TRUE(cell.prereleases);
   EXPECT_EQ(cell.constraints, (std::vector<Constraint>{{"numpy<3", {"r.yml", 5}}}));
   const Date until = *parse_date("2027-01-31");
-  EXPECT_EQ(cell.waivers, (std::vector<Exemption>{{"a", "", "r", until, {"r.yml", 6}}, {"b", "", "r", until, {"r.yml", 6}}}));
-  EXPECT_EQ(cell.expected_failures, (std::vector<Exemption>{{"memory.*", "nvrtc", "r", until, {"r.yml", 7}}}));
+  EXPECT_EQ(cell.waivers, (std::vector<Exemption>{{"a", "", "r", until, {"r.yml", 6}},
+                                                  {"b", "", "r", until, {"r.yml", 6}}}));
+  EXPECT_EQ(cell.expected_failures,
+            (std::vector<Exemption>{{"memory.*", "nvrtc", "r", until, {"r.yml", 7}}}));
 }
 
 TEST(RulesFile, DescribesTheRepository) {
-  const auto rules = project_of(R"(release: {python: '{versions.python.supported}', dropped: {platforms: win-64}}
+  const auto rules =
+      project_of(R"(release: {python: '{versions.python.supported}', dropped: {platforms: win-64}}
 coverage: [{each: {PY_VER: '{versions.python.supported}', platform: '*'}, has: {tier: nightly}}]
 pins: [{file: [a.toml, ./b.toml], toml: x.y, contains: '{versions.cuda.build.version:series}'}]
 packages: {A: {path: 'a\b', pyproject: ''}, b: {path: ., needs: a, tests: tests/}}
 costs: {H100: 2.5})")
-                         .rules;
-  EXPECT_EQ(rules.release.pythons, (std::vector{*PythonVersion::parse("3.12"), *PythonVersion::parse("3.14t")}));
+          .rules;
+  EXPECT_EQ(rules.release.pythons,
+            (std::vector{*PythonVersion::parse("3.12"), *PythonVersion::parse("3.14t")}));
   EXPECT_EQ(rules.release.dropped_platforms, std::vector{*Platform::parse("win-64")});
   EXPECT_EQ(rules.coverage.at(0).each.at(0).values, (std::vector<std::string>{"3.12", "3.14t"}));
   EXPECT_TRUE(rules.coverage.at(0).each.at(1).values.empty());
   EXPECT_EQ(rules.pins.at(1).file, "b.toml");
   EXPECT_TRUE(rules.pins.at(1).any);
   EXPECT_EQ(rules.packages.at(0).path + '|' + rules.packages.at(0).pyproject, "a/b|");
-  EXPECT_EQ(rules.packages.at(1).pyproject + '|' + rules.packages.at(1).tests.at(0), "pyproject.toml|tests/*");
+  EXPECT_EQ(rules.packages.at(1).pyproject + '|' + rules.packages.at(1).tests.at(0),
+            "pyproject.toml|tests/*");
   EXPECT_EQ(rules.costs.at("h100"), 2.5);
 }
 
@@ -271,9 +305,10 @@ TEST(RulesFile, KnowsWhichRulesApplyToNoCell) {
     - {when: {cuda_major: 13}, require: a}
     - {when: {ARCH: amd64}, require: a}
 waive: [{when: {PY_VER: 3.9}, reason: r, until: 2027-01-31}])");
-  EXPECT_EQ(on_one_line(rules::unmatched_rules(project.rules, project.versions, {project.matrix.blocks[0].entry})),
-            "r.yml:5 this install rule applies to no cell | remove it, or correct its selector\n"
-            "r.yml:6 this waiver applies to no cell | remove it, or correct its selector");
+  EXPECT_EQ(
+      on_one_line(rules::unmatched_rules(project.rules, project.versions, {project.matrix.blocks[0].entry})),
+      "r.yml:5 this install rule applies to no cell | remove it, or correct its selector\n"
+      "r.yml:6 this waiver applies to no cell | remove it, or correct its selector");
 }
 
 }  // namespace

@@ -9,7 +9,8 @@ namespace {
 
 std::string with_lines(const Pyproject::Dependencies& dependencies) {
   std::vector<std::string> texts;
-  for (const auto& d : dependencies) texts.push_back(d.requirement.to_string() + '@' + std::to_string(d.location.line));
+  for (const auto& d : dependencies)
+    texts.push_back(d.requirement.to_string() + '@' + std::to_string(d.location.line));
   return join(texts, " ");
 }
 
@@ -49,12 +50,14 @@ TEST(Pyproject, KnowsWhenTheBackendHasTheLastWord) {
 }
 
 TEST(Pyproject, ReportsEveryFault) {
-  EXPECT_EQ(pyproject_faults("[project]\nversion = 1.0\ndependencies = 'a'\n[dependency-groups]\n"
-                             "a = [{include-group = 'b'}]\nb = [{include-group = 'a'}]\ntest = [{include-group = 'tests'}]"),
-            "p.toml:2: error: this value must be a string\n  fix: put it in quotes\n"
-            "p.toml:3: error: this value must be an array\n  fix: put it in [ and ]\n"
-            "p.toml:6: error: the group a includes itself: a -> b -> a\n  fix: break the cycle\n"
-            "p.toml:7: error: there is no dependency group tests\n  fix: did you mean test?");
+  EXPECT_EQ(
+      pyproject_faults(
+          "[project]\nversion = 1.0\ndependencies = 'a'\n[dependency-groups]\n"
+          "a = [{include-group = 'b'}]\nb = [{include-group = 'a'}]\ntest = [{include-group = 'tests'}]"),
+      "p.toml:2: error: this value must be a string\n  fix: put it in quotes\n"
+      "p.toml:3: error: this value must be an array\n  fix: put it in [ and ]\n"
+      "p.toml:6: error: the group a includes itself: a -> b -> a\n  fix: break the cycle\n"
+      "p.toml:7: error: there is no dependency group tests\n  fix: did you mean test?");
   EXPECT_EQ(pyproject_faults("[dependency-groups]\ntest = []"),
             "rules.yml:7: error: p.toml has no dependency group tset\n  fix: did you mean test?");
   EXPECT_TRUE(pyproject_faults("\n[project").starts_with("p.toml:2: error: not valid TOML: "));

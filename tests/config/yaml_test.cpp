@@ -60,14 +60,15 @@ TEST(Yaml, ReadsUtf16) {
 }
 
 TEST(Yaml, FindsEachScalarsBytes) {
-  const std::string text = "\xef\xbb\xbf# \xe2\x80\x94\r\na: [1.0, '2.0', &x \"3.0\", *x, !!str 4.0, \"\\x35\"]\r\n";
+  const std::string text =
+      "\xef\xbb\xbf# \xe2\x80\x94\r\na: [1.0, '2.0', &x \"3.0\", *x, !!str 4.0, \"\\x35\"]\r\n";
   const auto document = parse_yaml("f.yml", text);
   std::vector<std::size_t> offsets;
   for (const Node& item : document.root.find("A")->items()) {
     offsets.push_back(document.span_of(item).value_or(Span{}).offset);
   }
-  EXPECT_EQ(offsets, (std::vector<std::size_t>{text.find("1.0"), text.find("2.0"), text.find("3.0"), text.find("3.0"),
-                                               text.find("4.0"), 0}));
+  EXPECT_EQ(offsets, (std::vector<std::size_t>{text.find("1.0"), text.find("2.0"), text.find("3.0"),
+                                               text.find("3.0"), text.find("4.0"), 0}));
 }
 
 TEST(Yaml, AnAliasHasItsOwnLine) {
@@ -77,18 +78,23 @@ TEST(Yaml, AnAliasHasItsOwnLine) {
 }
 
 TEST(Yaml, NamesTheSlip) {
-  const std::string second = "error: a second YAML document starts here\n"
-                             "  fix: remove the `---` or stray comma, or indent this line like those above it";
+  const std::string second =
+      "error: a second YAML document starts here\n"
+      "  fix: remove the `---` or stray comma, or indent this line like those above it";
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"a:\n\tb: 1\n", "f.yml:2: error: this line is indented with a tab\n  fix: indent with spaces"},
-      {"a: 1\nb: 2\na: 3\n", "f.yml:3: error: the key 'a' is repeated; it is first on line 1\n  fix: keep one of them"},
+      {"a: 1\nb: 2\na: 3\n",
+       "f.yml:3: error: the key 'a' is repeated; it is first on line 1\n  fix: keep one of them"},
       {"a: \"1\nb: 2\n", "f.yml:1: error: the \" here is never closed\n  fix: add the closing quote"},
       {"a: '1\nb: '2'\n", "f.yml:1: error: the ' here is never closed\n  fix: add the closing quote"},
       {"- {a: 1\n- {a: 2}\n", "f.yml:1: error: the { here is never closed\n  fix: add the closing }"},
-      {"a: {b: >=13}\n", "f.yml:1: error: a value that starts with > needs quotes\n  fix: write it as in '>=13'"},
+      {"a: {b: >=13}\n",
+       "f.yml:1: error: a value that starts with > needs quotes\n  fix: write it as in '>=13'"},
       {"a: {b: * }\n", "f.yml:1: error: a value that starts with * needs quotes\n  fix: write it as '*'"},
-      {"a: [b[c]]\n", "f.yml:1: error: a value with [ in it needs quotes here\n  fix: put the whole value in quotes"},
-      {"a: !=1\n", "f.yml:1: error: YAML reads !=1 as a tag\n  fix: put a value that starts with ! in quotes"},
+      {"a: [b[c]]\n",
+       "f.yml:1: error: a value with [ in it needs quotes here\n  fix: put the whole value in quotes"},
+      {"a: !=1\n",
+       "f.yml:1: error: YAML reads !=1 as a tag\n  fix: put a value that starts with ! in quotes"},
       {"a: caf\xe9\n", "f.yml:1: error: this value is not UTF-8 text\n  fix: save the file as UTF-8"},
       {"a: 1\n<<<<<<< HEAD\n", "f.yml:2: error: a merge conflict starts here\n  fix: resolve it"},
       {"&a [*a]\n", "f.yml:1: error: this alias stands inside its own anchor\n  fix: break the cycle"},
@@ -100,8 +106,9 @@ TEST(Yaml, NamesTheSlip) {
 }
 
 TEST(Yaml, BoundsNesting) {
-  const std::string message = "f.yml:1: error: lists and maps are nested more than 64 deep\n"
-                              "  fix: look for brackets that are never closed";
+  const std::string message =
+      "f.yml:1: error: lists and maps are nested more than 64 deep\n"
+      "  fix: look for brackets that are never closed";
   const std::string deepest = std::string(64, '[') + std::string(64, ']');
   EXPECT_EQ(parsed(deepest), deepest);
   EXPECT_EQ(parsed(std::string(1 << 20, '[')), message);
@@ -116,7 +123,8 @@ TEST(Yaml, BoundsAliasesWithoutExpandingThem) {
     std::string text = "[&a0 " + seed;
     for (int i = 0; i < 30; ++i) text += fmt::format(", &a{0} [*a{1}, *a{1}]", i + 1, i);
     EXPECT_EQ(parsed(text + "]"),
-              "f.yml:1: error: the file, with its aliases expanded, holds more than 3000000 values or 32 MB of text\n"
+              "f.yml:1: error: the file, with its aliases expanded, holds more than 3000000 values or 32 MB "
+              "of text\n"
               "  fix: use fewer aliases of aliases, or a `matrix` block in place of many rows");
   }
 }

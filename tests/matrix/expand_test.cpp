@@ -54,7 +54,8 @@ TEST(Expand, TakesAxesOfSeveralKeysOfEnvAndOfNothing) {
     exclude: {FLAVOR: wsl, ENV: {A: 2}})"));
   EXPECT_EQ(values_in(entries, {"CUDA_VER", "TORCH_CUDA", "FLAVOR", "A"}),
             "12.6/cu126//1 12.6/cu126//2 12.6/cu126/wsl/1 13.0///1 13.0///2 13.0//wsl/1");
-  EXPECT_EQ(entries.at(3).row, (Row{{{"ARCH", "amd64"}, {"PY_VER", "3.12"}, {"CUDA_VER", "13.0"}}, {{"A", "1"}}}));
+  EXPECT_EQ(entries.at(3).row,
+            (Row{{{"ARCH", "amd64"}, {"PY_VER", "3.12"}, {"CUDA_VER", "13.0"}}, {{"A", "1"}}}));
 }
 
 TEST(Expand, RefusesAHugeProductBeforeMakingIt) {
@@ -72,10 +73,12 @@ TEST(Expand, RefusesAHugeProductBeforeMakingIt) {
 
 TEST(Expand, RunsARepeatedRowOnce) {
   std::vector<Diagnostic> warnings;
-  const auto project = project_with("  - {ARCH: amd64, PY_VER: 3.12, CUDA_VER: 13.0}\n  - {cuda_ver: 13.0, PY_VER: 3.12, ARCH: x86_64}");
+  const auto project = project_with(
+      "  - {ARCH: amd64, PY_VER: 3.12, CUDA_VER: 13.0}\n  - {cuda_ver: 13.0, PY_VER: 3.12, ARCH: x86_64}");
   EXPECT_EQ(make_cells(project, {}, warnings).size(), 1U);
   ASSERT_EQ(warnings.size(), 1U);
-  EXPECT_EQ(warnings[0].to_string(), "m.yml:4: warning: a row here repeats one on line 3, and runs once\n  fix: remove one of them");
+  EXPECT_EQ(warnings[0].to_string(),
+            "m.yml:4: warning: a row here repeats one on line 3, and runs once\n  fix: remove one of them");
 }
 
 /// The cells, or the error.
@@ -84,7 +87,8 @@ std::string selected(const Selection& selection) {
   std::vector<Diagnostic> warnings;
   std::vector<MatrixEntry> entries;
   try {
-    for (const auto& cell : select(project, make_cells(project, {}, warnings), selection)) entries.push_back(cell.entry);
+    for (const auto& cell : select(project, make_cells(project, {}, warnings), selection))
+      entries.push_back(cell.entry);
   } catch (const InputError& error) {
     return error.diagnostics().at(0).message + " | " + error.diagnostics().at(0).remedy;
   }
@@ -105,9 +109,11 @@ TEST(Select, NamesTheOptionThatLeavesNothing) {
   EXPECT_EQ(selected({.platforms = {"linux-64"}, .where = {"GPU=t4"}}),
             "--where GPU=t4 matches no cell of --platform linux-64 | the cells' GPU is l4 or v100");
   EXPECT_EQ(selected({.where = {"cuda_mjaor=13"}}),
-            "'cuda_mjaor' is not a key of any row, a var, an install group or a derived fact | did you mean cuda_major?");
+            "'cuda_mjaor' is not a key of any row, a var, an install group or a derived fact | did you mean "
+            "cuda_major?");
   EXPECT_EQ(selected({.where = {"cuda_major"}}),
-            "'cuda_major' is not a key, an operator and a value | write GPU=l4 or 'cuda_major>=13', in quotes if it has < or >");
+            "'cuda_major' is not a key, an operator and a value | write GPU=l4 or 'cuda_major>=13', in "
+            "quotes if it has < or >");
 }
 
 TEST(Select, IsPartialOnlyWithinATierAndPlatform) {

@@ -9,16 +9,35 @@ namespace {
 
 TEST(Patterns, FitByTextGlobOrVersion) {
   const std::vector<std::tuple<const char*, const char*, bool>> cases = {
-      {"h100", "H100", true},     {"3.1", "3.10", false},       {"3.14", "3.14t", false},
-      {"3.14*", "3.14t", true},   {"13.*", "13.0.2", true},     {"13.*", "130.1", false},
-      {"*", "", false},           {"", "", true},               {"", "x", false},
-      {"true", "1", true},        {">=3.9", "3.10", true},      {">=3.14", "3.14t", true},
-      {"<3.14", "3.14t", false},  {">13.0", "13.0.2", true},    {"<=13", "13.0.0", true},
-      {">=12.8, <13", "12.9.1", true}, {">=12.8,<13", "13.0", false}, {">=580", "latest", false},
-      {"<580", "latest", false},  {"<580", "", false},          {">570.26", "570.124.06", true},
-      {"==13", "13.0.0", true},   {"==3.14", "3.14t", false},   {"!=wsl", "", true},
-      {"!=13.*", "13.1", false},  {"a,b", "a,b", true},         {">1", "99999999999999999999", false}};
-  for (const auto& [pattern, value, expected] : cases) EXPECT_EQ(fits(pattern, value), expected) << pattern << ' ' << value;
+      {"h100", "H100", true},
+      {"3.1", "3.10", false},
+      {"3.14", "3.14t", false},
+      {"3.14*", "3.14t", true},
+      {"13.*", "13.0.2", true},
+      {"13.*", "130.1", false},
+      {"*", "", false},
+      {"", "", true},
+      {"", "x", false},
+      {"true", "1", true},
+      {">=3.9", "3.10", true},
+      {">=3.14", "3.14t", true},
+      {"<3.14", "3.14t", false},
+      {">13.0", "13.0.2", true},
+      {"<=13", "13.0.0", true},
+      {">=12.8, <13", "12.9.1", true},
+      {">=12.8,<13", "13.0", false},
+      {">=580", "latest", false},
+      {"<580", "latest", false},
+      {"<580", "", false},
+      {">570.26", "570.124.06", true},
+      {"==13", "13.0.0", true},
+      {"==3.14", "3.14t", false},
+      {"!=wsl", "", true},
+      {"!=13.*", "13.1", false},
+      {"a,b", "a,b", true},
+      {">1", "99999999999999999999", false}};
+  for (const auto& [pattern, value, expected] : cases)
+    EXPECT_EQ(fits(pattern, value), expected) << pattern << ' ' << value;
 }
 
 TEST(Patterns, HaveFaultsWhenNothingCouldFit) {
@@ -42,7 +61,8 @@ TEST(Conditions, NeedOnePatternAndEveryNegation) {
 
 TEST(Templates, FillNamesAndLeaveTheShellsBraces) {
   const auto filled = [](std::string_view text) {
-    return Template::parse(text).render([](const std::string& name) { return name == "v" ? "13.3.1" : "{v}"; });
+    return Template::parse(text).render(
+        [](const std::string& name) { return name == "v" ? "13.3.1" : "{v}"; });
   };
   EXPECT_EQ(filled("cu{v:major} {v:minor} {v:series}.* {v}{other}"), "cu13 3 13.3.* 13.3.1{v}");
   EXPECT_EQ(filled("{{v}} ${v} ${X:-{v}} ${{v}}"), "{v} ${v} ${X:-13.3.1} ${{v}}");
@@ -51,14 +71,16 @@ TEST(Templates, FillNamesAndLeaveTheShellsBraces) {
 }
 
 TEST(Cells, NeedNoRulesAndNoCuda) {
-  const Cell cell = make_cell({}, {}, {.os = "windows", .tier = "gate", .row = {{{"ARCH", "arm64"}, {"PY_VER", "3.15t"}}}});
+  const Cell cell =
+      make_cell({}, {}, {.os = "windows", .tier = "gate", .row = {{{"ARCH", "arm64"}, {"PY_VER", "3.15t"}}}});
   EXPECT_EQ(cell.id.substr(0, cell.id.size() - 8), "gate-windows-arm64-py3.15t-");
   EXPECT_EQ(cell.name, "Python 3.15t, win-arm64");
   EXPECT_EQ(cell.steps, (std::vector<Step>{{.id = "test", .suite = true}}));
 }
 
 TEST(Cells, HaveIdsThatAreSafeAndIgnoreTheOrderOfKeys) {
-  MatrixEntry entry{.os = "linux", .tier = "../a b", .row = {{{"ARCH", "amd64"}, {"PY_VER", "3.12"}, {"GPU", "a/b"}}}};
+  MatrixEntry entry{
+      .os = "linux", .tier = "../a b", .row = {{{"ARCH", "amd64"}, {"PY_VER", "3.12"}, {"GPU", "a/b"}}}};
   const std::string id = cell_id(entry);
   EXPECT_EQ(id.substr(0, id.size() - 8), "_._a_b-linux-amd64-py3.12-a_b-");
   std::swap(entry.row.keys[0], entry.row.keys[2]);
