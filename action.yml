@@ -36,7 +36,7 @@ runs:
           fi
           "$1/scripts/build"
           mkdir "$target/bin"
-          cp "$1"/build/cumatrix{,-suite} "$target/bin"
+          find "$1/build" -maxdepth 1 \( -name cumatrix -o -name cumatrix-suite \) -exec cp {} "$target/bin" \;
         }
         case $SOURCE in
           '') build_checkout "$GITHUB_ACTION_PATH" ;;

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "cli/commands.hpp"
+#include "cli/options.hpp"
 
 namespace cumatrix::cli {
 
@@ -18,12 +19,7 @@ Subcommand report_command() {
   command.option("--plan", "FILE", request->plans, "The plan that the jobs ran; repeats").required = true;
   command.flag("--accept-stand-ins", request->accept_stand_ins,
                "Count a pass on another GPU than the cell's as a pass");
-  command.section = "Output";
-  command.option("--format", "FORMAT", request->output.format, "Default: table").choices =
-      report::report_formats();
-  command.option("--out", "FILE", request->output.file, "Write there instead of to stdout");
-  command.option("--save", "FILE", request->output.saves,
-                 "Also write a .html, .md, .xml, .json or .txt file; repeats");
+  add_output_options(command, request->output, report::report_formats());
   return command;
 }
 

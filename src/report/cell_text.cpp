@@ -13,16 +13,20 @@
 namespace cumatrix::report {
 namespace {
 
-std::string resolved_version(const Cell& cell, const Install& install) {
-  if (!cell.verdict || !install.artifacts.empty() || (!install.floor && install.requirements.empty()))
-    return {};
+/// The version taken of the group's first package or, without a resolution, its pin.
+std::string version_of(const Cell& cell, const Install& install) {
+  if (!install.artifacts.empty() || (!install.floor && install.requirements.empty())) return {};
   const auto& text = install.floor ? install.floor->package : install.requirements.front();
   const auto name = normalize_name(text.substr(0, text.find_first_of(" [(<>=!~;@")));
-  for (const auto& package : cell.verdict->packages) {
-    if (package.name == name)
-      return install.requirements.size() > 1 ? name + ' ' + package.version : package.version;
+  const auto label = install.requirements.size() > 1 ? name + ' ' : "";
+  if (cell.verdict) {
+    for (const auto& package : cell.verdict->packages) {
+      if (package.name == name) return label + package.version;
+    }
   }
-  return {};
+  const auto specifiers = text.substr(0, text.find(';'));
+  const auto pin = specifiers.find("==");
+  return label + (pin == std::string::npos ? "" : specifiers.substr(pin));
 }
 
 std::string value_or_empty(const KeyValues& values, std::string_view key) {
@@ -114,7 +118,7 @@ std::string title_of(const Cell& cell) {
 }
 
 std::string short_id(const Cell& cell) {
-  return cell.id.substr(cell.id.rfind('-') + 1);
+  return cell.id.substr(cell.id.rfind('-') + 1, 8);
 }
 
 std::string gpu_of(const Cell& cell) {
@@ -127,16 +131,16 @@ std::string gpu_of(const Cell& cell) {
 }
 
 KeyValues installs_of(const Cell& cell) {
+  if (const auto package = released_package(cell); !package.empty()) return {{"package", package}};
   KeyValues installs;
   for (const auto& step : cell.steps) {
     for (const auto& install : step.installs) {
-      if (install.group == released_package(cell)) {
-        set_value(installs, "package", install.group);
-        continue;
-      }
+      const bool only_groups =
+          !install.groups.empty() && install.artifacts.empty() && install.requirements.empty();
+      if (only_groups && !install.floor && !install.index) continue;
       auto from = install.index ? install.index->key() : install.source;
       if (from.empty()) from = install.artifacts.empty() ? "index" : "built";
-      set_value(installs, install.group, std::string(trim(from + ' ' + resolved_version(cell, install))));
+      set_value(installs, install.group, std::string(trim(from + ' ' + version_of(cell, install))));
     }
   }
   return installs;

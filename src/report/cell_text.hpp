@@ -18,11 +18,12 @@ Tone tone_of(std::string_view status);
 std::string released_package(const Cell& cell);
 /// Its summary(), after any released_package().
 std::string title_of(const Cell& cell);
-/// The end of its id, which is enough to name it on a command line.
+/// The start of the hash in its id, which is enough to name it on a command line.
 std::string short_id(const Cell& cell);
 /// "h100 x2 TCC".
 std::string gpu_of(const Cell& cell);
 /// Each install group, and from where it installs: "main", "published 13.0.3", "torch/cu132 2.15.0+cu132".
+/// Those that hold only dependency groups, the tests' own tools, are left out.
 KeyValues installs_of(const Cell& cell);
 
 /// "no cp315 wheels yet (until 2027-01-31, ci/rules.yml:30)".

@@ -43,20 +43,6 @@ Json builds_of(const Plan& plan) {
   return builds;
 }
 
-}  // namespace
-
-std::vector<const Cell*> jobs_of(const Plan& plan) {
-  std::vector<const Cell*> jobs;
-  for (const auto& cell : plan.cells) {
-    if (!cell.verdict || cell.is(Status::ready)) jobs.push_back(&cell);
-  }
-  return jobs;
-}
-
-bool nothing_affected(const Plan& plan) {
-  return plan.cells.empty() && !plan.left_out.empty();
-}
-
 std::string job_matrix(const Plan& plan) {
   const auto jobs = jobs_of(plan);
   if (jobs.size() > github::k_max_jobs) {
@@ -74,13 +60,34 @@ std::string job_matrix(const Plan& plan) {
   return json_text({{"include", include}});
 }
 
-github::Variables outputs_of(const Plan& plan) {
+}  // namespace
+
+std::vector<const Cell*> jobs_of(const Plan& plan) {
+  std::vector<const Cell*> jobs;
+  for (const auto& cell : plan.cells) {
+    if (!cell.verdict || cell.is(Status::ready)) jobs.push_back(&cell);
+  }
+  return jobs;
+}
+
+bool nothing_affected(const Plan& plan) {
+  return plan.cells.empty() && !plan.left_out.empty();
+}
+
+github::Variables outputs_of(const Plan& plan, bool need_matrix) {
   const auto jobs = jobs_of(plan).size();
   const auto builds = builds_of(plan);
   github::Variables outputs = {{"jobs", std::to_string(jobs)},
                                {"affected", nothing_affected(plan) ? "false" : "true"},
                                {"builds", builds.empty() ? "" : json_text({{"include", builds}})}};
-  if (jobs <= github::k_max_jobs) outputs.emplace_back("matrix", job_matrix(plan));
+  try {
+    auto with_matrix = outputs;
+    with_matrix.emplace_back("matrix", job_matrix(plan));
+    github::format_outputs(with_matrix);
+    return with_matrix;
+  } catch (const InputError&) {
+    if (need_matrix) throw;
+  }
   return outputs;
 }
 

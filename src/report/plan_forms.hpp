@@ -15,10 +15,8 @@ Document document_of(const Plan& plan);
 std::vector<const Cell*> jobs_of(const Plan& plan);
 /// Changed paths left every cell out.
 bool nothing_affected(const Plan& plan);
-/// `{"include":[...]}`, on one line. Throws InputError for more jobs than GitHub allows.
-std::string job_matrix(const Plan& plan);
-/// The step's outputs. `matrix` is absent if there are more jobs than GitHub allows.
-github::Variables outputs_of(const Plan& plan);
+/// The step's outputs. A matrix past GitHub's limits is left out or, if it is needed, an InputError.
+github::Variables outputs_of(const Plan& plan, bool need_matrix);
 
 // Of a resolved cell. They throw InputError for a file that they cannot pin.
 std::string to_pylock(const Cell& cell);

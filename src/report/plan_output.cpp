@@ -66,7 +66,7 @@ github::Publication publication_of(const Plan& plan, const Document& document, s
                            {"upload-order", json_text(plan.upload_order)}};
   }
   if (plan.command != "gate" || format == "github") {
-    for (auto& output : outputs_of(plan)) publication.outputs.push_back(std::move(output));
+    for (auto& output : outputs_of(plan, false)) publication.outputs.push_back(std::move(output));
   }
   return publication;
 }
@@ -92,9 +92,7 @@ std::string write_plan(const Plan& plan, std::string_view format, bool colour) {
     throw InputError({"--format"},
                      fmt::format("'{}' is not one of {}", format, list_in_words(plan_formats(), "or")));
   }
-  const auto matrix = job_matrix(plan);
-  github::format_outputs({{"matrix", matrix}});  // Refuses what no job could pass on.
-  return matrix + '\n';
+  return *find_value(outputs_of(plan, true), "matrix") + '\n';
 }
 
 void check_plan_output(const Output& output) {
