@@ -120,7 +120,7 @@ Path default_cache_folder() {
 std::optional<Path> ca_bundle() {
   if (on_windows()) return std::nullopt;
   // Debian and Ubuntu; Red Hat's family, new and old; SUSE; Alpine and macOS.
-  for (const Path path :
+  for (const char* path :
        {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
         "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
     if (std::error_code error; std::filesystem::is_regular_file(path, error)) return path;

@@ -118,7 +118,10 @@ ProcessResult run(const Path& program, const Command& command) {
   std::string outcomes;
   // The supervisor's exit ends the loop, not the end of output, which a stray process could put off.
   while (watched[0].fd >= 0) {
-    if (!stopped && outcomes.empty() && (stopped = reason_to_stop(command, start))) child.stop();
+    if (!stopped && outcomes.empty()) {
+      stopped = reason_to_stop(command, start);
+      if (stopped) child.stop();
+    }
     if (poll(watched.data(), watched.size(), 20) <= 0) continue;
     for (std::size_t i = 0; i < watched.size(); ++i) {
       const std::string bytes = take_available(watched[i].fd);
