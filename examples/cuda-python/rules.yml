@@ -70,7 +70,7 @@ install:
     - when: { MODE: nightly-numba-cuda-mlir }
       require: ['numba-cuda-mlir[cu{cuda_major}]', 'numpy<2.5', 'cupy-cuda{cuda_major}x']
 
-# A row whose MODE no step names is an error, where it used to be a job that never ran.
+# A row whose MODE no step names is blocked, so a misspelt one cannot pass unseen.
 steps:
   - id: pathfinder
     when: { standard: true }

@@ -238,6 +238,7 @@ void read_excludes(Scope& scope, MatrixFile& matrix) {
     const Node* excludes = block.product ? block.node.find("exclude") : nullptr;
     if (excludes) block.product->excludes = scope.selectors(*excludes);
   }
+  scope.check_near_misses();
 }
 
 }  // namespace cumatrix::config

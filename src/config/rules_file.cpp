@@ -135,51 +135,6 @@ rules::Choice read_setting(Scope& scope, const Node& node, std::string_view what
   return choice;
 }
 
-struct ExemptionForm {
-  std::string noun;
-  std::vector<std::string> keys;  ///< The required ones first.
-  std::size_t required;
-  std::string subject;
-};
-
-std::vector<rules::ExemptionRule> read_exemptions(Scope& scope, const Node& node, const ExemptionForm& form) {
-  Reader& reader = scope.reader();
-  std::vector<std::string> steps;
-  for (const auto& step : scope.rules().steps) steps.push_back(step.id);
-  if (steps.empty()) steps.emplace_back("test");
-
-  std::vector<rules::ExemptionRule> result;
-  for (const Node& item : Reader::items(node)) {
-    const auto members = reader.members(item, "this " + form.noun, form.keys, form.required);
-    rules::ExemptionRule rule{scope.guard(item, members, "this " + form.noun),
-                              {.reason = std::string(trim(reader.text(members["reason"], "`reason`"))),
-                               .origin = reader.locate(item)}};
-    if (const auto until = parse_date(trim(reader.text(members["until"], "`until`")))) {
-      rule.exemption.until = *until;
-    } else if (!members["until"].text.empty()) {
-      reader.fault(members["until"], fmt::format("{} is not a date", describe(members["until"])),
-                   "write the year, month and day, as in 2027-01-31");
-    }
-    if (members.has("route"))
-      rule.exemption.route =
-          reader.word(members["route"], "a route", {"driver", "embedded", "nvrtc", "python"});
-    if (!members.has(form.subject)) {
-      result.push_back(rule);
-    } else if (Reader::items(members[form.subject]).empty() && form.required < 3) {
-      reader.fault(members[form.subject], fmt::format("`{}` is empty", form.subject),
-                   "name one, or remove it to cover the whole cell");
-    }
-    for (const Node& subject : Reader::items(members[form.subject])) {
-      const bool is_glob = subject.text.find_first_of("*?") != std::string::npos;
-      rule.exemption.subject = form.subject != "step" ? to_lower(reader.text(subject, "a check"))
-                               : is_glob              ? subject.text
-                                                      : reader.word(subject, "the id of a step", steps);
-      result.push_back(rule);
-    }
-  }
-  return result;
-}
-
 /// "9.0" or "90".
 int read_capability(Reader& reader, Node node) {
   if (node.text.size() > 2 && node.text[node.text.size() - 2] == '.')
@@ -258,15 +213,9 @@ void read_rules(Scope& scope, Project& project) {
   read_constraints(scope, file["constraints"]);
   rules.resolution = read_setting(scope, file["resolution"], "`resolution`", rules::parse_strategy);
   rules.prereleases = read_setting(scope, file["prereleases"], "`prereleases`", rules::parse_flag);
-  rules.waivers = read_exemptions(scope, file["waive"],
-                                  {"waiver", {"reason", "until", "when", "unless", "check"}, 2, "check"});
-  rules.allowed_failures =
-      read_exemptions(scope, file["allow_failure"],
-                      {"allowed failure", {"reason", "until", "when", "unless", "step"}, 2, "step"});
-  rules.expected_failures = read_exemptions(
-      scope, file["expect_failure"],
-      {"expected failure", {"reason", "until", "check", "when", "unless", "route"}, 3, "check"});
+  read_exemptions(scope, file);
   read_hardware(reader, file["hardware"], rules.hardware);
+  scope.check_near_misses();
 }
 
 }  // namespace cumatrix::config

@@ -169,6 +169,7 @@ rules::Selector Scope::selector(const Node& node) {
       const std::string plain =
           item.text.substr(item.text.starts_with("!=") || item.text.starts_with("==") ? 2 : 0);
       if (plain.empty() || plain.find_first_of("*?<>,") != std::string::npos) continue;
+      m_words.push_back({condition.key, {.line = item.line, .text = plain}});
       if (plain != item.text && parse_integer(plain)) continue;  // `==13` compares as a version
       if (const auto fault = rules::value_fault(condition.key, plain)) {
         m_reader.fault(item, fault->message,
@@ -180,6 +181,22 @@ rules::Selector Scope::selector(const Node& node) {
     result.conditions.push_back(std::move(condition));
   }
   return result;
+}
+
+void Scope::check_near_misses() {
+  for (const auto& [key, word] : m_words) {
+    std::vector<std::string> values = key == "tier" ? m_project.matrix.tiers : std::vector<std::string>();
+    if (const auto* group = rules().find_group(key)) {
+      for (const auto& rule : group->rules) values.push_back(rule.source.to_string());
+    }
+    const auto meant = likely_meant(word.text, values);
+    // cu12 beside cu13 is no slip.
+    if (meant && !rules::fits(word.text, *meant) &&
+        word.text.find_first_of("0123456789") == std::string::npos) {
+      m_reader.fault(word, fmt::format("{} is never '{}'", key, word.text),
+                     fmt::format("did you mean {}?", *meant));
+    }
+  }
 }
 
 std::vector<rules::Selector> Scope::selectors(const Node& node) {

@@ -35,6 +35,9 @@ public:
   rules::Guard guard(const Node& rule, const Members& members, std::string_view what);
   rules::Choice choice(const Node& node, std::string_view what, Sees sees = Sees::facts);
 
+  /// Call last: notes each selector's value that is a slip away from a tier or a group's source.
+  void check_near_misses();
+
 private:
   std::string resolve(const Node& node, const std::string& typed);
   std::vector<Node> spread(const Node& node) const;
@@ -43,6 +46,7 @@ private:
   Project& m_project;
   bool m_names_are_complete;
   std::string m_defining;
+  std::vector<std::pair<std::string, Node>> m_words;  ///< Plain values of selectors, with their keys.
 };
 
 }  // namespace cumatrix::config

@@ -16,6 +16,7 @@ void read_matrix(Reader& reader, Project& project, const std::set<std::string>& 
 /// Adds the names that the rules define to the project's facts, then reads them.
 void read_rules(Scope& scope, Project& project);
 void read_installs_and_steps(Scope& scope, const Members& file);
+void read_exemptions(Scope& scope, const Members& file);
 void read_upkeep_rules(Scope& scope, const Members& file);
 std::vector<rules::NamedChoice> read_variables(Scope& scope, const Node& node, Scope::Sees sees);
 

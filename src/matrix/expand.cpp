@@ -239,10 +239,17 @@ std::vector<Cell> make_cells(const Project& project, const rules::HasWheel& has_
   cells.reserve(entries.size());
   std::unordered_map<std::string, std::size_t> places;
   std::map<Location, Diagnostic> faults;
-  std::set<Location> repeats;
+  std::set<std::pair<Location, std::string>> warned;
+  const auto warn = [&](const Cell& cell, const std::string& message, const char* remedy) {
+    if (warned.size() < config::k_max_faults && warned.emplace(cell.entry.origin, remedy).second) {
+      warnings.push_back({cell.entry.origin, message, remedy, Severity::warning});
+    }
+  };
   for (std::size_t i = 0; i < entries.size() && faults.size() < config::k_max_faults; ++i) {
     try {
       Cell cell = rules::make_cell(project.rules, project.versions, entries[i], has_wheel);
+      if (cell.steps.empty())
+        warn(cell, "no step applies to a row here", "check its keys against the steps' selectors");
       const auto [place, is_new] = places.emplace(cell.id, cells.size());
       if (is_new) {
         cells.push_back(std::move(cell));
@@ -254,12 +261,8 @@ std::vector<Cell> make_cells(const Project& project, const rules::HasWheel& has_
                          fmt::format("by chance, a row here has the id of one on line {}", first.origin.line),
                          "add any key to one of them");
       }
-      if (repeats.size() < config::k_max_faults && repeats.insert(cell.entry.origin).second) {
-        warnings.push_back(
-            {cell.entry.origin,
-             fmt::format("a row here repeats one on line {}, and runs once", first.origin.line),
-             "remove one of them", Severity::warning});
-      }
+      warn(cell, fmt::format("a row here repeats one on line {}, and runs once", first.origin.line),
+           "remove one of them");
     } catch (const InputError& error) {
       for (const auto& fault : error.diagnostics()) faults.emplace(fault.location, fault);
     }

@@ -60,16 +60,11 @@ Step step_for(Facts& facts, const Rules& rules, const StepRule& rule) {
 std::vector<Step> steps_for(Facts& facts, const Rules& rules) {
   std::vector<Step> steps;
   if (rules.steps.empty()) {
-    steps.push_back({.id = "test", .suite = true});
+    steps.push_back({.id = Rules::k_default_step, .suite = true});
     for (const auto& group : rules.install) add_install(facts, rules, group, steps.back());
   }
   for (const auto& rule : rules.steps) {
     if (facts.allows(rule.guard)) steps.push_back(step_for(facts, rules, rule));
-  }
-  if (steps.empty()) {
-    throw InputError(facts.entry().origin, "no step applies to this row, so its job would test nothing",
-                     fmt::format("check its keys against the steps from {}, or remove it",
-                                 rules.steps.front().guard.location.to_string()));
   }
   return steps;
 }

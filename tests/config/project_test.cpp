@@ -157,7 +157,13 @@ TEST(RulesFile, NamesEachFault) {
       {"waive: [{reason: x, until: 01/02/2027}]",
        "'01/02/2027' is not a date | write the year, month and day, as in 2027-01-31"},
       {"allow_failure: [{reason: x, until: 2027-01-31, step: tset}]",
-       "'tset' is not the id of a step | did you mean test?"},
+       "'tset' matches no step | did you mean test?"},
+      {"expect_failure: [{reason: x, until: 2027-01-31, check: tma.edgse}]",
+       "'tma.edgse' matches no check of the suite | did you mean tma.edges?"},
+      {"name: [{when: {a: mian}, value: x}]\ninstall: {a: {artifact: x}}",
+       "a is never 'mian' | did you mean main?"},
+      {"name: [{when: {tier: pull_request}, value: x}]",
+       "tier is never 'pull_request' | did you mean pull-request?"},
       {"pins: [{file: a, equals: b}]", "a pin needs exactly one of toml, yaml and pattern | "},
       {"release: {platforms: [win64]}", "'win64' is not a platform | did you mean win-64?"}};
   for (const auto& [rules, message] : cases) {
@@ -175,9 +181,6 @@ TEST(Project, ReportsAllThreeFilesAtOnceAndNothingThatFollowsFromAFault) {
 
 TEST(Project, RefusesARowThatTheRulesCannotServe) {
   const std::string matrix = k_tier + "  - {" + k_row + "}";
-  EXPECT_EQ(complaints(matrix, "", "steps: [{when: {os: windows}, run: x}]"),
-            "m.yml:3 no step applies to this row, so its job would test nothing | "
-            "check its keys against the steps from r.yml:1, or remove it");
   EXPECT_EQ(complaints(matrix, "", "name: '{cuda_vs_build}'"),
             "r.yml:1 cuda_vs_build needs cuda.build.version in v.yml | pin the toolkit that builds the "
             "wheels there");
@@ -261,7 +264,7 @@ resolution: [{when: [{os: windows}, {PY_VER: '{versions.python.supported}'}], va
 prereleases: [{unless: {sm: '<100'}, value: true}]
 constraints: ['numpy<3', {when: {ARCH: aarch64}, require: no}]
 waive: [{check: [a, b], reason: r, until: 2027-01-31}, {when: {tier: nightly}, reason: r, until: 2027-01-31}]
-expect_failure: [{check: 'memory.*', route: NVRTC, reason: r, until: 2027-01-31}])",
+expect_failure: [{check: 'tma.*', route: NVRTC, reason: r, until: 2027-01-31}])",
                             ", IMAGE: new, DRIVER: latest");
   EXPECT_EQ(cell.target.glibc_minor, 39);
   EXPECT_EQ(cell.entry.row.get("IMAGE"), "new");
@@ -273,8 +276,7 @@ expect_failure: [{check: 'memory.*', route: NVRTC, reason: r, until: 2027-01-31}
   const Date until = *parse_date("2027-01-31");
   EXPECT_EQ(cell.waivers, (std::vector<Exemption>{{"a", "", "r", until, {"r.yml", 6}},
                                                   {"b", "", "r", until, {"r.yml", 6}}}));
-  EXPECT_EQ(cell.expected_failures,
-            (std::vector<Exemption>{{"memory.*", "nvrtc", "r", until, {"r.yml", 7}}}));
+  EXPECT_EQ(cell.expected_failures, (std::vector<Exemption>{{"tma.*", "nvrtc", "r", until, {"r.yml", 7}}}));
 }
 
 TEST(RulesFile, DescribesTheRepository) {
