@@ -1,9 +1,104 @@
+#include <utility>
+
 #include "model/catalogue_parts.hpp"
 
 namespace cumatrix {
+namespace {
+
+std::string needs_native_linux(const Stack& stack) {
+  if (stack.declared.wsl) return "WSL does not support it";
+  return stack.declared.os == "windows" ? "Windows does not support it" : "";
+}
+
+std::string not_under_wsl(const Stack& stack) {
+  return stack.declared.wsl ? "WSL does not support it" : "";
+}
+
+std::string not_under_tcc(const Stack& stack) {
+  return stack.declared.driver_mode == "TCC" ? "the TCC driver has no stream-ordered allocator" : "";
+}
+
+/// Driver calls are its subject, and it runs no kernel.
+CatalogueEntry calls_only(std::string_view id, std::string_view summary, Needs needs = {}) {
+  return {id, summary, {Route::driver}, std::move(needs)};
+}
+
+/// Driver calls are its subject, and kernels that are checked elsewhere serve it.
+CatalogueEntry run_once(std::string_view id, std::string_view summary, Needs needs = {}) {
+  needs.kernels = true;
+  return calls_only(id, summary, std::move(needs));
+}
+
+CatalogueEntry run_by_each_route(std::string_view id, std::string_view summary, Needs needs = {}) {
+  return {.id = id, .summary = summary, .needs = std::move(needs)};
+}
+
+}  // namespace
 
 std::vector<CatalogueEntry> basic_entries() {
-  return {};
+  return {
+      calls_only("stack.driver", "A real driver loads, and agrees with itself"),
+      calls_only("stack.machine", "The machine is the one that the cell declares"),
+      calls_only("stack.capabilities", "The device admits to each limit and feature that it must have"),
+      {"stack.toolkit",
+       "NVRTC and its companions are of the cell's CUDA, and fit each other",
+       {Route::nvrtc}},
+      calls_only("stack.entry-points", "Each entry point is there, with the ABI that was asked for"),
+      run_by_each_route("stack.code-forms", "Cubins and PTX load and run, or are refused as predicted"),
+      run_once("stack.loading-modes", "So they do in the other loading mode, without the JIT cache"),
+      {"stack.linking", "The driver links separate units of PTX and of cubin", {Route::nvrtc}},
+      {"stack.jit-link",
+       "nvJitLink links PTX, cubins and LTO-IR",
+       {Route::nvrtc},
+       {.packages = {{k_nvjitlink_package}}}},
+      calls_only("stack.self-test", "Planted wrong bytes are reported, and no check is missing"),
+
+      run_once("memory.allocations", "Allocations are aligned, distinct and described correctly"),
+      run_once("memory.large", "Sizes and offsets beyond 32 bits hold"),
+      calls_only("memory.copies", "Copies touch exactly their range, between all kinds of memory"),
+      calls_only("memory.pitched-copies", "2-D and 3-D copies touch exactly their box"),
+      calls_only("memory.batch-copies", "Batched copies work in each ABI", {.driver_cuda = 12080}),
+      calls_only("memory.fills", "8-, 16- and 32-bit fills touch exactly their range"),
+      run_by_each_route("memory.access", "Loads and stores of 1 to 16 bytes work in each state space"),
+      run_by_each_route("memory.atomics", "Contended atomics are exact at each scope"),
+      run_by_each_route("memory.async-copies", "cp.async copies, and pads with zeros", {.sm = 80}),
+      run_once("memory.pools", "Pools respect stream order, and count what they hold",
+               {.excuse = not_under_tcc}),
+      run_once("memory.host-pools", "So do pools of host and of managed memory",
+               {.driver_cuda = 13000, .excuse = needs_native_linux}),
+      calls_only("memory.address-space", "Address space comes back", {.excuse = not_under_tcc}),
+      run_once("memory.mappings", "Virtual mappings alias, grow and move"),
+      run_once("memory.protection", "A store to a read-only mapping faults", {.faults = true}),
+      run_once("memory.managed", "Managed data survives migration", {.excuse = needs_native_linux}),
+      run_once("memory.sharing", "Another process sees the same bytes", {.excuse = not_under_wsl}),
+      run_once("memory.peers", "GPUs copy to each other, and grant and revoke access", {.gpu_count = 2}),
+      run_by_each_route("memory.bandwidth", "A large copy by a kernel is exact; speeds are reported"),
+
+      run_by_each_route("launch.shapes", "Every thread runs once, and illegal shapes are refused"),
+      run_by_each_route("launch.arguments", "Arguments arrive intact"),
+      run_by_each_route("launch.large-arguments", "32764 bytes of arguments arrive intact",
+                        {.driver_cuda = 12010, .nvrtc = "12.1"}),
+      run_by_each_route("launch.shared-memory",
+                        "A block gets the shared memory that it asks for, up to the limit"),
+      run_by_each_route("launch.warps", "Shuffles, votes and barriers are exact, in partial warps too"),
+      run_once("launch.streams", "Streams, events and callbacks order work, and waits wait"),
+      run_once("launch.value-waits", "Waits for values in memory order work", {.excuse = needs_native_linux}),
+      run_once("launch.default-streams", "The null stream has the meaning that was asked for"),
+      run_by_each_route("launch.cooperative", "A whole grid synchronises, up to the occupancy limit"),
+      run_by_each_route("launch.clusters", "Clusters have ranks, a barrier and each other's shared memory",
+                        {.sm = 90}),
+      run_once("launch.graphs", "Built, captured, cloned and updated graphs equal direct launches"),
+      run_once("launch.graph-memory", "A graph's own allocations hold their data", {.excuse = not_under_tcc}),
+      run_by_each_route("launch.graph-conditions", "Conditional nodes run as often as they should",
+                        {.driver_cuda = 12030, .nvrtc = "12.3"}),
+      run_by_each_route("launch.dependent", "A dependent launch sees all that its producer wrote",
+                        {.sm = 90}),
+      run_once("launch.green-contexts", "A green context keeps to its multiprocessors",
+               {.sm = 90, .driver_cuda = 12040, .excuse = needs_native_linux}),
+      run_by_each_route("launch.arithmetic", "Arithmetic and conversions are correctly rounded"),
+      run_once("launch.faults", "A trap and a bad address are reported", {.faults = true}),
+      run_once("launch.latency", "A long run of launches is exact; their latency is reported"),
+  };
 }
 
 }  // namespace cumatrix

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "suite/context.hpp"
+
+namespace cumatrix::suite {
+
+void check_shapes(Context& context);
+void check_arguments(Context& context);
+void check_large_arguments(Context& context);
+void check_shared_memory(Context& context);
+void check_warps(Context& context);
+void check_streams(Context& context);
+void check_value_waits(Context& context);
+void check_default_streams(Context& context);
+void check_cooperative(Context& context);
+void check_clusters(Context& context);
+void check_graphs(Context& context);
+void check_graph_memory(Context& context);
+void check_graph_conditions(Context& context);
+void check_dependent(Context& context);
+void check_green_contexts(Context& context);
+void check_arithmetic(Context& context);
+void check_faults(Context& context);
+std::string provoke_fault(Context& context, const std::string& argument);
+void check_latency(Context& context);
+
+}  // namespace cumatrix::suite

@@ -1,0 +1,129 @@
+#include <fmt/format.h>
+
+#include <functional>
+#include <future>
+#include <utility>
+#include <vector>
+
+#include "suite/buffer.hpp"
+#include "suite/launch/chain.hpp"
+#include "suite/launch/checks.hpp"
+#include "suite/launch/gate.hpp"
+
+namespace cumatrix::suite {
+namespace {
+
+std::int64_t stream_id(StreamFlavour flavour, CUstream stream) {
+  unsigned long long id = 0;
+  driver(flavour).stream_get_id(stream, &id);
+  return static_cast<std::int64_t>(id);
+}
+
+void check_stream_ids(Context& context) {
+  const auto null_ids = [] {
+    return std::pair(stream_id(StreamFlavour::legacy, nullptr),
+                     stream_id(StreamFlavour::per_thread, nullptr));
+  };
+  const auto [legacy, per_thread] = null_ids();
+  const auto elsewhere = std::async(std::launch::async, [&] {
+                           driver().ctx_set_current(context.gpu().handle);
+                           return null_ids();
+                         }).get();
+  for (const StreamFlavour flavour : {StreamFlavour::legacy, StreamFlavour::per_thread}) {
+    context.expect_equal(stream_id(flavour, CU_STREAM_LEGACY), legacy,
+                         "the id of the legacy flavour's null stream");
+    context.expect_equal(stream_id(flavour, CU_STREAM_PER_THREAD), per_thread,
+                         "the id of the per-thread flavour's null stream");
+  }
+  expect(legacy != per_thread, "the legacy and the per-thread stream have the same id");
+  context.expect_equal(legacy, elsewhere.first, "the id of the legacy stream on another thread");
+  expect(per_thread != elsewhere.second, "two threads have the same per-thread stream");
+}
+
+/// Only the legacy stream and a blocking one wait for each other.
+void check_implicit_order(Context& context, StreamFlavour flavour, unsigned flags) {
+  const Driver& cu = driver(flavour);
+  Chain chain(context);
+  Resources resources(context);
+  Gate gate(context, resources);
+  const CUstream other = resources.stream(flags);
+  const CUstream third = resources.stream(flags);
+  unsigned found = 0;
+  cu.stream_get_flags(other, &found);
+  context.expect_equal(flags, found, "the stream's flags");
+  const auto add_on_null_stream = [&] {
+    const CUdeviceptr word = chain.address();
+    cu.launch_kernel(context.kernel("launch", "advance"), 1, 1, 1, 1, 1, 1, 0, nullptr,
+                     pointers_to(word, chain.add().term).data(), nullptr);
+  };
+
+  chain.reset(context.seed());
+  const Gate::Closed closed = gate.close(other);
+  if (flavour == StreamFlavour::legacy && flags == CU_STREAM_DEFAULT) {
+    chain.add_kernel(other);
+    add_on_null_stream();
+    gate.expect_pending(cu.stream_query.attempt(nullptr), "a query of the null stream");
+    chain.add_kernel(third);
+  } else {
+    add_on_null_stream();
+    // If this waits for the other stream, the gate gives up, and says so on opening.
+    cu.stream_synchronize(nullptr);
+    chain.expect_done("the null stream's update while the other stream is held");
+  }
+  closed.open();
+  cu.ctx_synchronize();
+  chain.expect_done("the chain of their updates");
+}
+
+/// What goes to the thread's own stream is captured with it; on the legacy stream it would be refused.
+void check_per_thread_calls(Context& context) {
+  const Driver& cu = driver(StreamFlavour::per_thread);
+  const Buffer buffer(context, 16);
+  const CUdeviceptr address = buffer.address();
+  const std::uint64_t term = 0;
+  Launch launch{context.kernel("launch", "advance"), {}, pointers_to(address, term)};
+  const CUlaunchConfig config = launch.config();
+  const std::vector<std::pair<std::string, std::function<void()>>> calls{
+      {"cuLaunchKernel",
+       [&] {
+         cu.launch_kernel(launch.kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, launch.arguments.data(), nullptr);
+       }},
+      {"cuLaunchKernelEx",
+       [&] { cu.launch_kernel_ex(&config, launch.kernel, launch.arguments.data(), nullptr); }},
+      {"cuMemcpyAsync", [&] { cu.memcpy_async(address, address + 8, 8, nullptr); }},
+      {"cuMemcpyDtoDAsync", [&] { cu.memcpy_dtod_async(address, address + 8, 8, nullptr); }},
+      {"cuMemsetD8Async", [&] { cu.memset_d8_async(address, 0, 8, nullptr); }},
+      {"cuMemsetD32Async", [&] { cu.memset_d32_async(address, 0, 2, nullptr); }}};
+  for (const auto& call : calls) {
+    context.for_cases(1, [&](Case& current) {
+      current.description = call.first + " of the per-thread flavour, on the null stream";
+      Resources resources(context);
+      std::size_t nodes = 0;
+      cu.graph_get_nodes(resources.capture(CU_STREAM_PER_THREAD, call.second), nullptr, &nodes);
+      context.expect_equal(1, static_cast<std::int64_t>(nodes),
+                           "the number of nodes captured from the thread's stream");
+    });
+  }
+}
+
+}  // namespace
+
+void check_default_streams(Context& context) {
+  context.for_cases(1, [&](Case& current) {
+    current.description = "the ids of the null streams";
+    check_stream_ids(context);
+  });
+  for (const StreamFlavour flavour : {StreamFlavour::legacy, StreamFlavour::per_thread}) {
+    for (const unsigned flags : {CU_STREAM_DEFAULT, CU_STREAM_NON_BLOCKING}) {
+      context.for_cases(1, [&](Case& current) {
+        current.description = fmt::format("the {} null stream beside a {} one",
+                                          flavour == StreamFlavour::legacy ? "legacy" : "per-thread",
+                                          flags == CU_STREAM_DEFAULT ? "blocking" : "non-blocking");
+        check_implicit_order(context, flavour, flags);
+      });
+    }
+  }
+  check_per_thread_calls(context);
+}
+
+}  // namespace cumatrix::suite

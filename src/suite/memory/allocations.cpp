@@ -1,0 +1,202 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "suite/memory/checks.hpp"
+#include "suite/memory/kernel_model.hpp"
+#include "suite/patterns.hpp"
+#include "suite/stack/capabilities.hpp"
+
+namespace cumatrix::suite {
+namespace {
+
+constexpr std::size_t k_allocation_alignment = 256;
+constexpr std::size_t k_window = 8 * k_kib;
+
+template <typename Value>
+Value pointer_attribute(CUpointer_attribute which, CUdeviceptr address) {
+  // Flags are documented as booleans and written as integers, so the room is ample and starts as zeros.
+  std::uint64_t value = 0;
+  driver().pointer_get_attribute(&value, which, address);
+  return static_cast<Value>(value);
+}
+
+/// Each size twice, as an allocator that hands out one block twice is likely to do so for equal sizes.
+std::vector<std::size_t> allocation_sizes(Random& random, MemoryKind kind) {
+  std::vector<std::size_t> sizes{1, 4096, 2 * k_mib + 1};
+  // The other kinds cost a system call or more each.
+  if (kind == MemoryKind::device || kind == MemoryKind::pool) {
+    for (std::size_t power = 2; power <= 2 * k_mib; power *= 2) sizes.insert(sizes.end(), {power, power + 1});
+    for (int i = 0; i < 16; ++i) sizes.push_back(1 + random.below(1U << random.below(21)));
+  }
+  sizes.push_back(1 + random.below(k_mib));
+  const std::vector<std::size_t> once = sizes;
+  sizes.insert(sizes.end(), once.begin(), once.end());
+  std::sort(sizes.begin(), sizes.end());
+  return sizes;
+}
+
+void expect_described(Context& context, const Region& region) {
+  const std::string what = fmt::format("of {} bytes at {:#x}", region.size, region.address);
+  const CUdeviceptr last = region.address + region.size - 1;
+  context.expect_equal(0, region.address % k_allocation_alignment, "the misalignment " + what);
+  context.expect_equal(region.host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
+                       pointer_attribute<int>(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, last),
+                       "the memory type " + what);
+  context.expect_equal(region.kind == MemoryKind::managed,
+                       pointer_attribute<int>(CU_POINTER_ATTRIBUTE_IS_MANAGED, last),
+                       "the managed flag " + what);
+  context.expect_equal(k_device, pointer_attribute<int>(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, last),
+                       "the device " + what);
+  context.expect_equal(last, pointer_attribute<std::int64_t>(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, last),
+                       "the device pointer of the last byte " + what);
+  context.expect_equal(region.address,
+                       pointer_attribute<std::int64_t>(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, last),
+                       "the start " + what);
+  if (region.kind == MemoryKind::mapped) return;  // Its range is the reservation, in whole pages.
+  context.expect_equal(region.size, pointer_attribute<std::int64_t>(CU_POINTER_ATTRIBUTE_RANGE_SIZE, last),
+                       "the size " + what);
+  if (region.kind != MemoryKind::device) return;
+  CUdeviceptr base = 0;
+  std::size_t size = 0;
+  driver().mem_get_address_range(&base, &size, last);
+  context.expect_equal(region.address, base, "cuMemGetAddressRange's base " + what);
+  context.expect_equal(region.size, size, "cuMemGetAddressRange's size " + what);
+}
+
+void expect_disjoint(std::vector<Region> regions) {
+  std::sort(regions.begin(), regions.end(),
+            [](const Region& a, const Region& b) { return a.address < b.address; });
+  const auto clash = std::adjacent_find(regions.begin(), regions.end(), [](const Region& a, const Region& b) {
+    return a.address + a.size > b.address;
+  });
+  if (clash == regions.end()) return;
+  throw Failure(fmt::format("the {} bytes at {:#x} overlap the {} bytes at {:#x}", clash[0].size,
+                            clash[0].address, clash[1].size, clash[1].address));
+}
+
+/// Its two ends, or all of it.
+std::vector<Region> ends_of(const Region& region) {
+  if (region.size <= 2 * k_window) return {region};
+  return {region.part(0, k_window), region.part(region.size - k_window, k_window)};
+}
+
+void expect_forgotten(const Region& freed) {
+  int type = 0;
+  expect_result(
+      CUDA_ERROR_INVALID_VALUE,
+      driver().pointer_get_attribute.attempt(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, freed.address),
+      fmt::format("asking about {} bytes that were freed", freed.size));
+}
+
+void check_pitched_allocations(Context& context) {
+  context.for_cases(8, [&](Case& current) {
+    const std::size_t width = 1 + current.random.below(3000);
+    const std::size_t height = 1 + current.random.below(40);
+    current.description = fmt::format("cuMemAllocPitch of {} rows of {} bytes", height, width);
+    current.size = width * height;
+    Resources resources(context);
+    CUdeviceptr address = 0;
+    std::size_t pitch = 0;
+    driver().mem_alloc_pitch(&address, &pitch, width, height, 16);
+    resources.defer(driver().mem_free, address);
+    expect(pitch >= width && pitch % 16 == 0, fmt::format("the pitch is {}", pitch));
+    expect_described(context, {.address = address, .size = pitch * height});
+  });
+}
+
+}  // namespace
+
+void check_allocations_of(Context& context, MemoryKind kind) {
+  context.for_cases(1, [&](Case& current) {
+    current.description = fmt::format("allocations of {} memory", name_of(kind));
+    std::vector<Region> regions;
+    {
+      Resources resources(context);
+      for (const std::size_t size : allocation_sizes(current.random, kind))
+        regions.push_back(resources.allocate(kind, size));
+      expect_disjoint(regions);
+      for (const Region& region : regions) expect_described(context, region);
+
+      // Different addresses may still be the same memory, so all are written before any is read.
+      const std::uint64_t first_seed = current.random.next();
+      std::uint64_t seed = first_seed;
+      for (const Region& region : regions) {
+        for (const Region& end : ends_of(region)) write_pattern(context, end, seed++);
+      }
+      seed = first_seed;
+      for (const Region& region : regions) {
+        for (const Region& end : ends_of(region)) {
+          expect_pattern(context, end, seed++,
+                         fmt::format("{} bytes, from byte {}", region.size, end.address - region.address));
+        }
+      }
+    }
+    context.count(regions.size() - 1);
+    // A pool may keep what it is given back.
+    if (kind == MemoryKind::pool) return;
+    for (const Region& region : regions) expect_forgotten(region);
+  });
+}
+
+void check_allocations(Context& context) {
+  require_capabilities(context);
+  for (const MemoryKind kind :
+       {MemoryKind::device, MemoryKind::pinned, MemoryKind::registered, MemoryKind::managed}) {
+    check_allocations_of(context, kind);
+  }
+  check_pitched_allocations(context);
+
+  CUdeviceptr address = 0;
+  expect_result(CUDA_ERROR_OUT_OF_MEMORY, driver().mem_alloc.attempt(&address, std::size_t{1} << 50),
+                "cuMemAlloc of a petabyte");
+}
+
+void check_large_allocation(Context& context) {
+  const Driver& cu = driver();
+  // A card too small for two such ranges and its other work gets the largest that fit.
+  const std::size_t boundary = context.gpu().machine().memory >= 12 * k_gib ? 4 * k_gib : k_gib / 2;
+  const std::size_t size = boundary + 2 * k_window + 1 + context.random().below(k_mib);
+  context.note("bytes", std::to_string(size));
+  Resources resources(context);
+  const Region from = resources.allocate(MemoryKind::device, size);
+  const Region to = resources.allocate(MemoryKind::device, size + k_window);
+  expect_described(context, from);
+  expect_disjoint({from, to});
+
+  const std::vector<std::size_t> offsets{0, boundary / 2 - k_window / 2, boundary - k_window / 2,
+                                         size - k_window};
+  const auto expect_windows = [&](const std::string& what, const auto& expected) {
+    for (const std::size_t offset : offsets) {
+      context.expect_bytes(expected(offset), download(context, to.part(offset, k_window)),
+                           fmt::format("{} of {} bytes, from byte {}", what, size, offset));
+    }
+    context.expect_bytes(Bytes(k_window, k_poison), download(context, to.part(size, k_window)),
+                         "what follows " + what);
+    context.count(1);
+  };
+  poison(context, to.part(size, k_window));
+
+  std::uint8_t value = 0x11;
+  for (const bool async : {false, true}) {
+    const std::string form = async ? "Async" : "";
+    const std::uint64_t seed = context.random().next();
+    value += 0x11;
+    async ? cu.memset_d8_async(to.address, value, size, context.stream())
+          : cu.memset_d8(to.address, value, size);
+    context.wait(CU_STREAM_LEGACY);
+    expect_windows("cuMemsetD8" + form, [&](std::size_t) { return Bytes(k_window, value); });
+
+    for (const std::size_t offset : offsets)
+      write_pattern(context, from.part(offset, k_window), seed + offset);
+    context.wait();
+    async ? cu.memcpy_dtod_async(to.address, from.address, size, context.stream())
+          : cu.memcpy_dtod(to.address, from.address, size);
+    context.wait(CU_STREAM_LEGACY);
+    expect_windows("cuMemcpyDtoD" + form,
+                   [&](std::size_t offset) { return model_pattern(seed + offset, k_window); });
+  }
+}
+
+}  // namespace cumatrix::suite

@@ -1,0 +1,100 @@
+#include "suite/stack/capabilities.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+
+#include "suite/resources.hpp"
+#include "suite/stack/checks.hpp"
+
+namespace cumatrix::suite {
+namespace {
+
+bool machine_can_run(const Stack& stack, std::string_view check) {
+  const auto& entries = catalogue();
+  const auto entry = std::find_if(entries.begin(), entries.end(),
+                                  [&](const CatalogueEntry& one) { return one.id == check; });
+  if (entry == entries.end()) throw std::logic_error(fmt::format("the catalogue has no {}", check));
+  const Needs& needs = entry->needs;
+  return stack.declared.sm >= needs.sm && stack.driver_cuda >= needs.driver_cuda &&
+         (!needs.excuse || needs.excuse(stack).empty());
+}
+
+/// In KiB, by compute capability.
+const std::map<int, int> k_most_shared_memory{{70, 96},   {75, 64},   {80, 163}, {86, 99},
+                                              {87, 163},  {89, 99},   {90, 227}, {100, 227},
+                                              {103, 227}, {110, 227}, {120, 99}, {121, 99}};
+
+/// stack.machine holds the machine to the cell, so the machine's own model and driver can speak for it.
+std::vector<Capability> capabilities_here(const Context& context) {
+  return capabilities_of(Stack::found(context.gpu().machine(), {}));
+}
+
+void expect_capability(Context& context, const Capability& capability) {
+  context.expect_equal(capability.value, driver().attribute(capability.attribute, k_device),
+                       fmt::format("the device's attribute {}", capability.name));
+}
+
+}  // namespace
+
+std::vector<Capability> capabilities_of(const Stack& stack) {
+#define CUMATRIX_ATTRIBUTE(name) CU_DEVICE_ATTRIBUTE_##name, #name
+  std::vector<Capability> all{
+      {CUMATRIX_ATTRIBUTE(UNIFIED_ADDRESSING), "memory.allocations"},
+      {CUMATRIX_ATTRIBUTE(CAN_MAP_HOST_MEMORY), "memory.allocations"},
+      {CUMATRIX_ATTRIBUTE(HOST_REGISTER_SUPPORTED), "memory.allocations"},
+      {CUMATRIX_ATTRIBUTE(MANAGED_MEMORY), "memory.allocations"},
+      {CUMATRIX_ATTRIBUTE(TOTAL_CONSTANT_MEMORY), "memory.access", 65536},
+      {CUMATRIX_ATTRIBUTE(MEMORY_POOLS_SUPPORTED), "memory.pools"},
+      {CUMATRIX_ATTRIBUTE(HOST_MEMORY_POOLS_SUPPORTED), "memory.host-pools"},
+      {CUMATRIX_ATTRIBUTE(VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED), "memory.mappings"},
+      {CUMATRIX_ATTRIBUTE(CONCURRENT_MANAGED_ACCESS), "memory.managed"},
+      {CUMATRIX_ATTRIBUTE(WARP_SIZE), "launch.warps", 32},
+      {CUMATRIX_ATTRIBUTE(MAX_THREADS_PER_BLOCK), "launch.shapes", 1024},
+      {CUMATRIX_ATTRIBUTE(MAX_BLOCK_DIM_X), "launch.shapes", 1024},
+      {CUMATRIX_ATTRIBUTE(MAX_BLOCK_DIM_Y), "launch.shapes", 1024},
+      {CUMATRIX_ATTRIBUTE(MAX_BLOCK_DIM_Z), "launch.shapes", 64},
+      {CUMATRIX_ATTRIBUTE(MAX_GRID_DIM_X), "launch.shapes", 0x7FFFFFFF},
+      {CUMATRIX_ATTRIBUTE(MAX_GRID_DIM_Y), "launch.shapes", 65535},
+      {CUMATRIX_ATTRIBUTE(MAX_GRID_DIM_Z), "launch.shapes", 65535},
+      {CUMATRIX_ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK), "launch.shared-memory", 48 * 1024},
+      {CUMATRIX_ATTRIBUTE(CONCURRENT_KERNELS), "launch.streams"},
+      {CUMATRIX_ATTRIBUTE(STREAM_PRIORITIES_SUPPORTED), "launch.streams"},
+      {CUMATRIX_ATTRIBUTE(CAN_USE_64_BIT_STREAM_MEM_OPS), "launch.value-waits"},
+      {CUMATRIX_ATTRIBUTE(COOPERATIVE_LAUNCH), "launch.cooperative"},
+      {CUMATRIX_ATTRIBUTE(CLUSTER_LAUNCH), "launch.clusters"},
+      {CUMATRIX_ATTRIBUTE(TENSOR_MAP_ACCESS_SUPPORTED), "tma.encode"},
+  };
+  if (stack.declared.os == "windows") {
+    all.push_back({CUMATRIX_ATTRIBUTE(HANDLE_TYPE_WIN32_HANDLE_SUPPORTED), "memory.sharing"});
+  } else {
+    all.push_back({CUMATRIX_ATTRIBUTE(HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED), "memory.sharing"});
+    all.push_back({CUMATRIX_ATTRIBUTE(IPC_EVENT_SUPPORTED), "memory.sharing"});
+  }
+  if (const auto most = k_most_shared_memory.find(stack.declared.sm); most != k_most_shared_memory.end()) {
+    all.push_back(
+        {CUMATRIX_ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN), "launch.shared-memory", most->second * 1024});
+  }
+#undef CUMATRIX_ATTRIBUTE
+  std::erase_if(all, [&](const Capability& one) { return !machine_can_run(stack, one.check); });
+  return all;
+}
+
+void require_capabilities(Context& context) {
+  for (const Capability& capability : capabilities_here(context)) {
+    if (capability.check == context.id()) expect_capability(context, capability);
+  }
+}
+
+void check_capabilities(Context& context) {
+  for (const Capability& capability : capabilities_here(context)) {
+    context.for_cases(1, [&](Case& current) {
+      current.description = fmt::format("what {} relies on", capability.check);
+      expect_capability(context, capability);
+    });
+  }
+}
+
+}  // namespace cumatrix::suite
