@@ -25,5 +25,5 @@ waive:
     reason: torch 2.10 pins a cuda-bindings older than cuda-core 1.3 accepts
     until: 2027-06-30
   - when: { TORCH_VER: '2.11.0', PY_VER: '3.15' }
-    reason: torch 2.11 was released before Python 3.15
+    reason: torch 2.11 has no wheels for Python 3.15
     until: 2027-06-30
