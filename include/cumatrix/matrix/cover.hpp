@@ -33,4 +33,17 @@ struct CoverModel {
 /// can hold. The same on every host. Throws InputError for a model beyond the limits.
 std::vector<Picks> cover(const CoverModel& model);
 
+/// As few rows as it finds that hold all the combinations of `rows` and no others; never more than those.
+std::vector<Picks> shrink(const CoverModel& model, const std::vector<Picks>& rows);
+
+struct Coverage {
+  std::size_t allowed = 0;  ///< The combinations that an allowed row can hold, or that a given row does.
+  std::vector<CoverModel::Combination> missing;
+  /// Places in CoverModel::given: without all of these together, the rest hold as much.
+  std::vector<std::size_t> spare_rows;
+};
+
+/// What the given rows hold.
+Coverage coverage_of(const CoverModel& model);
+
 }  // namespace cumatrix::matrix

@@ -1,0 +1,194 @@
+#include "cumatrix/matrix/tier_coverage.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/matrix/expand.hpp"
+
+namespace cumatrix::matrix {
+namespace {
+
+constexpr std::string_view k_env_prefix = "ENV.";
+
+/// Keys whose values go together only as some row already has them.
+const std::vector<std::vector<std::string>> k_bundles{{"ARCH", "GPU", "GPU_COUNT", "DRIVER", "DRIVER_MODE", "FLAVOR"},
+                                                      {"MODE", "TORCH_VER", "TORCH_CUDA"},
+                                                      {"TORCH_CUDA", "CUDA_VER"}};
+
+KeyValues flattened(const Row& row) {
+  KeyValues all = row.keys;
+  for (const auto& [key, value] : row.env) all.emplace_back(std::string(k_env_prefix) + key, value);
+  return all;
+}
+
+/// A tier's rows as picks from the values that they use.
+class TierSpace {
+public:
+  explicit TierSpace(const std::vector<MatrixEntry>& entries) {
+    for (const auto& entry : entries) {
+      for (const auto& pair : flattened(entry.row)) place_in(m_keys, pair.first);
+    }
+    m_values.resize(m_keys.size());
+    for (const auto& entry : entries) {
+      const auto values = flattened(entry.row);
+      auto& picks = rows.emplace_back();
+      for (std::size_t axis = 0; axis < m_keys.size(); ++axis) {
+        const auto* value = find_value(values, m_keys[axis]);
+        picks.push_back(place_in(m_values[axis], value ? *value : ""));
+      }
+    }
+  }
+
+  std::vector<Picks> rows;
+
+  /// Keys that never vary would only repeat the other keys' values, so they are in no combination.
+  CoverModel model(std::size_t strength) const {
+    CoverModel model{.strength = 0, .groups = {{.strength = strength}}};
+    for (std::size_t axis = 0; axis < m_keys.size(); ++axis) {
+      model.sizes.push_back(static_cast<int>(m_values[axis].size()));
+      if (m_values[axis].size() > 1) model.groups[0].axes.push_back(axis);
+    }
+    for (const auto& bundle : k_bundles) forbid_unseen(bundle, model);
+    return model;
+  }
+
+  const std::string& key(std::size_t axis) const { return m_keys[axis]; }
+
+  KeyValues named(const CoverModel::Combination& combination) const {
+    KeyValues values;
+    for (const auto& [axis, value] : combination) values.emplace_back(m_keys[axis], m_values[axis][value]);
+    return values;
+  }
+
+  /// Nothing if the tier has no such key or value.
+  std::optional<CoverModel::Combination> numbered(const KeyValues& values) const {
+    CoverModel::Combination combination;
+    for (const auto& [name, value] : values) {
+      const auto axis = std::find(m_keys.begin(), m_keys.end(), name) - m_keys.begin();
+      if (axis == std::ssize(m_keys)) return std::nullopt;
+      const auto pick = std::find(m_values[axis].begin(), m_values[axis].end(), value) - m_values[axis].begin();
+      if (pick == std::ssize(m_values[axis])) return std::nullopt;
+      combination.emplace_back(static_cast<int>(axis), static_cast<int>(pick));
+    }
+    std::sort(combination.begin(), combination.end());
+    return combination;
+  }
+
+  std::vector<Row> rows_of(const std::vector<Picks>& all) const {
+    std::vector<Row> result;
+    for (const auto& picks : all) {
+      auto& row = result.emplace_back();
+      for (std::size_t axis = 0; axis < picks.size(); ++axis) {
+        const bool in_env = m_keys[axis].starts_with(k_env_prefix);
+        const auto& value = m_values[axis][picks[axis]];
+        if (!value.empty()) (in_env ? row.env : row.keys).emplace_back(m_keys[axis].substr(in_env ? k_env_prefix.size() : 0), value);
+      }
+    }
+    return result;
+  }
+
+  std::vector<std::string> values_of(const std::string& name) const {
+    const auto found = std::find(m_keys.begin(), m_keys.end(), name);
+    return found == m_keys.end() ? std::vector<std::string>{} : m_values[found - m_keys.begin()];
+  }
+
+private:
+  static int place_in(std::vector<std::string>& values, const std::string& value) {
+    const auto place = std::find(values.begin(), values.end(), value) - values.begin();
+    if (place == std::ssize(values)) values.push_back(value);
+    return static_cast<int>(place);
+  }
+
+  /// Forbids each way of leaving the rows' own combinations, one key after another.
+  void forbid_unseen(const std::vector<std::string>& bundle, CoverModel& model) const {
+    std::vector<CoverModel::Combination> beginnings(rows.size());
+    for (int axis = 0; axis < std::ssize(m_keys); ++axis) {
+      const auto is_named = [&](const std::string& name) { return m_keys[axis] == name || m_keys[axis] == std::string(k_env_prefix) + name; };
+      if (std::none_of(bundle.begin(), bundle.end(), is_named)) continue;
+      const std::set<CoverModel::Combination> before(beginnings.begin(), beginnings.end());
+      for (std::size_t i = 0; i < rows.size(); ++i) beginnings[i].emplace_back(axis, rows[i][axis]);
+      const std::set<CoverModel::Combination> seen(beginnings.begin(), beginnings.end());
+      for (auto combination : before) {
+        combination.emplace_back(axis, 0);
+        for (int& value = combination.back().second; value < model.sizes[axis]; ++value) {
+          if (!seen.contains(combination)) model.forbidden.push_back(combination);
+        }
+      }
+    }
+  }
+
+  std::vector<std::string> m_keys;
+  std::vector<std::vector<std::string>> m_values;
+};
+
+/// What the hardware, or an exclude in one of the tier's blocks, rules out.
+std::vector<KeyValues> ruled_out(const config::Project& project, const TierCoverage& tier, const TierSpace& space) {
+  std::vector<KeyValues> all;
+  for (const auto& cuda : space.values_of("CUDA_VER")) {
+    for (const char* key : {"GPU", "DRIVER"}) {
+      for (const auto& value : space.values_of(key)) {
+        const MatrixEntry entry{.os = tier.os, .row = {{{"CUDA_VER", cuda}, {key, value}}}};
+        const auto findings = check_hardware(Declared::of(entry, project.rules.hardware), project.rules.hardware);
+        if (std::any_of(findings.begin(), findings.end(), [](const auto& f) { return f.impossible; })) all.push_back(entry.row.keys);
+      }
+    }
+  }
+  for (const auto& block : project.matrix.blocks) {
+    if (!block.product || block.entry.os != tier.os || block.entry.tier != tier.tier) continue;
+    for (const auto& exclude : block.product->excludes) {
+      for (const auto& combination : forbidden_by(project, block, exclude)) {
+        auto& values = all.emplace_back();
+        for (const auto& [axis, value] : combination) {
+          for (auto& pair : flattened(block.product->axes[axis].values[value])) values.push_back(std::move(pair));
+        }
+        if (values.empty()) all.pop_back();
+      }
+    }
+  }
+  return all;
+}
+
+void measure_tier(const config::Project& project, TierCoverage& tier) {
+  const TierSpace space(tier.rows);
+  CoverModel model = space.model(tier.strength);
+  model.location = tier.rows.front().origin;
+  for (const auto axis : model.groups[0].axes) tier.keys.push_back(space.key(axis));
+  if (tier.keys.empty()) {
+    tier.smaller = {tier.rows.front().row};
+    return;
+  }
+  tier.smaller = space.rows_of(shrink(model, space.rows));
+  for (const auto& values : ruled_out(project, tier, space)) {
+    if (const auto combination = space.numbered(values)) model.forbidden.push_back(*combination);
+  }
+  model.given = space.rows;
+  const auto coverage = coverage_of(model);
+  tier.allowed = coverage.allowed;
+  tier.spare_rows = coverage.spare_rows;
+  for (const auto& combination : coverage.missing) tier.missing.push_back(space.named(combination));
+  tier.to_add = space.rows_of(cover(model));
+}
+
+}  // namespace
+
+std::vector<TierCoverage> cover_tiers(const config::Project& project, const std::vector<std::string>& tiers,
+                                      std::size_t strength) {
+  std::vector<TierCoverage> all;
+  for (auto& entry : expand(project)) {
+    if (!tiers.empty() && std::find(tiers.begin(), tiers.end(), entry.tier) == tiers.end()) continue;
+    if (all.empty() || all.back().os != entry.os || all.back().tier != entry.tier) all.push_back({entry.os, entry.tier, strength});
+    all.back().rows.push_back(std::move(entry));
+  }
+  for (const auto& name : tiers) {
+    if (std::any_of(all.begin(), all.end(), [&](const TierCoverage& tier) { return tier.tier == name; })) continue;
+    throw InputError({"--tier"}, fmt::format("the matrix has no rows in '{}'", name),
+                     "its tiers are " + list_in_words(project.matrix.tiers));
+  }
+  for (auto& tier : all) measure_tier(project, tier);
+  return all;
+}
+
+}  // namespace cumatrix::matrix
