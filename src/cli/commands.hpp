@@ -18,8 +18,8 @@ Subcommand completions_command();
 /// In the order of the help.
 inline std::vector<Subcommand> all_commands() {
   return {
-      list_command(), plan_command(),   explain_command(),
-      gate_command(), report_command(), cover_command(), completions_command(),
+      list_command(),   plan_command(),  explain_command(),     gate_command(),
+      report_command(), cover_command(), completions_command(),
   };
 }
 

@@ -16,12 +16,15 @@ Subcommand cover_command() {
     std::string out;
   };
   auto given = std::make_shared<Arguments>();
-  Subcommand command{.name = "cover",
-                     .summary = "Show which pairs of values a tier misses, and which rows it could do without",
-                     .examples = {"cumatrix cover --tier pull-request", "cumatrix cover --rows smaller --out smaller.yml"}};
+  Subcommand command{
+      .name = "cover",
+      .summary = "Show which pairs of values a tier misses, and which rows it could do without",
+      .examples = {"cumatrix cover --tier pull-request", "cumatrix cover --rows smaller --out smaller.yml"}};
   command.list("--tier", "NAME,...", given->tiers, "Only these tiers");
-  command.option("--strength", "N", given->strength, "Values in a combination, by default 2").choices = {"1", "2", "3", "4"};
-  command.option("--rows", "WHICH", given->rows, "Print a matrix of plain rows instead").choices = {"current", "smaller", "complete"};
+  command.option("--strength", "N", given->strength, "Values in a combination, by default 2").choices = {
+      "1", "2", "3", "4"};
+  command.option("--rows", "WHICH", given->rows, "Print a matrix of plain rows instead").choices = {
+      "current", "smaller", "complete"};
   command.option("--format", "NAME", given->format, "The form of the output").choices = {"table", "json"};
   command.option("--out", "FILE", given->out, "Write it here instead of stdout");
   given->files.add_to(command);

@@ -67,7 +67,7 @@ void add_output_options(Subcommand& command, report::Output& output, std::vector
 }
 
 void write_output(const std::string& file, const std::string& text) {
-  if (file.empty()) return write_to(Stream::out, text);
+  if (file.empty()) return write_to(Stream::out, github::for_log(text));
   write_file(file, text);
 }
 

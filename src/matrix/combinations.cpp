@@ -15,12 +15,13 @@ constexpr std::size_t k_max_completion_steps = 1'000'000;
 
 InputError too_large_to_cover(const CoverModel& model) {
   return {model.location,
-          fmt::format("this asks to cover more than {} combinations, or {} sets of axes", k_max_combinations, k_max_axis_sets),
+          fmt::format("this asks to cover more than {} combinations, or {} sets of axes", k_max_combinations,
+                      k_max_axis_sets),
           "lower the strength, or keep the high one for a group of a few axes"};
 }
 
-void add_subsets(const CoverModel& model, const std::vector<std::size_t>& axes, std::size_t from, std::size_t size,
-                 std::vector<int>& chosen, std::set<std::vector<int>>& subsets) {
+void add_subsets(const CoverModel& model, const std::vector<std::size_t>& axes, std::size_t from,
+                 std::size_t size, std::vector<int>& chosen, std::set<std::vector<int>>& subsets) {
   if (chosen.size() == size) {
     subsets.insert(chosen);
     if (subsets.size() > k_max_axis_sets) throw too_large_to_cover(model);
@@ -74,7 +75,9 @@ std::vector<int> Combinations::numbers_in(const Picks& row) const {
 
 std::size_t Combinations::set_of(int number) const {
   const auto before = [](int wanted, const AxisSet& set) { return wanted < set.first; };
-  return static_cast<std::size_t>(std::upper_bound(m_sets.begin(), m_sets.end(), number, before) - m_sets.begin()) - 1;
+  return static_cast<std::size_t>(std::upper_bound(m_sets.begin(), m_sets.end(), number, before) -
+                                  m_sets.begin()) -
+         1;
 }
 
 CoverModel::Combination Combinations::at(int number) const {
@@ -101,7 +104,9 @@ AllowedRows::AllowedRows(const CoverModel& model) : m_model(model) {
 }
 
 bool AllowedRows::permits(const Picks& row, int axis, int value) const {
-  const auto is_held = [&](const std::pair<int, int>& pick) { return pick.first == axis || row[pick.first] == pick.second; };
+  const auto is_held = [&](const std::pair<int, int>& pick) {
+    return pick.first == axis || row[pick.first] == pick.second;
+  };
   const auto& suspects = m_by_value[axis][value];
   return std::none_of(suspects.begin(), suspects.end(), [&](const CoverModel::Combination* forbidden) {
     return std::all_of(forbidden->begin(), forbidden->end(), is_held);
@@ -111,7 +116,8 @@ bool AllowedRows::permits(const Picks& row, int axis, int value) const {
 bool AllowedRows::complete(Picks& row, const Picks& hint) const {
   const auto is_refused = [&](int axis) { return row[axis] != k_no_pick && !permits(row, axis, row[axis]); };
   std::size_t steps = 0;
-  return !m_none && std::none_of(m_bound_axes.begin(), m_bound_axes.end(), is_refused) && fill(row, hint, steps);
+  return !m_none && std::none_of(m_bound_axes.begin(), m_bound_axes.end(), is_refused) &&
+         fill(row, hint, steps);
 }
 
 bool AllowedRows::can_hold(const CoverModel::Combination& combination) const {
@@ -124,7 +130,8 @@ bool AllowedRows::can_hold(const CoverModel::Combination& combination) const {
 /// Backtracks, always on the open axis with the fewest values left, so that dead ends show early.
 bool AllowedRows::fill(Picks& row, const Picks& hint, std::size_t& steps) const {
   if (++steps > k_max_completion_steps) {
-    throw InputError(m_model.location, "the excludes are too entangled to tell which rows they allow", "split the block");
+    throw InputError(m_model.location, "the excludes are too entangled to tell which rows they allow",
+                     "split the block");
   }
   int tightest = k_no_pick;
   std::vector<int> fewest, values;

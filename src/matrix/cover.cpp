@@ -55,7 +55,9 @@ Coverage coverage_of(const CoverModel& model) {
   }
   for (auto place = model.given.size(); place-- > 0;) {
     const auto numbers = combinations.numbers_in(model.given[place]);
-    if (std::any_of(numbers.begin(), numbers.end(), [&](int number) { return number >= 0 && holders[number] == 1; })) continue;
+    if (std::any_of(numbers.begin(), numbers.end(),
+                    [&](int number) { return number >= 0 && holders[number] == 1; }))
+      continue;
     for (const int number : numbers) {
       if (number >= 0) --holders[number];
     }

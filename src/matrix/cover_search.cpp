@@ -19,8 +19,14 @@ constexpr double k_any_cost = std::numeric_limits<double>::infinity();
 
 }  // namespace
 
-CoverSearch::CoverSearch(const CoverModel& model, const Combinations& combinations, const std::vector<bool>& needed)
-    : m_model(model), m_combinations(combinations), m_allowed(model), m_random(1), m_holders(needed.size(), 2), m_lost_place(needed.size()) {
+CoverSearch::CoverSearch(const CoverModel& model, const Combinations& combinations,
+                         const std::vector<bool>& needed)
+    : m_model(model),
+      m_combinations(combinations),
+      m_allowed(model),
+      m_random(1),
+      m_holders(needed.size(), 2),
+      m_lost_place(needed.size()) {
   std::vector<std::size_t> needed_by_set(combinations.sets().size());
   for (int number = 0; number < combinations.size(); ++number) {
     if (!needed[number]) continue;
@@ -46,7 +52,8 @@ void CoverSearch::release(int number) {
 }
 
 void CoverSearch::add_row(const Picks& picks) {
-  m_rows.push_back({picks, m_combinations.numbers_in(picks), std::vector<long long>(picks.size(), -k_tabu_moves)});
+  m_rows.push_back(
+      {picks, m_combinations.numbers_in(picks), std::vector<long long>(picks.size(), -k_tabu_moves)});
   for (const int number : m_rows.back().numbers) hold(number);
 }
 
@@ -123,7 +130,8 @@ void CoverSearch::add_greedy_row() {
   for (int axis = 0; axis < std::ssize(picks); ++axis) {
     int best = row.picks[axis], best_gain = 0;
     for (int value = 0; value < m_model.sizes[axis]; ++value) {
-      if (const int gain = gain_of(row, axis, value); gain > best_gain && m_allowed.permits(row.picks, axis, value)) {
+      if (const int gain = gain_of(row, axis, value);
+          gain > best_gain && m_allowed.permits(row.picks, axis, value)) {
         best = value;
         best_gain = gain;
       }
@@ -145,7 +153,9 @@ void CoverSearch::move(double cost_limit) {
   ++m_moves;
   const auto wanted = m_combinations.at(m_lost[below(m_lost.size())]);
   const double slack = cost_limit == k_any_cost ? k_any_cost : cost_limit - total_cost();
-  const auto affordable = [&](const Picks& old, const Picks& next) { return cost_of(next) - cost_of(old) <= slack; };
+  const auto affordable = [&](const Picks& old, const Picks& next) {
+    return cost_of(next) - cost_of(old) <= slack;
+  };
   WorkingRow* best = nullptr;
   std::pair<int, int> best_change;
   std::pair<int, long long> best_score;
@@ -157,7 +167,9 @@ void CoverSearch::move(double cost_limit) {
       if (row.picks[pick.first] != pick.second && ++differences == 1) change = pick;
     }
     const auto [axis, value] = change;
-    if (differences != 1 || m_moves - row.changed_at[axis] < k_tabu_moves || !m_allowed.permits(row.picks, axis, value)) continue;
+    if (differences != 1 || m_moves - row.changed_at[axis] < k_tabu_moves ||
+        !m_allowed.permits(row.picks, axis, value))
+      continue;
     if (slack != k_any_cost) {
       Picks next = row.picks;
       next[axis] = value;
@@ -207,7 +219,9 @@ void CoverSearch::lower_costs() {
     for (int axis = 0; axis < std::ssize(m_model.costs); ++axis) {
       const auto& costs = m_model.costs[axis];
       for (int value = 0; value < std::ssize(costs); ++value) {
-        if (costs[value] >= costs[m_rows[place].picks[axis]] || !m_allowed.permits(m_rows[place].picks, axis, value)) continue;
+        if (costs[value] >= costs[m_rows[place].picks[axis]] ||
+            !m_allowed.permits(m_rows[place].picks, axis, value))
+          continue;
         const auto last_good = snapshot();
         const double limit = total_cost() - 1;
         set(m_rows[place], axis, value);

@@ -10,8 +10,8 @@ namespace cumatrix::matrix {
 
 /// Local search for few rows that hold the needed combinations. It drops a row, then mends one lost
 /// combination a move, until none is lost or its effort is spent. Now and then it takes
-/// a move that loses more than it mends, which gets it out of dead ends. Effort is counted in steps and never in time, so the
-/// result is the same on every host.
+/// a move that loses more than it mends, which gets it out of dead ends. Effort is counted in steps and never
+/// in time, so the result is the same on every host.
 class CoverSearch {
 public:
   /// `needed` is by number. Allowed rows must be able to hold all that it marks.

@@ -14,9 +14,10 @@ namespace {
 constexpr std::string_view k_env_prefix = "ENV.";
 
 /// Keys whose values go together only as some row already has them.
-const std::vector<std::vector<std::string>> k_bundles{{"ARCH", "GPU", "GPU_COUNT", "DRIVER", "DRIVER_MODE", "FLAVOR"},
-                                                      {"MODE", "TORCH_VER", "TORCH_CUDA"},
-                                                      {"TORCH_CUDA", "CUDA_VER"}};
+const std::vector<std::vector<std::string>> k_bundles{
+    {"ARCH", "GPU", "GPU_COUNT", "DRIVER", "DRIVER_MODE", "FLAVOR"},
+    {"MODE", "TORCH_VER", "TORCH_CUDA"},
+    {"TORCH_CUDA", "CUDA_VER"}};
 
 KeyValues flattened(const Row& row) {
   KeyValues all = row.keys;
@@ -69,7 +70,8 @@ public:
     for (const auto& [name, value] : values) {
       const auto axis = std::find(m_keys.begin(), m_keys.end(), name) - m_keys.begin();
       if (axis == std::ssize(m_keys)) return std::nullopt;
-      const auto pick = std::find(m_values[axis].begin(), m_values[axis].end(), value) - m_values[axis].begin();
+      const auto pick =
+          std::find(m_values[axis].begin(), m_values[axis].end(), value) - m_values[axis].begin();
       if (pick == std::ssize(m_values[axis])) return std::nullopt;
       combination.emplace_back(static_cast<int>(axis), static_cast<int>(pick));
     }
@@ -84,7 +86,9 @@ public:
       for (std::size_t axis = 0; axis < picks.size(); ++axis) {
         const bool in_env = m_keys[axis].starts_with(k_env_prefix);
         const auto& value = m_values[axis][picks[axis]];
-        if (!value.empty()) (in_env ? row.env : row.keys).emplace_back(m_keys[axis].substr(in_env ? k_env_prefix.size() : 0), value);
+        if (!value.empty())
+          (in_env ? row.env : row.keys)
+              .emplace_back(m_keys[axis].substr(in_env ? k_env_prefix.size() : 0), value);
       }
     }
     return result;
@@ -106,7 +110,9 @@ private:
   void forbid_unseen(const std::vector<std::string>& bundle, CoverModel& model) const {
     std::vector<CoverModel::Combination> beginnings(rows.size());
     for (int axis = 0; axis < std::ssize(m_keys); ++axis) {
-      const auto is_named = [&](const std::string& name) { return m_keys[axis] == name || m_keys[axis] == std::string(k_env_prefix) + name; };
+      const auto is_named = [&](const std::string& name) {
+        return m_keys[axis] == name || m_keys[axis] == std::string(k_env_prefix) + name;
+      };
       if (std::none_of(bundle.begin(), bundle.end(), is_named)) continue;
       const std::set<CoverModel::Combination> before(beginnings.begin(), beginnings.end());
       for (std::size_t i = 0; i < rows.size(); ++i) beginnings[i].emplace_back(axis, rows[i][axis]);
@@ -125,14 +131,17 @@ private:
 };
 
 /// What the hardware, or an exclude in one of the tier's blocks, rules out.
-std::vector<KeyValues> ruled_out(const config::Project& project, const TierCoverage& tier, const TierSpace& space) {
+std::vector<KeyValues> ruled_out(const config::Project& project, const TierCoverage& tier,
+                                 const TierSpace& space) {
   std::vector<KeyValues> all;
   for (const auto& cuda : space.values_of("CUDA_VER")) {
     for (const char* key : {"GPU", "DRIVER"}) {
       for (const auto& value : space.values_of(key)) {
         const MatrixEntry entry{.os = tier.os, .row = {{{"CUDA_VER", cuda}, {key, value}}}};
-        const auto findings = check_hardware(Declared::of(entry, project.rules.hardware), project.rules.hardware);
-        if (std::any_of(findings.begin(), findings.end(), [](const auto& f) { return f.impossible; })) all.push_back(entry.row.keys);
+        const auto findings =
+            check_hardware(Declared::of(entry, project.rules.hardware), project.rules.hardware);
+        if (std::any_of(findings.begin(), findings.end(), [](const auto& f) { return f.impossible; }))
+          all.push_back(entry.row.keys);
       }
     }
   }
@@ -142,7 +151,8 @@ std::vector<KeyValues> ruled_out(const config::Project& project, const TierCover
       for (const auto& combination : forbidden_by(project, block, exclude)) {
         auto& values = all.emplace_back();
         for (const auto& [axis, value] : combination) {
-          for (auto& pair : flattened(block.product->axes[axis].values[value])) values.push_back(std::move(pair));
+          for (auto& pair : flattened(block.product->axes[axis].values[value]))
+            values.push_back(std::move(pair));
         }
         if (values.empty()) all.pop_back();
       }
@@ -179,11 +189,13 @@ std::vector<TierCoverage> cover_tiers(const config::Project& project, const std:
   std::vector<TierCoverage> all;
   for (auto& entry : expand(project)) {
     if (!tiers.empty() && std::find(tiers.begin(), tiers.end(), entry.tier) == tiers.end()) continue;
-    if (all.empty() || all.back().os != entry.os || all.back().tier != entry.tier) all.push_back({entry.os, entry.tier, strength});
+    if (all.empty() || all.back().os != entry.os || all.back().tier != entry.tier)
+      all.push_back({entry.os, entry.tier, strength});
     all.back().rows.push_back(std::move(entry));
   }
   for (const auto& name : tiers) {
-    if (std::any_of(all.begin(), all.end(), [&](const TierCoverage& tier) { return tier.tier == name; })) continue;
+    if (std::any_of(all.begin(), all.end(), [&](const TierCoverage& tier) { return tier.tier == name; }))
+      continue;
     throw InputError({"--tier"}, fmt::format("the matrix has no rows in '{}'", name),
                      "its tiers are " + list_in_words(project.matrix.tiers));
   }

@@ -34,7 +34,8 @@ std::string missing_lines(const std::vector<KeyValues>& missing) {
   std::vector<std::pair<std::string, std::vector<std::string>>> lines;
   for (const auto& combination : missing) {
     std::string start;
-    for (const auto& pair : combination) start += pair.first + " " + (&pair == &combination.back() ? "" : shown(pair.second) + " with ");
+    for (const auto& pair : combination)
+      start += pair.first + " " + (&pair == &combination.back() ? "" : shown(pair.second) + " with ");
     if (lines.empty() || lines.back().first != start) lines.push_back({start, {}});
     lines.back().second.push_back(shown(combination.back().second));
   }
@@ -49,12 +50,14 @@ std::string coverage_as_text(const std::vector<TierCoverage>& tiers) {
   std::vector<std::string> sections;
   for (const auto& tier : tiers) {
     const auto noun = tier.strength == 2 ? "pair" : fmt::format("{}-way combination", tier.strength);
-    auto& text = sections.emplace_back(fmt::format("{}, {}: {} of {} in {}\n", tier.tier, tier.os, tier.allowed - tier.missing.size(),
-                                                   count_of(tier.allowed, "allowed " + noun), count_of(tier.rows.size(), "row")));
+    auto& text = sections.emplace_back(
+        fmt::format("{}, {}: {} of {} in {}\n", tier.tier, tier.os, tier.allowed - tier.missing.size(),
+                    count_of(tier.allowed, "allowed " + noun), count_of(tier.rows.size(), "row")));
     if (!tier.keys.empty()) text += "  of " + list_in_words(tier.keys) + "\n";
     if (!tier.missing.empty()) {
       text += "  No row has\n" + missing_lines(tier.missing);
-      text += fmt::format("  {} would hold them all (--rows complete)\n", count_of(tier.to_add.size(), "more row"));
+      text += fmt::format("  {} would hold them all (--rows complete)\n",
+                          count_of(tier.to_add.size(), "more row"));
     }
     if (!tier.spare_rows.empty()) text += fmt::format("  No {} is lost without\n", noun);
     for (const auto place : tier.spare_rows) {
@@ -63,7 +66,8 @@ std::string coverage_as_text(const std::vector<TierCoverage>& tiers) {
       text += fmt::format("    {}: {}\n", tier.rows[place].origin.to_string(), join(values, " "));
     }
     if (tier.smaller.size() < tier.rows.size()) {
-      text += fmt::format("  {} would hold the same {}s (--rows smaller)\n", count_of(tier.smaller.size(), "row"), noun);
+      text += fmt::format("  {} would hold the same {}s (--rows smaller)\n",
+                          count_of(tier.smaller.size(), "row"), noun);
     }
   }
   return join(sections, "\n");
@@ -82,9 +86,16 @@ std::string coverage_as_json(const std::vector<TierCoverage>& tiers) {
   for (const auto& tier : tiers) {
     std::vector<Location> spare;
     for (const auto place : tier.spare_rows) spare.push_back(tier.rows[place].origin);
-    all.push_back({{"os", tier.os}, {"tier", tier.tier}, {"strength", tier.strength}, {"keys", tier.keys},
-                   {"rows", tier.rows.size()}, {"allowed", tier.allowed}, {"missing", json::write(tier.missing)},
-                   {"spare_rows", json::write(spare)}, {"smaller", rows_json(tier.smaller)}, {"to_add", rows_json(tier.to_add)}});
+    all.push_back({{"os", tier.os},
+                   {"tier", tier.tier},
+                   {"strength", tier.strength},
+                   {"keys", tier.keys},
+                   {"rows", tier.rows.size()},
+                   {"allowed", tier.allowed},
+                   {"missing", json::write(tier.missing)},
+                   {"spare_rows", json::write(spare)},
+                   {"smaller", rows_json(tier.smaller)},
+                   {"to_add", rows_json(tier.to_add)}});
   }
   return json::dump({{"schema", 1}, {"tiers", all}}, 2) + "\n";
 }
