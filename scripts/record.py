@@ -46,7 +46,8 @@ def files_of(project: str) -> list[File]:
         link = line.lstrip().startswith(("Found link", "Skipping link")) and LOGGED_LINK.search(line)
         if link and OF_USE.search(link["name"]):
             name = unquote(link["name"])
-            yanked: bool | str = True if link["yanked"] == "<none given>" else link["yanked"] or False
+            reason = re.sub(r"\w+://\S+", "[link]", link["yanked"] or "")  # we ship no addresses
+            yanked: bool | str = True if reason == "<none given>" else reason or False
             files[name] = File(name, sha256="", python=link["python"], yanked=yanked)
     return list(files.values())
 
