@@ -11,15 +11,17 @@ Subcommand list_command();
 Subcommand plan_command();
 Subcommand explain_command();
 Subcommand gate_command();
+Subcommand run_command();
 Subcommand report_command();
 Subcommand cover_command();
+Subcommand doctor_command();
 Subcommand completions_command();
 
 /// In the order of the help.
 inline std::vector<Subcommand> all_commands() {
   return {
-      list_command(),   plan_command(),  explain_command(),     gate_command(),
-      report_command(), cover_command(), completions_command(),
+      list_command(),   plan_command(),  explain_command(), gate_command(),        run_command(),
+      report_command(), cover_command(), doctor_command(),  completions_command(),
   };
 }
 

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cumatrix/index/client.hpp"
+#include "cumatrix/model/cell.hpp"
+#include "cumatrix/model/index_addresses.hpp"
+#include "cumatrix/model/result.hpp"
+
+namespace cumatrix::run {
+
+struct Options {
+  Path results = "results";
+  std::string python;        ///< A path or a name on PATH; empty to find one of the cell's version.
+  bool existing = false;     ///< Check and use the environment of `python` as it is.
+  std::string installer;     ///< "uv" or "pip"; empty for uv where there is one.
+  Path cuda_home;            ///< Empty for CUDA_HOME, then CUDA_PATH.
+  std::vector<Path> wheels;  ///< Folders in which a planned file is looked for before its index.
+  Path keep;                 ///< Work in a folder under this one, and leave it there.
+  bool stand_in = false;     ///< Let this machine's GPU and driver stand in for the declared ones.
+  bool offline = false;
+  IndexAddresses addresses;
+  std::optional<std::uint64_t> seed;
+  std::vector<std::string> command;  ///< The words that run this plan again, less --cell.
+};
+
+/// Installs and tests a ready cell, with its log on stderr. Its result is on disk from the start, and is
+/// brought up to date after each step. Call catch_interrupts() first.
+Result run_cell(const Cell& cell, const Options& options, index::Client& client);
+
+struct Session {
+  std::vector<Result> results;
+  ExitCode code = ExitCode::ok;
+};
+
+/// Runs the cells in turn, and refuses each that is not ready. Throws InputError before anything runs if
+/// a cell was not planned, or was edited since.
+Session run_cells(const std::vector<Cell>& cells, const Options& options, index::Client& client);
+
+/// The same for those that this machine fits. If there is none, it names the nearest, and runs that one
+/// only with Options::stand_in.
+Session run_cells_here(const std::vector<Cell>& cells, const Options& options, index::Client& client);
+
+/// A few lines a cell. `format` is "table" or "json".
+std::string summarize(const std::vector<Result>& results, std::string_view format);
+
+}  // namespace cumatrix::run

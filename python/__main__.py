@@ -1,0 +1,15 @@
+"""What `cumatrix run` does inside a cell's interpreter. It needs only the standard library."""
+
+import importlib
+import sys
+
+COMMANDS = {
+    "inventory": "inventory",
+    "check": "supervisor",
+    "work": "worker",
+    "default-stream": "default_stream",
+}
+
+if __name__ == "__main__":
+    # Only the module asked for is loaded, so that a Python too old for the rest can still name itself.
+    importlib.import_module("cumatrix_probe." + COMMANDS[sys.argv[1]]).main(*sys.argv[2:])

@@ -1,0 +1,50 @@
+"""The null stream of cuda-bindings means what its variable asks for."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+from .bindings import call, driver, use_first_gpu
+from .check import Check, Failure, own_command
+
+VARIABLE = "CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM"
+STREAMS = {"legacy": 1, "per-thread": 2}
+
+
+def default_stream() -> str:
+    use_first_gpu()
+    ids = {int(call(driver.cuStreamGetId, handle)): name for name, handle in STREAMS.items()}
+    return ids.get(int(call(driver.cuStreamGetId, 0)), "another")
+
+
+def default_stream_with(value: str | None) -> str:
+    """The bindings read the variable once, so each value needs a process."""
+    variables = {name: text for name, text in os.environ.items() if name != VARIABLE}
+    if value is not None:
+        variables[VARIABLE] = value
+    done = subprocess.run(
+        own_command("default-stream"), env=variables, capture_output=True, text=True, check=False
+    )
+    lines = (done.stderr if done.returncode else done.stdout).splitlines()
+    return lines[-1] if lines else f"unknown (exit code {done.returncode})"
+
+
+def check_default_stream(check: Check) -> None:
+    own = os.environ.get(VARIABLE)
+    others = [value for value in (None, "0", "1") if value != own]
+    with ThreadPoolExecutor() as pool:
+        asked = pool.map(default_stream_with, others)
+        found = {own: default_stream(), **dict(zip(others, asked, strict=True))}
+    check.notes["in this cell"] = found[own]
+    for value, stream in found.items():
+        wanted = "legacy" if value in (None, "", "0") else "per-thread"
+        check.cases += 1
+        if stream != wanted:
+            setting = f"{VARIABLE} unset" if value is None else f"{VARIABLE}={value}"
+            raise Failure(f"with {setting} the default stream is {stream}, not {wanted}")
+
+
+def main() -> None:
+    print(default_stream())

@@ -1,0 +1,59 @@
+#include "cumatrix/run/doctor.hpp"
+
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "cli/options.hpp"
+#include "cumatrix/base/system.hpp"
+#include "cumatrix/github/log.hpp"
+#include "cumatrix/matrix/expand.hpp"
+
+namespace cumatrix::cli {
+namespace {
+
+struct DoctorArguments {
+  FileOptions files;
+  SelectionOptions cells;
+  IndexOptions index{.retry_for = "3s"};
+  run::Options options;
+  std::string cuda_home;
+  std::string format = "table";
+};
+
+std::vector<Cell> cells_to_hold_against_machine(const DoctorArguments& given) {
+  auto paths = given.files.paths();
+  paths.needs_matrix = false;
+  const auto project = config::load_project(paths);
+  auto warnings = project.warnings;
+  auto cells = matrix::make_cells(project, {}, warnings);
+  return cells.empty() ? cells : matrix::select(project, std::move(cells), given.cells.selection);
+}
+
+}  // namespace
+
+Subcommand doctor_command() {
+  auto given = std::make_shared<DoctorArguments>();
+  Subcommand command{.name = "doctor",
+                     .summary = "Say what this machine has, and which cells it fits",
+                     .examples = {"cumatrix doctor", "cumatrix doctor --tier nightly --format json"}};
+  command.option("--cuda-home", "DIR", given->cuda_home,
+                 "The toolkit of LOCAL_CTK cells; default: CUDA_HOME");
+  command.option("--format", "NAME", given->format, "The form of the output").choices = {"table", "json"};
+  given->files.add_to(command);
+  given->cells.add_to(command);
+  given->index.add_to(command);
+  command.action = [given] {
+    given->options.cuda_home = given->cuda_home;
+    given->options.offline = given->index.offline;
+    given->options.addresses = given->index.addresses();
+    auto asking = given->index.client_options();
+    asking.refresh = true;
+    index::Client client(asking);
+    const auto cells = cells_to_hold_against_machine(*given);
+    write_to(Stream::out, github::for_log(run::diagnose(cells, given->options, client, given->format)));
+    return ExitCode::ok;
+  };
+  return command;
+}
+
+}  // namespace cumatrix::cli

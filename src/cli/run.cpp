@@ -1,0 +1,143 @@
+#include "cumatrix/run/run.hpp"
+
+#include <fmt/format.h>
+
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "cli/planning.hpp"
+#include "cumatrix/base/system.hpp"
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/github/log.hpp"
+
+namespace cumatrix::cli {
+namespace {
+
+struct RunArguments {
+  PlanOptions planning;
+  run::Options options;
+  std::string plan;
+  std::string results = "results";
+  std::string cuda_home;
+  std::string keep;
+  std::string seed;
+  std::string format = "table";
+  std::string out;
+  bool here = false;
+};
+
+/// Files are found by name and hash, so the source of a folder does not matter here.
+Path wheel_folder_of(const std::string& typed) {
+  const auto equals = typed.find_first_of("=/\\");
+  return equals != std::string::npos && typed[equals] == '=' ? typed.substr(equals + 1) : typed;
+}
+
+/// Addresses are left out, since they may hold credentials.
+std::vector<std::string> words_that_repeat(const RunArguments& given) {
+  std::vector<std::string> words{"cumatrix", "run", "--plan", given.plan};
+  for (const auto& folder : given.planning.install.wheels) words.insert(words.end(), {"--wheels", folder});
+  if (!given.options.python.empty()) words.insert(words.end(), {"--python", given.options.python});
+  if (given.options.existing) words.emplace_back("--existing");
+  if (!given.cuda_home.empty()) words.insert(words.end(), {"--cuda-home", given.cuda_home});
+  return words;
+}
+
+run::Options run_options_of(const RunArguments& given) {
+  run::Options options = given.options;
+  options.results = given.results;
+  options.cuda_home = given.cuda_home;
+  options.keep = given.keep;
+  options.offline = given.planning.index.offline;
+  options.addresses = given.planning.index.addresses();
+  options.command = words_that_repeat(given);
+  for (const auto& typed : given.planning.install.wheels) options.wheels.push_back(wheel_folder_of(typed));
+  if (given.seed.empty()) return options;
+  const auto seed = parse_integer(given.seed);
+  if (!seed || *seed < 0)
+    throw InputError({"--seed"}, fmt::format("'{}' is not a whole number from 0", given.seed));
+  options.seed = *seed;
+  return options;
+}
+
+std::vector<Cell> cells_of_saved_plan(const RunArguments& given) {
+  const auto& install = given.planning.install;
+  if (!install.requirements.empty() || !install.constraints.empty() || install.prereleases ||
+      !install.resolution.empty() || !install.exclude_newer.empty()) {
+    throw InputError({"--plan"},
+                     "its files are settled, so options that change a resolution cannot go with it",
+                     "give them to 'cumatrix plan'");
+  }
+  auto cells = load_plan(given.plan).cells;
+  if (cells.empty()) throw InputError({given.plan}, "this plan has no cells");
+  // Only --where can name what the three files define.
+  const auto& selection = given.planning.cells.selection;
+  const auto project =
+      selection.where.empty() ? config::Project{} : config::load_project(given.planning.files.paths());
+  return matrix::select(project, std::move(cells), selection);
+}
+
+void require_choice(const RunArguments& given, std::size_t cells) {
+  if (cells == 1 || given.here || !given.planning.cells.selection.to_string().empty()) return;
+  throw InputError({}, fmt::format("there are {} cells, and none was chosen", cells),
+                   "give --cell ID or --here");
+}
+
+/// The plan is saved beside the results, for `report`.
+std::vector<Cell> cells_planned_now(RunArguments& given) {
+  Planning planning(given.planning);
+  Plan plan = planning.list();
+  require_choice(given, plan.cells.size());
+  planning.planner.plan(plan);
+  planning.finish(plan);
+  given.plan = (Path(given.results) / "plan.json").generic_string();
+  write_file(given.plan, plan_to_json(plan));
+  return plan.cells;
+}
+
+ExitCode run_as_given(RunArguments& given) {
+  const auto cells = given.plan.empty() ? cells_planned_now(given) : cells_of_saved_plan(given);
+  require_choice(given, cells.size());
+  const run::Options options = run_options_of(given);
+  index::Client client(given.planning.index.client_options());
+  catch_interrupts();
+  const auto session = (given.here ? run::run_cells_here : run::run_cells)(cells, options, client);
+  const std::string summary = run::summarize(session.results, given.format);
+  if (given.out.empty()) {
+    write_to(Stream::out, github::for_log(summary));
+  } else {
+    write_file(given.out, summary);
+  }
+  return session.code;
+}
+
+}  // namespace
+
+Subcommand run_command() {
+  auto given = std::make_shared<RunArguments>();
+  Subcommand command{.name = "run",
+                     .summary = "Install a planned cell on this machine and test it",
+                     .examples = {"cumatrix run --plan plan.json --cell 3f9a1c07 --results results",
+                                  "cumatrix run --here --wheels dist"}};
+  command.option("--plan", "FILE", given->plan, "Without it, plan first and save that beside the results");
+  command.option("--results", "DIR", given->results, "Where each attempt gets a folder; default: results");
+  command.flag("--here", given->here, "Run the cells that this machine fits");
+  command.flag("--stand-in", given->options.stand_in, "Let this GPU stand in for the cell's, marked as such");
+  command.option("--python", "EXE", given->options.python,
+                 "Else one of the cell's version on PATH, else uv's");
+  command.flag("--existing", given->options.existing,
+               "Install nothing: check and use that Python's environment");
+  command.option("--installer", "NAME", given->options.installer, "Default: uv, else pip").choices = {"uv",
+                                                                                                      "pip"};
+  command.option("--cuda-home", "DIR", given->cuda_home,
+                 "The toolkit of LOCAL_CTK cells; default: CUDA_HOME");
+  command.option("--keep", "DIR", given->keep, "Leave each cell's environment in DIR/ID/env");
+  command.option("--seed", "N", given->seed, "For the suite's cases");
+  given->planning.add_to(command);
+  command.section = "Output";
+  command.option("--format", "NAME", given->format, "The form of the summary").choices = {"table", "json"};
+  command.option("--out", "FILE", given->out, "Write it here instead of stdout");
+  command.action = [given] { return run_as_given(*given); };
+  return command;
+}
+
+}  // namespace cumatrix::cli

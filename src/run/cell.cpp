@@ -1,0 +1,219 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/model/machine_fit.hpp"
+#include "run/fit.hpp"
+#include "run/halt.hpp"
+#include "run/job.hpp"
+#include "run/suite.hpp"
+
+namespace cumatrix::run {
+namespace {
+
+/// Makes the attempt's folder. Earlier ones stay, so that a report can tell a flaky cell.
+Path claim_attempt(const Path& cell_folder, int& attempt) {
+  constexpr std::string_view k_prefix = "attempt-";
+  const auto number = [](std::string_view text) {
+    return static_cast<int>(std::clamp(parse_integer(text).value_or(0), 0LL, 1'000'000LL));
+  };
+  std::filesystem::create_directories(cell_folder);
+  attempt = std::max(1, number(environment_variable("GITHUB_RUN_ATTEMPT").value_or("")));
+  for (const auto& entry : std::filesystem::directory_iterator(cell_folder)) {
+    const std::string name = entry.path().filename().string();
+    if (name.starts_with(k_prefix)) attempt = std::max(attempt, number(name.substr(k_prefix.size())) + 1);
+  }
+  for (;; ++attempt) {
+    Path folder = cell_folder / fmt::format("{}{}", k_prefix, attempt);
+    if (std::filesystem::create_directory(folder)) return folder;
+  }
+}
+
+Interpreter suitable_interpreter(const std::string& executable, const Job& job) {
+  auto found = inspect_interpreter(executable, job.space);
+  if (const auto* reason = std::get_if<std::string>(&found)) {
+    throw Halt(RunOutcome::failed, fmt::format("{} is no Python that works: it {}", executable, *reason));
+  }
+  auto& interpreter = std::get<Interpreter>(found);
+  if (!interpreter.suits(job.cell.target)) {
+    throw Halt(
+        RunOutcome::failed,
+        fmt::format("the cell wants cpython {} for {}, and {} is {}", job.cell.target.python.to_string(),
+                    job.cell.target.platform.name(), executable, interpreter.describe()));
+  }
+  return std::move(interpreter);
+}
+
+void make_environment(Job& job) {
+  const Options& options = job.options;
+  const auto base = options.python.empty() ? find_interpreter(job.cell.target, job.space)
+                                           : suitable_interpreter(options.python, job);
+  if (!base && (options.installer == "pip" || !uv_may_download(options.offline))) {
+    throw Halt(RunOutcome::bad_runner, fmt::format("the cell wants Python {}, and there is none on PATH or "
+                                                   "to be had from uv; give one with --python",
+                                                   job.cell.target.python.to_string()));
+  }
+  job.installer = Installer::find(options.installer, base ? base->executable : Path());
+  if (!job.installer) {
+    throw Halt(RunOutcome::bad_runner,
+               "there is no " + (options.installer.empty() ? "uv or pip" : options.installer));
+  }
+  job.result.installer = job.installer->name();
+  const std::string request = base ? base->executable.string() : uv_request(job.cell.target.python);
+  job.python = suitable_interpreter(job.installer->create_environment(request, job.space).string(), job);
+  job.space.say(fmt::format("{} in a fresh environment, with {} {}", job.python.describe(),
+                            job.installer->name(), job.installer->version()));
+}
+
+void adopt_environment(Job& job) {
+  job.python = suitable_interpreter(job.options.python.empty() ? "python" : job.options.python, job);
+  job.space.say(fmt::format("{} in {}", job.python.describe(), job.python.prefix.generic_string()));
+  const auto faults = missing_from(job.python.packages, job.cell.verdict->packages);
+  if (!faults.empty()) throw Halt(RunOutcome::failed, join(faults, "\n"));
+}
+
+void check_toolkit(Job& job) {
+  job.toolkit = Toolkit::locate(job.options.cuda_home);
+  if (const auto reason = job.toolkit.mismatch(job.cell.declared.cuda); !reason.empty()) {
+    throw Halt(RunOutcome::bad_runner, reason);
+  }
+  job.result.toolkit = job.toolkit.root.generic_string();
+  job.space.say(fmt::format("CUDA {} in {}", job.toolkit.version, job.result.toolkit));
+}
+
+void check_machine(Job& job) {
+  const auto probed = probe_machine(job.cell.env);
+  if (const auto* reason = std::get_if<std::string>(&probed)) throw Halt(RunOutcome::bad_runner, *reason);
+  const Machine& machine = job.result.machine.emplace(std::get<Machine>(probed));
+  job.space.say(fmt::format("{}, driver {}", machine.gpu, machine.driver));
+  if (job.options.stand_in && !mismatches(job.cell.declared, machine).empty()) {
+    job.result.stand_in = stand_in_for(job.cell.declared, machine);
+  }
+  if (const auto reasons = mismatches(job.declared(), machine); !reasons.empty()) {
+    throw Halt(RunOutcome::bad_runner, join(reasons, "\n"));
+  }
+}
+
+/// What is wrong with the cell is looked for before what is wrong with the GPU: a definite no outranks.
+void prepare(Job& job, index::Client& client) {
+  job.space.heading(fmt::format("{} (attempt {})", job.cell.id, job.result.attempt));
+  if (const auto reason = host_mismatch(job.cell.target); !reason.empty())
+    throw Halt(RunOutcome::bad_runner, reason);
+  if (job.options.existing) {
+    adopt_environment(job);
+  } else {
+    make_environment(job);
+    const Stopwatch clock;
+    job.files = fetch_files(job.cell, job.options, client, job.space);
+    job.result.download_seconds = clock.seconds();
+  }
+  if (job.cell.declared.local_toolkit) check_toolkit(job);
+  if (declares_hardware(job.cell.declared)) check_machine(job);
+}
+
+std::string allowance_for(const Cell& cell, const std::string& step) {
+  for (const auto& allowed : cell.allowed_failures) {
+    if (allowed.covers(step) && !allowed.expired(today())) return allowed.reason;
+  }
+  return {};
+}
+
+void conclude(Result& result) {
+  std::vector<std::string> reasons;
+  result.outcome = RunOutcome::passed;
+  for (const auto& step : result.steps) {
+    if (step.outcome == StepOutcome::passed) continue;
+    if (step.allowed.empty()) result.outcome = RunOutcome::failed;
+    if (result.outcome == RunOutcome::passed) result.outcome = RunOutcome::allowed;
+    for (const auto& line : split(step.reason, '\n')) reasons.push_back(step.id + ": " + line);
+  }
+  result.reason = join(reasons, "\n");
+}
+
+/// Keeps the result on disk true at every moment, for a job that is killed.
+class Attempt {
+public:
+  Attempt(const Cell& cell, const Options& options) : m_cell(cell), m_options(options) {
+    m_result = {.cell = cell.id, .digest = cell.verdict->digest, .started = now()};
+    for (const auto& step : cell.steps) m_result.steps.push_back({.id = step.id});
+    m_folder = claim_attempt(options.results / cell.id, m_result.attempt);
+    save_unfinished("before its first step");
+  }
+
+  Result run(index::Client& client) {
+    std::optional<Workspace> space;
+    try {
+      space.emplace(m_options.keep.empty() ? Path() : m_options.keep / m_cell.id);
+      Job job{.cell = m_cell, .options = m_options, .space = *space, .result = m_result, .folder = m_folder};
+      run_steps(job, client);
+      conclude(m_result);
+    } catch (const Halt& halt) {
+      stop(halt.outcome(), halt.what());
+    } catch (const std::exception& error) {
+      stop(RunOutcome::unknown, error.what());
+    }
+    // Before the workspace goes, which takes a while: a cancelled job has only seconds left.
+    save();
+    if (space) space->close_heading();
+    return m_result;
+  }
+
+private:
+  void run_steps(Job& job, index::Client& client) {
+    prepare(job, client);
+    m_result.python = job.python.version.to_string();
+    for (std::size_t i = 0; i < m_cell.steps.size(); ++i) {
+      m_step = &m_result.steps[i];
+      m_step_clock = {};
+      save_unfinished(fmt::format("in step '{}'", m_step->id));
+      run_step(job, m_cell.steps[i], *m_step);
+      m_result.installed.clear();
+      for (const auto& [name, package] : job.python.packages) m_result.installed[name] = package.version;
+      if (interrupted()) throw Halt(RunOutcome::cancelled, {});
+      m_step->seconds = m_step_clock.seconds();
+      if (m_step->outcome != StepOutcome::passed) m_step->allowed = allowance_for(m_cell, m_step->id);
+    }
+  }
+
+  /// Whatever went wrong after an interrupt did so because of it.
+  void stop(RunOutcome outcome, const std::string& reason) {
+    m_result.outcome = interrupted() ? RunOutcome::cancelled : outcome;
+    m_result.reason = interrupted() ? "the job was cancelled " + m_place : reason;
+    if (!m_step) return;
+    m_step->seconds = m_step_clock.seconds();
+    m_step->reason = m_result.reason;
+    m_step->outcome = outcome == RunOutcome::failed ? StepOutcome::failed : StepOutcome::not_run;
+    if (!interrupted()) return;
+    m_step->outcome = StepOutcome::cancelled;
+    m_step->checks.clear();
+  }
+
+  void save_unfinished(const std::string& place) {
+    m_place = place;
+    m_result.reason = fmt::format("the job was killed {}, or is still running", place);
+    save();
+  }
+
+  void save() {
+    m_result.seconds = m_clock.seconds();
+    write_file(m_folder / k_result_file, result_to_json(m_result));
+  }
+
+  const Cell& m_cell;
+  const Options& m_options;
+  Result m_result;
+  Path m_folder;
+  std::string m_place;
+  StepResult* m_step = nullptr;
+  Stopwatch m_clock;
+  Stopwatch m_step_clock;
+};
+
+}  // namespace
+
+Result run_cell(const Cell& cell, const Options& options, index::Client& client) {
+  return Attempt(cell, options).run(client);
+}
+
+}  // namespace cumatrix::run

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "run/workspace.hpp"
+
+namespace cumatrix::run {
+
+/// uv or pip, kept from every index and from the user's settings.
+class Installer {
+public:
+  /// `wanted` is "uv", "pip", or empty for either. `python`'s own pip is preferred to one on PATH.
+  static std::optional<Installer> find(const std::string& wanted, const Path& python);
+
+  const std::string& name() const { return m_name; }
+  const std::string& version() const { return m_version; }
+
+  /// Makes an empty environment in the workspace, and returns its interpreter. `python` is a path, or
+  /// for uv a version to download. Throws Halt.
+  Path create_environment(const std::string& python, Workspace& space) const;
+  /// Installs these wheels and nothing else, in place of any other version or build of them.
+  ProcessResult install(const std::vector<Path>& wheels, const Path& python, Workspace& space) const;
+
+private:
+  std::string m_name;
+  std::string m_version;
+  std::vector<std::string> m_command;
+};
+
+}  // namespace cumatrix::run

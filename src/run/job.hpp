@@ -1,0 +1,37 @@
+#pragma once
+
+#include "cumatrix/run/run.hpp"
+#include "run/fetch.hpp"
+#include "run/installer.hpp"
+#include "run/interpreter.hpp"
+#include "run/toolkit.hpp"
+#include "run/workspace.hpp"
+
+namespace cumatrix::run {
+
+/// One attempt at one cell, as its steps share it.
+struct Job {
+  const Cell& cell;
+  const Options& options;
+  Workspace& space;
+  Result& result;
+  Path folder;      ///< The attempt's own, under the results.
+  Toolkit toolkit;  ///< Empty unless the cell's is local.
+  FetchedFiles files;
+  std::optional<Installer> installer;  ///< Absent for an environment that already existed.
+  Interpreter python;                  ///< The environment's, as last seen.
+
+  const Declared& declared() const { return result.stand_in ? *result.stand_in : cell.declared; }
+};
+
+/// What a step's command and the suite see: ours without foreign Pythons and toolkits, then the cell's,
+/// then the step's, with the environment first on PATH.
+Environment variables_for(const Job& job, const Step& step);
+
+/// Installs, verifies, and runs the suite and the command. Throws Halt for what ends the whole cell.
+void run_step(Job& job, const Step& step, StepResult& result);
+
+/// Each way in which the environment is not as `packages` say. It may hold others too.
+std::vector<std::string> missing_from(const Distributions& installed, const std::vector<Package>& packages);
+
+}  // namespace cumatrix::run

@@ -1,0 +1,119 @@
+#include "run/junit.hpp"
+
+#include <libxml/parser.h>
+#include <libxml/tree.h>
+
+#include <cmath>
+#include <cstdlib>
+#include <limits>
+#include <memory>
+#include <set>
+
+#include "cumatrix/base/text.hpp"
+
+namespace cumatrix::run {
+namespace {
+
+bool is_element(const xmlNode* node, std::string_view name) {
+  return node->type == XML_ELEMENT_NODE && reinterpret_cast<const char*>(node->name) == name;
+}
+
+std::string take_xml_text(xmlChar* text) {
+  std::string copy = text ? reinterpret_cast<const char*>(text) : "";
+  xmlFree(text);
+  return copy;
+}
+
+std::string attribute_of(const xmlNode* node, const char* name) {
+  return take_xml_text(xmlGetProp(node, reinterpret_cast<const xmlChar*>(name)));
+}
+
+std::string message_of(const xmlNode* node) {
+  constexpr std::size_t k_longest = 500;
+  std::string message = attribute_of(node, "message");
+  if (message.empty()) message = take_xml_text(xmlNodeGetContent(node));
+  return std::string(trim(message).substr(0, k_longest));
+}
+
+TestCase read_test_case(const xmlNode* node) {
+  TestCase test{.name = attribute_of(node, "name")};
+  if (const auto group = attribute_of(node, "classname"); !group.empty())
+    test.name = group + "::" + test.name;
+  const double seconds = std::strtod(attribute_of(node, "time").c_str(), nullptr);
+  if (std::isfinite(seconds)) test.seconds = seconds;
+  // CTest and GoogleTest mark what they did not run with an attribute.
+  const auto status = attribute_of(node, "status");
+  if (status == "notrun" || status == "disabled") test.outcome = TestOutcome::skipped;
+  for (const xmlNode* child = node->children; child && test.outcome != TestOutcome::failed;
+       child = child->next) {
+    const bool failed = is_element(child, "failure") || is_element(child, "error");
+    if (!failed && !is_element(child, "skipped")) continue;
+    test.outcome = failed ? TestOutcome::failed : TestOutcome::skipped;
+    test.message = message_of(child);
+  }
+  return test;
+}
+
+std::vector<Path> entries_matching(const Path& folder, const std::string& glob) {
+  std::vector<Path> found;
+  std::error_code error;
+  if (glob == "**") {
+    found.push_back(folder);
+    const auto options = std::filesystem::directory_options::skip_permission_denied;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder, options, error)) {
+      found.push_back(entry.path());
+    }
+  } else if (glob.find_first_of("*?") == std::string::npos) {
+    found.push_back(folder / glob);
+  } else {
+    for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+      if (glob_match(glob, entry.path().filename().string())) found.push_back(entry.path());
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<TestCase> parse_junit(std::string_view xml, const std::string& file) {
+  // HUGE lifts the 10 MB limit on one test's captured output.
+  constexpr int k_options = XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING | XML_PARSE_HUGE;
+  if (xml.size() > std::numeric_limits<int>::max()) throw InputError({file}, "too large for a JUnit file");
+  const std::unique_ptr<xmlDoc, void (*)(xmlDoc*)> document(
+      xmlReadMemory(xml.data(), static_cast<int>(xml.size()), nullptr, nullptr, k_options), xmlFreeDoc);
+  if (!document) throw InputError({file}, "not well-formed XML");
+  const xmlNode* root = xmlDocGetRootElement(document.get());
+  if (!is_element(root, "testsuites") && !is_element(root, "testsuite")) {
+    throw InputError({file}, "not a JUnit file: its root is neither testsuites nor testsuite");
+  }
+  std::vector<TestCase> tests;
+  for (std::vector<const xmlNode*> pending{root}; !pending.empty();) {
+    const xmlNode* node = pending.back();
+    pending.pop_back();
+    if (is_element(node, "testcase")) {
+      tests.push_back(read_test_case(node));
+    } else if (node->type == XML_ELEMENT_NODE) {
+      for (const xmlNode* child = node->last; child; child = child->prev) pending.push_back(child);
+    }
+  }
+  return tests;
+}
+
+std::vector<Path> files_matching(const Path& folder, std::string_view glob) {
+  std::set<Path> found{folder};
+  for (const auto& part : Path(glob)) {
+    std::set<Path> deeper;
+    for (const auto& path : found) {
+      for (const auto& entry : entries_matching(path, part.string())) deeper.insert(entry);
+    }
+    found = std::move(deeper);
+  }
+  std::vector<Path> files;
+  for (const auto& path : found) {
+    if (std::error_code error; std::filesystem::is_regular_file(path, error))
+      files.push_back(path.lexically_normal());
+  }
+  return files;
+}
+
+}  // namespace cumatrix::run

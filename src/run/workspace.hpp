@@ -1,0 +1,48 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cumatrix/base/files.hpp"
+#include "cumatrix/base/process.hpp"
+#include "cumatrix/github/log.hpp"
+
+namespace cumatrix::run {
+
+/// The scratch folder and the log of one cell.
+class Workspace {
+public:
+  /// An empty `kept` gives a temporary folder.
+  explicit Workspace(const Path& kept = {});
+
+  const Path& folder() const { return m_folder; }
+  /// The archive of python/, which an interpreter runs like a script.
+  Path probe() const { return m_folder / "probe.zip"; }
+
+  void heading(std::string_view title) { m_log.open_group(title); }
+  void say(const std::string& line) { m_log.write(line + "\n"); }
+  void close_heading() { m_log.close_group(); }
+  /// Runs the command with its output going to the log. The result's `out` holds the end of that.
+  ProcessResult stream(Command command);
+
+private:
+  std::optional<TemporaryFolder> m_temporary;
+  Path m_folder;
+  github::Log m_log;
+};
+
+class Stopwatch {
+public:
+  /// To the millisecond.
+  double seconds() const;
+
+private:
+  std::chrono::steady_clock::time_point m_start = std::chrono::steady_clock::now();
+};
+
+/// "exited with 1: " and the last line that it printed.
+std::string how_it_ended(const ProcessResult& process);
+
+}  // namespace cumatrix::run
