@@ -28,7 +28,7 @@ enum Action : u16 {
   odd_of
 };
 
-// As suite/tma/job.hpp has it.
+// As src/suite/tma/copy.hpp has it.
 struct Job {
   int origin[5];
   u16 offsets[3];

@@ -26,7 +26,7 @@ target_include_directories(cumatrix_suite SYSTEM PUBLIC "${CUMATRIX_CUDA_INCLUDE
 
 # The host models set the pace of a GPU job, so they are optimised in every kind of build.
 if(NOT MSVC AND NOT CMAKE_BUILD_TYPE MATCHES "^Rel")
-  file(GLOB_RECURSE models CONFIGURE_DEPENDS *_model.cpp tma/*_cases.cpp tma/batch.cpp random.cpp)
+  file(GLOB_RECURSE models CONFIGURE_DEPENDS *_model.cpp *_cases.cpp batch.cpp rig.cpp copy.cpp random.cpp)
   set_source_files_properties(${models} PROPERTIES COMPILE_OPTIONS -O2)
 endif()
 

@@ -144,7 +144,7 @@ Compiled Compiler::compile(std::string_view source, std::string_view name,
   return {.cubin = product_of(m_library, program, "CUBIN"), .ptx = product_of(m_library, program, "PTX")};
 }
 
-std::string Compiler::image(const KernelUnit& unit, int sm) const {
+std::string Compiler::image(const KernelUnit& unit, int sm, const Path& replacements) const {
   const std::vector<int> known = targets();
   const auto above = std::upper_bound(known.begin(), known.end(), sm);
   const int target = above == known.begin() ? 0 : *std::prev(above);
@@ -154,7 +154,9 @@ std::string Compiler::image(const KernelUnit& unit, int sm) const {
   const bool runs_as_it_is = target / 10 == sm / 10;
   const std::string option =
       fmt::format("-arch={}_{}{}", runs_as_it_is ? "sm" : "compute", target, unit.arch_specific ? "a" : "");
-  Compiled compiled = compile(unit.source, fmt::format("{}.cu", unit.name), {option});
+  const std::string file = fmt::format("{}.cu", unit.name);
+  const auto replacement = replacements.empty() ? std::nullopt : read_file(replacements / file);
+  Compiled compiled = compile(replacement.value_or(std::string(unit.source)), file, {option});
   return std::move(runs_as_it_is ? compiled.cubin : compiled.ptx);
 }
 

@@ -6,7 +6,6 @@
 #include <array>
 
 #include "cumatrix/base/system.hpp"
-#include "cumatrix/packaging/version.hpp"
 #include "suite/check.hpp"
 #include "suite/driver.hpp"
 #include "suite/driver_nvml.hpp"
@@ -81,7 +80,7 @@ Gpu::Gpu(const Options& options) : m_options(options) {
     const bool wanted = std::any_of(tasks.begin(), tasks.end(), [&](const Task& task) {
       return task.route == Route::nvrtc && unit.name.starts_with(task.id.substr(0, task.id.find('.')));
     });
-    m_compiled[unit.name] = std::async(early(worker && wanted), [this, &unit] { return compile(unit); });
+    m_compiled[unit.name] = std::async(early(worker && wanted), [this, &unit] { return compiler().image(unit, sm, m_options.kernels); });
   }
 
   blaming_the_runner([this] {
@@ -94,14 +93,6 @@ Gpu::Gpu(const Options& options) : m_options(options) {
 
 Declared Gpu::declared() const {
   return m_options.declared ? *m_options.declared : Stack::found(machine(), {}).declared;
-}
-
-std::optional<Path> Gpu::library(std::string_view which) const {
-  const auto cuda = Version::parse(m_options.declared ? m_options.declared->cuda : "");
-  for (const Path& place : m_options.libraries) {
-    if (auto file = find_cuda_library(which, place, cuda ? static_cast<int>(cuda->at(0)) : 0)) return file;
-  }
-  return std::nullopt;
 }
 
 const Compiler& Gpu::compiler() const {
@@ -127,15 +118,6 @@ InstalledVersions Gpu::packages() const {
 bool Gpu::can_load_embedded() const {
   return image_cuda_version() > 0 && driver().cuda_version() / 1000 >= image_cuda_version() / 1000 &&
          sm >= 75;
-}
-
-std::string Gpu::compile(const KernelUnit& unit) const {
-  const auto replacement = m_options.kernels.empty()
-                               ? std::nullopt
-                               : read_file(m_options.kernels / fmt::format("{}.cu", unit.name));
-  KernelUnit chosen = unit;
-  if (replacement) chosen.source = *replacement;
-  return compiler().image(chosen, sm);
 }
 
 CUmodule Gpu::module(std::string_view unit_name, Route route) {

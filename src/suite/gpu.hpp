@@ -39,7 +39,7 @@ public:
   Declared declared() const;
 
   /// The cell's "nvrtc", "nvJitLink" or "cudart".
-  std::optional<Path> library(std::string_view which) const;
+  std::optional<Path> library(std::string_view which) const { return m_options.library(which); }
   /// Throws Skip if the cell has no NVRTC.
   const Compiler& compiler() const;
   /// NVRTC and nvJitLink as the packages that the catalogue knows them by.
@@ -59,8 +59,6 @@ public:
   }
 
 private:
-  std::string compile(const KernelUnit& unit) const;
-
   const Options& m_options;
   std::shared_future<std::optional<Compiler>> m_compiler;
   std::shared_future<Machine> m_machine;

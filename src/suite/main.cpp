@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cumatrix/base/system.hpp"
+#include "suite/compile_all.hpp"
 #include "suite/gpu.hpp"
 #include "suite/options.hpp"
 #include "suite/output.hpp"
@@ -35,15 +36,15 @@ std::string list_of_ids(const Options& options) {
 }
 
 /// With no cell to take NVRTC from, that of this machine's toolkit serves. The table's heading names it.
-void fall_back_on_toolkit(Options& options) {
-  if (options.declared || !options.libraries.empty()) return;
+Options with_some_nvrtc(Options options) {
+  if (options.declared || !options.libraries.empty()) return options;
   const Path toolkit = environment_variable("CUDA_HOME")
                            .value_or(environment_variable("CUDA_PATH").value_or("/usr/local/cuda"));
   if (find_cuda_library("nvrtc", toolkit)) options.libraries = {toolkit};
+  return options;
 }
 
-ExitCode run_checks(Options options) {
-  fall_back_on_toolkit(options);
+ExitCode run_checks(const Options& options) {
   const SuiteReport report = supervise(
       options, [&](const std::vector<std::string>& done) { return start_own_worker(options, done); });
   const bool stdout_is_taken = options.json == "-" || options.junit == "-";
@@ -55,7 +56,8 @@ ExitCode run_checks(Options options) {
 
 ExitCode run_mode(const Options& options) {
   switch (options.mode) {
-    case Options::Mode::run: return run_checks(options);
+    case Options::Mode::run: return run_checks(with_some_nvrtc(options));
+    case Options::Mode::compile: return compile_for_all_gpus(with_some_nvrtc(options));
     case Options::Mode::worker: run_worker(options);
     case Options::Mode::child: run_child(options);
     case Options::Mode::help: write_to(Stream::out, options.help); break;

@@ -8,14 +8,15 @@
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/base/time.hpp"
-#include "suite/kernels.hpp"
+#include "cumatrix/packaging/version.hpp"
+#include "suite/compiler.hpp"
 
 namespace cumatrix::suite {
 namespace {
 
 /// The options as they were typed.
 struct Typed {
-  bool list = false, probe = false, faults = false, worker = false;
+  bool list = false, probe = false, compile = false, faults = false, worker = false;
   std::optional<std::string> declared, seed, only_case, budget, child;
   std::string corrupt, kernels, json, junit, export_to;
   std::vector<std::string> libraries, only, routes, done;
@@ -24,6 +25,7 @@ struct Typed {
 void declare_options(CLI::App& app, Typed& typed) {
   app.add_flag("--list", typed.list, "Print the selected checks' ids; needs no GPU");
   app.add_flag("--probe", typed.probe, "Describe this machine as JSON");
+  app.add_flag("--compile", typed.compile, "Compile each kernel for each known GPU with NVRTC; needs no GPU");
   app.add_option("--export", typed.export_to, "Write TMA cases and their kernel as JSON; needs no GPU")
       ->type_name("FILE");
   app.add_option("--declared", typed.declared, "The machine that the cell asks for; default: this one")
@@ -85,11 +87,12 @@ void check_kernel_folder(const Path& folder) {
 
 Options::Mode mode_of(const Typed& typed) {
   using Mode = Options::Mode;
-  if (typed.list + typed.probe + !typed.export_to.empty() > 1) {
-    throw InputError({}, "give only one of --list, --probe and --export");
+  if (typed.list + typed.probe + typed.compile + !typed.export_to.empty() > 1) {
+    throw InputError({}, "give only one of --list, --probe, --compile and --export");
   }
   if (typed.list) return Mode::list;
   if (typed.probe) return Mode::probe;
+  if (typed.compile) return Mode::compile;
   if (!typed.export_to.empty()) return Mode::export_cases;
   if (typed.child) return Mode::child;
   return typed.worker ? Mode::worker : Mode::run;
@@ -148,6 +151,14 @@ std::vector<Task> Options::tasks() const {
     }
   }
   return selected;
+}
+
+std::optional<Path> Options::library(std::string_view which) const {
+  const auto cuda = Version::parse(declared ? declared->cuda : "");
+  for (const Path& place : libraries) {
+    if (auto file = find_cuda_library(which, place, cuda ? static_cast<int>(cuda->at(0)) : 0)) return file;
+  }
+  return std::nullopt;
 }
 
 std::vector<std::string> Options::arguments() const {

@@ -23,7 +23,7 @@ struct Task {
 
 /// The command line, checked.
 struct Options {
-  enum class Mode { run, help, list, probe, export_cases, worker, child };
+  enum class Mode { run, help, list, probe, compile, export_cases, worker, child };
 
   Mode mode = Mode::run;
   std::string help;  ///< The text, in that mode.
@@ -48,6 +48,8 @@ struct Options {
 
   /// What is selected, in the catalogue's order.
   std::vector<Task> tasks() const;
+  /// The file of "nvrtc", "nvJitLink" or "cudart" in `libraries`, of the declared CUDA major if there is one.
+  std::optional<Path> library(std::string_view which) const;
   /// The arguments that give another process the same checks and inputs.
   std::vector<std::string> arguments() const;
   /// These options, for one round of one task.
