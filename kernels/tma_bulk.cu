@@ -20,7 +20,8 @@ __device__ void make_barrier(u64& barrier) {
 }
 
 __device__ void expect_bytes(u64& barrier, u32 bytes) {
-  asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(&barrier)), "r"(bytes)
+  asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(&barrier)),
+               "r"(bytes)
                : "memory");
 }
 
@@ -28,10 +29,11 @@ __device__ void expect_bytes(u64& barrier, u32 bytes) {
 __device__ bool completes(u64& barrier, u32 phase) {
   for (int poll = 0; poll < 1 << 22; ++poll) {
     u32 done;
-    asm volatile("{ .reg .pred p; mbarrier.test_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
-                 : "=r"(done)
-                 : "r"(shared_address(&barrier)), "r"(phase)
-                 : "memory");
+    asm volatile(
+        "{ .reg .pred p; mbarrier.test_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+        : "=r"(done)
+        : "r"(shared_address(&barrier)), "r"(phase)
+        : "memory");
     if (done) return true;
     __nanosleep(20);
   }
@@ -70,10 +72,11 @@ extern "C" __global__ void bulk_pipeline(const u8* from, u8* to, u32 piece, u32 
       copy_by_threads(stage(i), from + i * piece, piece);
     } else if (threadIdx.x == 0) {
       expect_bytes(full[i % depth], piece);
-      asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
-                       shared_address(stage(i))),
-                   "l"(from + i * piece), "r"(piece), "r"(shared_address(&full[i % depth]))
-                   : "memory");
+      asm volatile(
+          "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+              shared_address(stage(i))),
+          "l"(from + i * piece), "r"(piece), "r"(shared_address(&full[i % depth]))
+          : "memory");
     }
   };
   if (threadIdx.x < depth) make_barrier(full[threadIdx.x]);
@@ -111,11 +114,12 @@ extern "C" __global__ void bulk_pipeline(const u8* from, u8* to, u32 piece, u32 
 extern "C" __global__ void bulk_reduce(const u8* from, u8* to, u32 piece, int form) {
   copy_by_threads(stages, from + blockIdx.x * piece, piece);
   if (threadIdx.x != 0) return;
-#define TO_GLOBAL(number, operation)                                                                          \
-  if (form == number) {                                                                                       \
-    asm volatile("cp.reduce.async.bulk.global.shared::cta.bulk_group." operation " [%0], [%1], %2;" ::"l"(to), \
-                 "r"(shared_address(stages)), "r"(piece)                                                      \
-                 : "memory");                                                                                 \
+#define TO_GLOBAL(number, operation)                                             \
+  if (form == number) {                                                          \
+    asm volatile("cp.reduce.async.bulk.global.shared::cta.bulk_group." operation \
+                 " [%0], [%1], %2;" ::"l"(to),                                   \
+                 "r"(shared_address(stages)), "r"(piece)                         \
+                 : "memory");                                                    \
   }
   GLOBAL_REDUCTIONS(TO_GLOBAL)
   finish_stores();
@@ -137,15 +141,18 @@ extern "C" __global__ void bulk_exchange(const u8* sent, u8* held, u32 piece, in
   if (threadIdx.x == 0) {
     const auto in_next_block = [](const void* ours) {
       u32 theirs;
-      asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(theirs) : "r"(shared_address(ours)), "r"((blockIdx.x + 1) % gridDim.x));
+      asm("mapa.shared::cluster.u32 %0, %1, %2;"
+          : "=r"(theirs)
+          : "r"(shared_address(ours)), "r"((blockIdx.x + 1) % gridDim.x));
       return theirs;
     };
-#define SEND(instruction)                                                                                  \
-  asm volatile(instruction " [%0], [%1], %2, [%3];" ::"r"(in_next_block(inbox)), "r"(shared_address(stages)), \
-               "r"(piece), "r"(in_next_block(&arrived))                                                    \
+#define SEND(instruction)                                                            \
+  asm volatile(instruction " [%0], [%1], %2, [%3];" ::"r"(in_next_block(inbox)),     \
+               "r"(shared_address(stages)), "r"(piece), "r"(in_next_block(&arrived)) \
                : "memory");
 #define TO_CLUSTER(number, operation) \
-  if (form == number) SEND("cp.reduce.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes." operation)
+  if (form == number)                 \
+  SEND("cp.reduce.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes." operation)
     if (form == -1) SEND("cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes")
     CLUSTER_REDUCTIONS(TO_CLUSTER)
   }
@@ -155,7 +162,8 @@ extern "C" __global__ void bulk_exchange(const u8* sent, u8* held, u32 piece, in
 }
 
 // A block moves one tile of 4 rows of 256 words. Many small blocks keep more in flight than a pipeline does.
-extern "C" __global__ void tma_copy(const __grid_constant__ TensorMap from, const __grid_constant__ TensorMap to) {
+extern "C" __global__ void tma_copy(const __grid_constant__ TensorMap from,
+                                    const __grid_constant__ TensorMap to) {
   __shared__ alignas(128) u32 tile[4][256];
   __shared__ u64 full;
   if (threadIdx.x != 0) return;
@@ -163,11 +171,14 @@ extern "C" __global__ void tma_copy(const __grid_constant__ TensorMap from, cons
   make_barrier(full);
   show_to_engine();
   expect_bytes(full, sizeof tile);
-  asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3}], [%4];" ::
-               "r"(shared_address(tile)), "l"(&from), "r"(0), "r"(row), "r"(shared_address(&full)) : "memory");
+  asm volatile(
+      "cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes [%0], [%1, {%2, "
+      "%3}], [%4];" ::"r"(shared_address(tile)),
+      "l"(&from), "r"(0), "r"(row), "r"(shared_address(&full))
+      : "memory");
   if (!completes(full, 0)) return;
-  asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.tile.bulk_group [%0, {%1, %2}], [%3];" ::"l"(&to), "r"(0),
-               "r"(row), "r"(shared_address(tile))
+  asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.tile.bulk_group [%0, {%1, %2}], [%3];" ::"l"(&to),
+               "r"(0), "r"(row), "r"(shared_address(tile))
                : "memory");
   asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;" ::: "memory");
 }

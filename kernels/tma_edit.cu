@@ -25,27 +25,30 @@ struct Edit {
 // Before CUDA 12.5 the instruction took a stride in units of 16 bytes.
 constexpr int k_stride_shift = __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1205 ? 4 : 0;
 
-#define REPLACE(field, width, operands, ...)                                                                    \
-  if constexpr (InShared) {                                                                                     \
-    asm volatile("tensormap.replace.tile." field ".shared::cta.b1024." width " [%0], " operands ";" ::"l"(map), \
-                 __VA_ARGS__                                                                                    \
-                 : "memory");                                                                                   \
-  } else {                                                                                                      \
-    asm volatile("tensormap.replace.tile." field ".global.b1024." width " [%0], " operands ";" ::"l"(map),      \
-                 __VA_ARGS__                                                                                    \
-                 : "memory");                                                                                   \
+#define REPLACE(field, width, operands, ...)                                                               \
+  if constexpr (InShared) {                                                                                \
+    asm volatile("tensormap.replace.tile." field ".shared::cta.b1024." width " [%0], " operands            \
+                 ";" ::"l"(map),                                                                           \
+                 __VA_ARGS__                                                                               \
+                 : "memory");                                                                              \
+  } else {                                                                                                 \
+    asm volatile("tensormap.replace.tile." field ".global.b1024." width " [%0], " operands ";" ::"l"(map), \
+                 __VA_ARGS__                                                                               \
+                 : "memory");                                                                              \
   }
 
 template <bool InShared, int Dimension>
 __device__ void replace_dimensions(u64 map, const Edit& edit) {
-  if (edit.changes(extents)) REPLACE("global_dim", "b32", "%1, %2", "n"(Dimension), "r"(edit.extents[Dimension]))
+  if (edit.changes(extents))
+    REPLACE("global_dim", "b32", "%1, %2", "n"(Dimension), "r"(edit.extents[Dimension]))
   if (edit.changes(box)) REPLACE("box_dim", "b32", "%1, %2", "n"(Dimension), "r"(edit.box[Dimension]))
   if (edit.changes(element_strides)) {
     REPLACE("element_stride", "b32", "%1, %2", "n"(Dimension), "r"(edit.element_strides[Dimension]))
   }
   if constexpr (Dimension < 4) {
     if (edit.changes(strides)) {
-      REPLACE("global_stride", "b64", "%1, %2", "n"(Dimension), "l"(edit.strides[Dimension] >> k_stride_shift))
+      REPLACE("global_stride", "b64", "%1, %2", "n"(Dimension),
+              "l"(edit.strides[Dimension] >> k_stride_shift))
     }
     replace_dimensions<InShared, Dimension + 1>(map, edit);
   }
@@ -59,7 +62,8 @@ __device__ void replace_choices(u64 map, const Edit& edit) {
     if (edit.changes(swizzle) && edit.swizzle == Value) REPLACE("swizzle_mode", "b32", "%1", "n"(Value))
   }
   if constexpr (Value < 3) {
-    if (edit.changes(interleave) && edit.interleave == Value) REPLACE("interleave_layout", "b32", "%1", "n"(Value))
+    if (edit.changes(interleave) && edit.interleave == Value)
+      REPLACE("interleave_layout", "b32", "%1", "n"(Value))
   }
   if constexpr (Value < 2) {
     if (edit.changes(fill) && edit.fill == Value) REPLACE("fill_mode", "b32", "%1", "n"(Value))
@@ -88,6 +92,9 @@ extern "C" __global__ void tma_edit(TensorMap* maps, const Edit* edits) {
   __syncwarp();
   if (threadIdx.x == 0) replace_fields<true>(__cvta_generic_to_shared(&copy), edit);
   __syncwarp();
-  asm volatile("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [%0], [%1], 128;" ::
-               "l"(__cvta_generic_to_global(map)), "l"(__cvta_generic_to_shared(&copy)) : "memory");
+  asm volatile(
+      "tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [%0], [%1], "
+      "128;" ::"l"(__cvta_generic_to_global(map)),
+      "l"(__cvta_generic_to_shared(&copy))
+      : "memory");
 }

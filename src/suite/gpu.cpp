@@ -80,7 +80,8 @@ Gpu::Gpu(const Options& options) : m_options(options) {
     const bool wanted = std::any_of(tasks.begin(), tasks.end(), [&](const Task& task) {
       return task.route == Route::nvrtc && unit.name.starts_with(task.id.substr(0, task.id.find('.')));
     });
-    m_compiled[unit.name] = std::async(early(worker && wanted), [this, &unit] { return compiler().image(unit, sm, m_options.kernels); });
+    m_compiled[unit.name] = std::async(
+        early(worker && wanted), [this, &unit] { return compiler().image(unit, sm, m_options.kernels); });
   }
 
   blaming_the_runner([this] {

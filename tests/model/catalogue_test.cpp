@@ -9,7 +9,8 @@ namespace cumatrix {
 namespace {
 
 const InstalledVersions k_nvrtc_12{{"nvidia-cuda-nvrtc-cu12", "12.6.85"}};
-const Declared k_h100_on_13{.os = "linux", .cuda = "13.0.2", .gpu = "h100", .sm = 90, .minimum_driver = "580"};
+const Declared k_h100_on_13{
+    .os = "linux", .cuda = "13.0.2", .gpu = "h100", .sm = 90, .minimum_driver = "580"};
 
 std::string excuse_of(const Stack& stack, std::string_view id, Route route) {
   for (const Expectation& one : expectations(stack)) {
@@ -31,20 +32,24 @@ TEST(Catalogue, ADriversBranchGivesItsCuda) {
 }
 
 TEST(Catalogue, ACuda12CellOwesOnlyTheNvrtcRoute) {
-  const Stack stack = Stack::promised({.cuda = "12.6.3", .gpu = "h100", .sm = 90, .minimum_driver = "560.28.03"}, k_nvrtc_12);
+  const Stack stack =
+      Stack::promised({.cuda = "12.6.3", .gpu = "h100", .sm = 90, .minimum_driver = "560.28.03"}, k_nvrtc_12);
   EXPECT_EQ(excuse_of(stack, "tma.load", Route::nvrtc), "");
   EXPECT_EQ(excuse_of(stack, "tma.load", Route::embedded),
             "the embedded image needs a driver for CUDA 13.0, and the cell's may stop at 12.6");
 }
 
 TEST(Catalogue, AV100OwesNoTmaAndNoEmbeddedRoute) {
-  const Stack stack = Stack::promised({.cuda = "12.6.3", .gpu = "v100", .sm = 70, .minimum_driver = "580"}, k_nvrtc_12);
+  const Stack stack =
+      Stack::promised({.cuda = "12.6.3", .gpu = "v100", .sm = 70, .minimum_driver = "580"}, k_nvrtc_12);
   EXPECT_EQ(excuse_of(stack, "tma.load", Route::nvrtc), "needs compute capability 9.0, and v100 has 7.0");
-  for (const Expectation& one : expectations(stack)) EXPECT_FALSE(one.route == Route::embedded && one.must_run());
+  for (const Expectation& one : expectations(stack))
+    EXPECT_FALSE(one.route == Route::embedded && one.must_run());
 }
 
 TEST(Catalogue, NvrtcComesFromWheelsOrALocalToolkit) {
-  EXPECT_EQ(excuse_of(Stack::promised(k_h100_on_13, {}), "tma.load", Route::nvrtc), "the cell has no nvidia-cuda-nvrtc");
+  EXPECT_EQ(excuse_of(Stack::promised(k_h100_on_13, {}), "tma.load", Route::nvrtc),
+            "the cell has no nvidia-cuda-nvrtc");
   Declared local = k_h100_on_13;
   local.local_toolkit = true;
   EXPECT_EQ(excuse_of(Stack::promised(local, {}), "tma.edit", Route::nvrtc), "");
@@ -59,9 +64,12 @@ TEST(Catalogue, OnlyTheDeclarationExplainsASkip) {
                          {"tma.load", Route::nvrtc, CheckOutcome::skipped},
                          {"tma.store", Route::embedded}},
                         Stack::promised(k_h100_on_13, {}));
-  const auto holds = [&](const CheckResult& result) { return std::count(held.begin(), held.end(), result) == 1; };
+  const auto holds = [&](const CheckResult& result) {
+    return std::count(held.begin(), held.end(), result) == 1;
+  };
   EXPECT_TRUE(holds({"tma.load", Route::embedded, CheckOutcome::skipped, "not today"}));
-  EXPECT_TRUE(holds({"tma.load", Route::nvrtc, CheckOutcome::not_applicable, "the cell has no nvidia-cuda-nvrtc"}));
+  EXPECT_TRUE(
+      holds({"tma.load", Route::nvrtc, CheckOutcome::not_applicable, "the cell has no nvidia-cuda-nvrtc"}));
   EXPECT_TRUE(holds({"tma.store", Route::embedded}));
   EXPECT_TRUE(holds({"tma.edges", Route::embedded, CheckOutcome::skipped, "it has no result"}));
 }

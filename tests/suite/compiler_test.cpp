@@ -14,10 +14,14 @@ std::string found_among(std::initializer_list<const char*> files, std::string_vi
 }
 
 TEST(CudaLibraries, AreFoundInToolkitsAndWheels) {
-  EXPECT_EQ(found_among({"lib64/libnvrtc.alt.so.13", "lib64/libnvrtc-builtins.so.13.0", "lib64/libnvrtc.so.13"}, "nvrtc"),
-            "lib64/libnvrtc.so.13");
-  EXPECT_EQ(found_among({"nvidia/cuda_nvrtc/bin/nvrtc64_120_0.alt.dll", "nvidia/cuda_nvrtc/bin/nvrtc64_120_0.dll"}, "nvrtc"),
-            "nvidia/cuda_nvrtc/bin/nvrtc64_120_0.dll");
+  EXPECT_EQ(
+      found_among({"lib64/libnvrtc.alt.so.13", "lib64/libnvrtc-builtins.so.13.0", "lib64/libnvrtc.so.13"},
+                  "nvrtc"),
+      "lib64/libnvrtc.so.13");
+  EXPECT_EQ(
+      found_among({"nvidia/cuda_nvrtc/bin/nvrtc64_120_0.alt.dll", "nvidia/cuda_nvrtc/bin/nvrtc64_120_0.dll"},
+                  "nvrtc"),
+      "nvidia/cuda_nvrtc/bin/nvrtc64_120_0.dll");
   EXPECT_EQ(found_among({"nvidia/cu13/bin/x86_64/nvJitLink_130_0.dll"}, "nvJitLink"),
             "nvidia/cu13/bin/x86_64/nvJitLink_130_0.dll");
 }

@@ -36,15 +36,17 @@ protected:
 };
 
 TEST_F(Supervision, OrdersResultsAndIgnoresChatter) {
-  const SuiteReport report = run({{.out = "a library says: " + passing_lines(k_nvrtc_load) + "more" +
-                                          passing_lines(k_embedded_load)}});
-  EXPECT_EQ(report.checks, (std::vector<CheckResult>{{"tma.load", Route::embedded}, {"tma.load", Route::nvrtc}}));
+  const SuiteReport report = run(
+      {{.out = "a library says: " + passing_lines(k_nvrtc_load) + "more" + passing_lines(k_embedded_load)}});
+  EXPECT_EQ(report.checks,
+            (std::vector<CheckResult>{{"tma.load", Route::embedded}, {"tma.load", Route::nvrtc}}));
   EXPECT_EQ(report.exit_code(), ExitCode::ok);
 }
 
 TEST_F(Supervision, ACrashCostsOneCheck) {
   const std::string cut_off = passing_lines(k_embedded_load).substr(0, 50);
-  const SuiteReport report = run({{End::signalled, 11, cut_off, "last words\n"}, {.out = passing_lines(k_nvrtc_load)}});
+  const SuiteReport report =
+      run({{End::signalled, 11, cut_off, "last words\n"}, {.out = passing_lines(k_nvrtc_load)}});
   EXPECT_EQ(told_done.back(), std::vector<std::string>{"tma.load/embedded"});
   EXPECT_EQ(report.checks.at(0).reason, "its process was ended by signal 11: last words");
   EXPECT_THAT(report.checks.at(0).replay, testing::EndsWith(" --only tma.load --route embedded --seed 7"));
@@ -53,19 +55,22 @@ TEST_F(Supervision, ACrashCostsOneCheck) {
 }
 
 TEST_F(Supervision, AWorkerThatLeavesQuietlyPassesNothing) {
-  const SuiteReport report = run({{.out = started_line(k_embedded_load)}, {End::timed_out, 0, started_line(k_nvrtc_load)}});
+  const SuiteReport report =
+      run({{.out = started_line(k_embedded_load)}, {End::timed_out, 0, started_line(k_nvrtc_load)}});
   EXPECT_EQ(report.checks.at(0).reason, "its process exited with 0");
   EXPECT_EQ(report.checks.at(1).reason, "its process ran out of time");
 }
 
 TEST_F(Supervision, ADeathBeforeAnyCheckIsTheRunnersFault) {
   const SuiteReport report = run({{End::signalled, 11}});
-  EXPECT_EQ(report.bad_runner, "before any check began, the process that opens the GPU was ended by signal 11");
+  EXPECT_EQ(report.bad_runner,
+            "before any check began, the process that opens the GPU was ended by signal 11");
   EXPECT_EQ(report.exit_code(), ExitCode::unknown);
 }
 
 TEST_F(Supervision, ABadRunnerEndsTheRunAndBlamesNoCheck) {
-  const SuiteReport report = run({{.out = started_line(k_embedded_load) + report_line({.bad_runner = "an L4"})}});
+  const SuiteReport report =
+      run({{.out = started_line(k_embedded_load) + report_line({.bad_runner = "an L4"})}});
   EXPECT_EQ(render_table(report), "bad runner: an L4\n");
 }
 
@@ -93,10 +98,10 @@ TEST(SuiteChecks, CodeAndCatalogueAgree) {
 }
 
 TEST(SuiteOptions, SurviveTheWayToAnotherProcess) {
-  const std::vector<std::string> words{"--only",   "tma.sweep", "--route",    "nvrtc",
-                                       "--seed",   "9",         "--case",     "4",
-                                       "--budget", "1500ms",    "--faults",   "--corrupt",
-                                       "tma.sweep", "--declared", R"({"os":"linux","arch":"amd64","sm":90})"};
+  const std::vector<std::string> words{
+      "--only",   "tma.sweep", "--route",   "nvrtc",      "--seed",
+      "9",        "--case",    "4",         "--budget",   "1500ms",
+      "--faults", "--corrupt", "tma.sweep", "--declared", R"({"os":"linux","arch":"amd64","sm":90})"};
   EXPECT_EQ(parse_options(words).arguments(), words);
 }
 
@@ -110,7 +115,8 @@ SuiteReport mixed_report() {
                       .cases = 300'000,
                       .seconds = 0.1,
                       .figures = {{"verified", 3e6, "cases/s"}}},
-                     {"tma.sweep", Route::nvrtc, CheckOutcome::failed, "case 3: a < b\nbyte 1", "suite --case 3", 512}},
+                     {"tma.sweep", Route::nvrtc, CheckOutcome::failed, "case 3: a < b\nbyte 1",
+                      "suite --case 3", 512}},
           .seconds = 1.5};
 }
 

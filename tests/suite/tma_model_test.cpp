@@ -30,17 +30,26 @@ Placed chunks_loaded(const Copy& copy) {
 }
 
 TEST(TmaModel, WalksABoxWithElementStridesAndEdges) {
-  const MapSpec spec{
-      .type = Type::u32, .rank = 2, .extents = {8, 4}, .strides = {48}, .box = {8, 5}, .element_strides = {3, 2}};
+  const MapSpec spec{.type = Type::u32,
+                     .rank = 2,
+                     .extents = {8, 4},
+                     .strides = {48},
+                     .box = {8, 5},
+                     .element_strides = {3, 2}};
   EXPECT_EQ(chunks_loaded({.map = spec, .origin = {4, -1}}),
             (Placed{{0, k_filled}, {16, k_filled}, {32, 64}, {48, k_filled}, {64, 160}, {80, k_filled}}));
 }
 
 TEST(TmaModel, SwizzlesByAbsoluteAddressAndPadsNarrowRows) {
-  const MapSpec spec{
-      .type = Type::u32, .rank = 2, .extents = {8, 2}, .strides = {32}, .box = {8, 2}, .swizzle = Swizzle::bytes_128};
+  const MapSpec spec{.type = Type::u32,
+                     .rank = 2,
+                     .extents = {8, 2},
+                     .strides = {32},
+                     .box = {8, 2},
+                     .swizzle = Swizzle::bytes_128};
   EXPECT_EQ(chunks_loaded({.map = spec}), (Placed{{0, 0}, {16, 16}, {128, 48}, {144, 32}}));
-  EXPECT_EQ(chunks_loaded({.map = spec, .shared_offset = 896}), (Placed{{96, 16}, {112, 0}, {128, 32}, {144, 48}}));
+  EXPECT_EQ(chunks_loaded({.map = spec, .shared_offset = 896}),
+            (Placed{{96, 16}, {112, 0}, {128, 32}, {144, 48}}));
 }
 
 // The expected values of the next two are dumps from an H200.
@@ -129,7 +138,8 @@ TEST(TmaReduce, FollowsEachTypesArithmetic) {
 }
 
 TEST(TmaLimits, NamesTheRuleThatIsBroken) {
-  const MapSpec legal{.type = Type::f16, .rank = 3, .extents = {64, 8, 2}, .strides = {128, 1024}, .box = {64, 3, 1}};
+  const MapSpec legal{
+      .type = Type::f16, .rank = 3, .extents = {64, 8, 2}, .strides = {128, 1024}, .box = {64, 3, 1}};
   const auto rule_after = [&](const auto& change) {
     MapSpec spec = legal;
     change(spec);

@@ -28,8 +28,9 @@ void try_kind(Context& context, Rig& rig, MemoryKind kind) {
   Resources resources(context);
   const Region both = resources.allocate(kind, k_max_load_reach + Rig::k_scratch_size);
   upload(context, both.part(0, k_max_load_reach), rig.source().first(k_max_load_reach));
-  run_in(fmt::format("{} memory", name_of(kind)), rig, make_any_tiled,
-         {.source = both.address, .source_size = k_max_load_reach, .scratch = both.address + k_max_load_reach});
+  run_in(
+      fmt::format("{} memory", name_of(kind)), rig, make_any_tiled,
+      {.source = both.address, .source_size = k_max_load_reach, .scratch = both.address + k_max_load_reach});
 }
 
 /// Drivers for Blackwell have encoded non-dense tensors wrongly in allocations under 128 KiB.
@@ -45,7 +46,8 @@ void try_small_allocations(Context& context, Rig& rig) {
     // That fault is sporadic, so the bit that libraries clear to avoid it is worth knowing.
     CUtensorMap map;
     encode(map, {.rank = 2, .extents = {16, size / 64}, .strides = {64}, .box = {16, 1}}, source.address);
-    context.note(fmt::format("descriptor bit 85 in {} KiB", size / 1024), map.opaque[1] >> 21 & 1 ? "set" : "clear");
+    context.note(fmt::format("descriptor bit 85 in {} KiB", size / 1024),
+                 map.opaque[1] >> 21 & 1 ? "set" : "clear");
   }
 }
 

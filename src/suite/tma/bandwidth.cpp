@@ -53,14 +53,15 @@ void check_bandwidth(Context& context) {
   const double tma_seconds = context.time(k_timed_copies, [&] { context.launch(copy, each_tile, from, to); });
 
   // The GPU compares all of it, and the host a sample.
-  context.launch(context.kernel(k_stream_unit, "tma_count_wrong"), each_word, target.address(), context.seed(),
-                 wrong_words.address());
+  context.launch(context.kernel(k_stream_unit, "tma_count_wrong"), each_word, target.address(),
+                 context.seed(), wrong_words.address());
   wrong_words.expect(Bytes(4), "the count of wrong words in the copy");
   const std::size_t anywhere = context.random().below(each_tile.grid.x) * k_tile_bytes;
   for (const std::size_t offset : {std::size_t{0}, anywhere, size - k_tile_bytes}) {
-    context.expect_bytes(pattern_at(context.seed(), offset),
-                         download(context, {MemoryKind::device, target.address() + offset, nullptr, k_tile_bytes}),
-                         fmt::format("the tile at byte {}", offset));
+    context.expect_bytes(
+        pattern_at(context.seed(), offset),
+        download(context, {MemoryKind::device, target.address() + offset, nullptr, k_tile_bytes}),
+        fmt::format("the tile at byte {}", offset));
   }
 
   const double driver_seconds = context.time(k_timed_copies, [&] {

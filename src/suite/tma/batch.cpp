@@ -26,10 +26,12 @@ Mismatch::Mismatch(std::uint64_t index, const Copy& copy, std::string_view what)
       size(std::uint64_t{job_of(copy, 0).barrier_bytes} * 8 + copy.map.rank),
       message(fmt::format("case {}: {}\n{}", index, describe(copy), what)) {}
 
-Batch::Batch(ByteView source, unsigned receivers) : m_source(source), m_receivers(receivers), m_data(k_capacity) {}
+Batch::Batch(ByteView source, unsigned receivers)
+    : m_source(source), m_receivers(receivers), m_data(k_capacity) {}
 
 bool Batch::has_room() const {
-  return m_used + m_receivers * (k_max_window + k_trailer) + k_max_store_reach + 4 * k_tensor_guard <= k_capacity;
+  return m_used + m_receivers * (k_max_window + k_trailer) + k_max_store_reach + 4 * k_tensor_guard <=
+         k_capacity;
 }
 
 void Batch::add(std::uint64_t index, const Copy& copy, Random& random) {
@@ -89,7 +91,8 @@ std::string Batch::explain(const Entry& entry, ByteView actual) const {
   const Job& job = entry.job;
   for (unsigned block = 0; block < m_receivers && entry.copy.loads(); ++block) {
     const std::uint32_t start = job.data_offset + block * (job.window + k_trailer);
-    const std::string place = m_receivers > 1 ? fmt::format("block {}'s shared memory", block) : "shared memory";
+    const std::string place =
+        m_receivers > 1 ? fmt::format("block {}'s shared memory", block) : "shared memory";
     const std::string wrong = difference(start, job.window);
     if (actual[start + job.window] == 0xFF) {
       return fmt::format("the barrier did not count {} bytes; {}: {}", job.barrier_bytes, place,

@@ -19,7 +19,9 @@ struct Mismatch {
   std::string message;
 
   Mismatch(std::uint64_t index, const Copy& copy, std::string_view what);
-  bool operator<(const Mismatch& other) const { return size != other.size ? size < other.size : index < other.index; }
+  bool operator<(const Mismatch& other) const {
+    return size != other.size ? size < other.size : index < other.index;
+  }
 };
 
 /// Copies that one launch runs, and one block of memory with all that they write. That block is first what

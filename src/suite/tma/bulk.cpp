@@ -28,8 +28,8 @@ void try_pipeline(Context& context, CUfunction kernel, Case& one) {
   const std::uint32_t from = 16 * one.random.below(16);
   const std::uint32_t to = 16 * one.random.below(16);
   one.size = piece * pieces;
-  one.description = fmt::format("{} of {} x {} bytes through {} stages, from offset {} to offset {}", k_modes[mode],
-                                pieces, piece, stages, from, to);
+  one.description = fmt::format("{} of {} x {} bytes through {} stages, from offset {} to offset {}",
+                                k_modes[mode], pieces, piece, stages, from, to);
 
   const Bytes data = one.random.bytes(from + one.size);
   const Buffer source(context, data);
@@ -41,29 +41,32 @@ void try_pipeline(Context& context, CUfunction kernel, Case& one) {
   target.expect(expected, "the target");
 }
 
-/// Each block of a cluster sends a piece to the next. A `reduction` has the number `form`; without, it is a copy.
+/// Each block of a cluster sends a piece to the next. A `reduction` has the number `form`; without, it is a
+/// copy.
 void try_exchange(Context& context, CUfunction kernel, Case& one, int form, const Reduction* reduction) {
   const unsigned blocks = one.random.pick({2, 3, 4, 8});
   const std::uint32_t piece = random_piece(one.random);
   one.size = blocks * piece;
-  one.description = fmt::format("{} of {} bytes to the next of {} blocks",
-                                reduction ? fmt::format("{}.{}", name_of(reduction->action), name_of(reduction->type)) : "copy",
-                                piece, blocks);
+  one.description = fmt::format(
+      "{} of {} bytes to the next of {} blocks",
+      reduction ? fmt::format("{}.{}", name_of(reduction->action), name_of(reduction->type)) : "copy", piece,
+      blocks);
   Bytes sent(one.size);
   Bytes held(one.size);
   fill_operands(reduction ? *reduction : Reduction{}, one.random, sent);
   fill_operands(reduction ? *reduction : Reduction{}, one.random, held);
   const Buffer source(context, sent);
   const Buffer target(context, held);
-  context.launch(kernel, {.grid = {blocks}, .block = {128}, .shared = 2 * piece, .cluster = blocks}, source.address(),
-                 target.address(), piece, form);
+  context.launch(kernel, {.grid = {blocks}, .block = {128}, .shared = 2 * piece, .cluster = blocks},
+                 source.address(), target.address(), piece, form);
 
   std::rotate(sent.begin(), sent.end() - piece, sent.end());
   if (reduction) model_reduce(*reduction, sent, held.data());
   target.expect(reduction ? held : sent, "the blocks' shared memory, one after another");
 }
 
-void try_reduce_to_global(Context& context, CUfunction kernel, Case& one, int form, const Reduction& reduction) {
+void try_reduce_to_global(Context& context, CUfunction kernel, Case& one, int form,
+                          const Reduction& reduction) {
   const unsigned blocks = one.random.between(2, k_max_repeats);
   const std::uint32_t piece = random_piece(one.random);
   one.size = blocks * piece;
@@ -79,8 +82,8 @@ void try_reduce_to_global(Context& context, CUfunction kernel, Case& one, int fo
   }
   const Buffer source(context, operands);
   const Buffer target(context, held);
-  context.launch(kernel, {.grid = {blocks}, .block = {128}, .shared = piece}, source.address(), target.address(),
-                 piece, form);
+  context.launch(kernel, {.grid = {blocks}, .block = {128}, .shared = piece}, source.address(),
+                 target.address(), piece, form);
   for (ByteView rest = operands; !rest.empty(); rest = rest.subspan(piece)) {
     model_reduce(reduction, rest.first(piece), held.data());
   }

@@ -49,8 +49,9 @@ void check_encode(Context& context) {
     if (result == (legal ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE) && !context.take_corruption()) return;
     one.description = fmt::format("address offset {}: {}", proposal.misalignment, describe(proposal.spec));
     one.size = one.description.size();
-    throw Failure(fmt::format("the encoder returned {}, but {}", driver().describe(result),
-                              legal ? "the map is legal" : fmt::format("it breaks a rule: {}", judgement.rule)));
+    throw Failure(
+        fmt::format("the encoder returned {}, but {}", driver().describe(result),
+                    legal ? "the map is legal" : fmt::format("it breaks a rule: {}", judgement.rule)));
   });
 }
 
@@ -65,16 +66,18 @@ void check_store(Context& context) {
 void check_edges(Context& context) {
   Rig rig(context);
   for (const Action action : {Action::load, Action::store}) {
-    rig.run(k_cases_a_check,
-            tiled_where(action, [](const Form& form) { return is_plain(form) && form.edge != Edge::inside; }));
+    rig.run(k_cases_a_check, tiled_where(action, [](const Form& form) {
+              return is_plain(form) && form.edge != Edge::inside;
+            }));
   }
 }
 
 void check_layout(Context& context) {
   Rig rig(context);
   for (const Action action : {Action::load, Action::store}) {
-    rig.run(k_cases_a_check,
-            tiled_where(action, [](const Form& form) { return !is_plain(form) && form.edge == Edge::inside; }));
+    rig.run(k_cases_a_check, tiled_where(action, [](const Form& form) {
+              return !is_plain(form) && form.edge == Edge::inside;
+            }));
   }
 }
 
@@ -107,7 +110,8 @@ void check_multicast(Context& context) {
     const auto make = [blocks](Random& random) {
       Copy copy = make_tiled(random, random_form(random), Action::load);
       const std::uint32_t all = (1U << blocks) - 1;
-      copy.mask = static_cast<std::uint16_t>(random.pick({all, 1U << random.below(blocks), 1 + random.below(all)}));
+      copy.mask =
+          static_cast<std::uint16_t>(random.pick({all, 1U << random.below(blocks), 1 + random.below(all)}));
       return copy;
     };
     const auto launch = [&](const Staged& staged) {
@@ -133,7 +137,8 @@ void check_sweep(Context& context) {
   const std::size_t triples = count_triples(forms);
   context.note("covered", fmt::format("{} of {} legal triples, {} of {} whole combinations", triples,
                                       k_legal_triples, forms.size(), legal_forms().size()));
-  expect(triples == k_legal_triples, fmt::format("the cases held {} of {} legal triples", triples, k_legal_triples));
+  expect(triples == k_legal_triples,
+         fmt::format("the cases held {} of {} legal triples", triples, k_legal_triples));
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
   context.figure("verified", k_sweep_cases / taken.count(), "cases/s");
 }

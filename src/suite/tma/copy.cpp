@@ -14,8 +14,8 @@ std::string_view name_of(Action action) {
 
 std::string describe(const Copy& copy) {
   const int rank = copy.map.rank;
-  std::string text =
-      fmt::format("{} at [{}]", name_of(copy.action), fmt::join(copy.origin.begin(), copy.origin.begin() + rank, ", "));
+  std::string text = fmt::format("{} at [{}]", name_of(copy.action),
+                                 fmt::join(copy.origin.begin(), copy.origin.begin() + rank, ", "));
   if (copy.action == Action::load_im2col) {
     text += fmt::format(" + [{}]", fmt::join(copy.offsets.begin(), copy.offsets.begin() + rank - 2, ", "));
   }

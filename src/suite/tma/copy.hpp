@@ -10,7 +10,18 @@ namespace cumatrix::suite::tma {
 
 /// As kernels/tma_tensor.cu numbers them. From `add` on they are stores that reduce.
 enum class Action : std::uint16_t {
-  load, load_im2col, store, store_im2col, add, min, max, inc, dec, bit_and, bit_or, bit_xor
+  load,
+  load_im2col,
+  store,
+  store_im2col,
+  add,
+  min,
+  max,
+  inc,
+  dec,
+  bit_and,
+  bit_or,
+  bit_xor
 };
 
 /// One tensor copy between global and shared memory.

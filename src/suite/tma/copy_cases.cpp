@@ -44,7 +44,8 @@ std::uint32_t random_element_stride(Random& random) {
 /// The inner side in elements: most often the swizzle's whole span.
 std::uint32_t random_inner_side(Random& random, const MapSpec& spec, bool large) {
   const int per_chunk = 16 / size_of(spec.type);
-  if (spec.interleaved()) return per_chunk * random.between(1, large ? 256 / per_chunk : std::max(8 / per_chunk, 2));
+  if (spec.interleaved())
+    return per_chunk * random.between(1, large ? 256 / per_chunk : std::max(8 / per_chunk, 2));
   if (spec.swizzle == Swizzle::none) return per_chunk * random.between(1, large ? 256 / per_chunk : 8);
   const int chunks = span_of(spec.swizzle) / 16;
   return per_chunk * (random.one_in(3) ? random.between(1, chunks) : chunks);
@@ -81,7 +82,8 @@ void place_along(Random& random, Copy& copy, int dimension, Edge edge) {
   } else if (edge == Edge::outside) {
     const bool far = random.one_in(4);
     const int distance = far ? random.pick({1 << 8, 1 << 16, 1 << 24, 1 << 30}) : step * random.between(0, 1);
-    origin = copy.loads() && random.one_in(2) ? -length - distance : (extent + step - 1) / step * step + distance;
+    origin =
+        copy.loads() && random.one_in(2) ? -length - distance : (extent + step - 1) / step * step + distance;
   }
   copy.origin[dimension] = origin;
   copy.map.extents[dimension] = extent;
@@ -205,7 +207,11 @@ Copy make_im2col(Random& random, Action action) {
   for (;;) {
     const Form form = random_form(random);
     if (form.rank < 3 || form.interleave != Interleave::none) continue;
-    Copy copy{.map = {.type = form.type, .rank = form.rank, .swizzle = form.swizzle, .fill = form.fill, .im2col = true},
+    Copy copy{.map = {.type = form.type,
+                      .rank = form.rank,
+                      .swizzle = form.swizzle,
+                      .fill = form.fill,
+                      .im2col = true},
               .action = action};
     MapSpec& spec = copy.map;
     const bool large = random.one_in(16);
@@ -233,7 +239,8 @@ Copy make_im2col(Random& random, Action action) {
 
 Copy make_any_tiled(Random& random) {
   const Form form = random_form(random);
-  return make_tiled(random, form, form.edge != Edge::before && random.one_in(3) ? Action::store : Action::load);
+  return make_tiled(random, form,
+                    form.edge != Edge::before && random.one_in(3) ? Action::store : Action::load);
 }
 
 }  // namespace cumatrix::suite::tma

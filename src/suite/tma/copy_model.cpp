@@ -50,7 +50,8 @@ std::int64_t row_offset(const Copy& copy, const Point& at) {
   return offset;
 }
 
-/// Calls visit(offset in the window, offset in the tensor, how many of its bytes the tensor holds) for each chunk.
+/// Calls visit(offset in the window, offset in the tensor, how many of its bytes the tensor holds) for each
+/// chunk.
 template <typename Visit>
 void for_each_chunk(const Copy& copy, const Visit& visit) {
   const MapSpec& spec = copy.map;
@@ -68,7 +69,8 @@ void for_each_chunk(const Copy& copy, const Visit& visit) {
     for (std::uint32_t column = 0; column < tile.row_bytes; column += k_chunk) {
       const std::uint32_t within_piece = column & (piece - 1);
       const std::int64_t byte = row_start + (column - within_piece) * skip + within_piece;
-      const std::int64_t held = base < 0 || byte < 0 ? 0 : std::clamp<std::int64_t>(row_end - byte, 0, k_chunk);
+      const std::int64_t held =
+          base < 0 || byte < 0 ? 0 : std::clamp<std::int64_t>(row_end - byte, 0, k_chunk);
       const std::uint32_t address = copy.shared_offset + row * tile.pitch + column;
       const std::uint32_t swizzled = address ^ ((address >> 7 & swizzled_bits) << 4);
       visit(swizzled - copy.shared_offset, base + byte, static_cast<int>(held));

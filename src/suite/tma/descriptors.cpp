@@ -11,7 +11,19 @@
 namespace cumatrix::suite::tma {
 namespace {
 
-enum class Field { address, extents, strides, box, element_strides, type, interleave, swizzle, fill, rank, count };
+enum class Field {
+  address,
+  extents,
+  strides,
+  box,
+  element_strides,
+  type,
+  interleave,
+  swizzle,
+  fill,
+  rank,
+  count
+};
 
 constexpr std::uint32_t bit_of(Field field) {
   return 1U << static_cast<int>(field);
@@ -50,7 +62,9 @@ MapSpec differing_in(Field field, MapSpec spec) {
     case Field::strides: spec.strides.fill(32); break;
     case Field::box: std::fill(spec.box.begin() + 1, spec.box.end(), 1); break;
     case Field::element_strides: spec.element_strides.fill(8); break;
-    case Field::type: spec.type = size_of(spec.type) == 4 && spec.type != Type::tf32 ? Type::tf32 : Type::f16; break;
+    case Field::type:
+      spec.type = size_of(spec.type) == 4 && spec.type != Type::tf32 ? Type::tf32 : Type::f16;
+      break;
     case Field::interleave: spec.interleave = Interleave::none; break;
     case Field::swizzle: spec.swizzle = Swizzle::none; break;
     case Field::fill: spec.fill = spec.fill == Fill::zero ? Fill::nan : Fill::zero; break;
@@ -117,8 +131,10 @@ void check_edit(Context& context) {
     const auto field = static_cast<Field>(number);
     const auto encode_another = [&](CUtensorMap& map, const Copy& copy, CUdeviceptr tensor) {
       const MapSpec other = differing_in(field, copy.map);
-      const bool alone = field != Field::count && judge(other, tensor, context.gpu().sm).kind == Judgement::Kind::legal;
-      encode(map, alone ? other : MapSpec{.box = {16}}, alone && field != Field::address ? tensor : decoy.address());
+      const bool alone =
+          field != Field::count && judge(other, tensor, context.gpu().sm).kind == Judgement::Kind::legal;
+      encode(map, alone ? other : MapSpec{.box = {16}},
+             alone && field != Field::address ? tensor : decoy.address());
       Edit& edit = edits.emplace_back(edit_towards(copy.map, tensor));
       edit.fields = alone ? bit_of(field) : bit_of(Field::count) - 1;
       edit.in_shared = copy.shared_offset / 128 % 2;
@@ -136,7 +152,8 @@ void check_delivery(Context& context) {
   CUfunction by_constant = context.kernel(k_tensor_unit, "tma_by_constant");
   CUdeviceptr constant_maps = 0;
   std::size_t constant_bytes = 0;
-  driver().module_get_global(&constant_maps, &constant_bytes, context.module(k_tensor_unit), "tma_constant_maps");
+  driver().module_get_global(&constant_maps, &constant_bytes, context.module(k_tensor_unit),
+                             "tma_constant_maps");
   const auto run = [&](std::size_t batches, const std::function<void(const Staged&)>& launch) {
     rig.run(batches * k_constant_maps, make_any_copy, {.launch = launch, .batch_size = k_constant_maps});
   };

@@ -34,8 +34,8 @@ int corner_limit(int rank) {
 Judgement judge_kinds(const MapSpec& spec, int sm) {
   const int type = static_cast<int>(spec.type);
   const int swizzle = static_cast<int>(spec.swizzle);
-  if (type >= k_blackwell_types || swizzle >= k_blackwell_swizzles || spec.interleave > Interleave::bytes_32 ||
-      spec.l2_promotion > 3 || spec.fill > Fill::nan) {
+  if (type >= k_blackwell_types || swizzle >= k_blackwell_swizzles ||
+      spec.interleave > Interleave::bytes_32 || spec.l2_promotion > 3 || spec.fill > Fill::nan) {
     return illegal("each enum has one of its values");
   }
   if (type >= k_type_count || spec.swizzle > Swizzle::bytes_128) {
@@ -50,11 +50,14 @@ Judgement judge_kinds(const MapSpec& spec, int sm) {
 }
 
 Judgement judge_tensor(const MapSpec& spec, std::uint64_t address) {
-  if (address % spec.alignment() != 0) return illegal("the address is a multiple of 16, or of a 32 B interleave");
-  if (any_of_first(spec.extents, spec.rank, [](auto extent) { return extent == 0 || extent > k_max_extent; })) {
+  if (address % spec.alignment() != 0)
+    return illegal("the address is a multiple of 16, or of a 32 B interleave");
+  if (any_of_first(spec.extents, spec.rank,
+                   [](auto extent) { return extent == 0 || extent > k_max_extent; })) {
     return illegal("each extent is 1 to 2^32");
   }
-  if (any_of_first(spec.strides, spec.rank - 1, [&](auto stride) { return stride % spec.alignment() != 0; })) {
+  if (any_of_first(spec.strides, spec.rank - 1,
+                   [&](auto stride) { return stride % spec.alignment() != 0; })) {
     return illegal("each stride is a multiple of 16, or of a 32 B interleave");
   }
   if (any_of_first(spec.strides, spec.rank - 1, [](auto stride) { return stride >= k_stride_limit; })) {
@@ -102,7 +105,8 @@ Judgement judge_box(const MapSpec& spec) {
   if (spec.interleave == Interleave::bytes_32 && spec.swizzle != Swizzle::bytes_32) {
     return open_question("cuda.h ties 32 B interleave to 32 B swizzle, and drivers do not");
   }
-  return spec.box_bytes() > k_box_that_surely_fits ? open_question("the box fits a multiprocessor") : Judgement{};
+  return spec.box_bytes() > k_box_that_surely_fits ? open_question("the box fits a multiprocessor")
+                                                   : Judgement{};
 }
 
 void move_corner(MapSpec& spec, Random& random) {

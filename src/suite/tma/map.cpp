@@ -44,12 +44,13 @@ CUresult try_encode(CUtensorMap& map, const MapSpec& spec, CUdeviceptr address) 
   auto* base = reinterpret_cast<void*>(address);
   if (spec.im2col) {
     return driver().tensor_map_encode_im2col.attempt(
-        &map, type, spec.rank, base, spec.extents.data(), spec.strides.data(), spec.lower.data(), spec.upper.data(),
-        spec.box[0], spec.pixels, spec.element_strides.data(), interleave, swizzle, promotion, fill);
+        &map, type, spec.rank, base, spec.extents.data(), spec.strides.data(), spec.lower.data(),
+        spec.upper.data(), spec.box[0], spec.pixels, spec.element_strides.data(), interleave, swizzle,
+        promotion, fill);
   }
-  return driver().tensor_map_encode_tiled.attempt(&map, type, spec.rank, base, spec.extents.data(),
-                                                  spec.strides.data(), spec.box.data(), spec.element_strides.data(),
-                                                  interleave, swizzle, promotion, fill);
+  return driver().tensor_map_encode_tiled.attempt(
+      &map, type, spec.rank, base, spec.extents.data(), spec.strides.data(), spec.box.data(),
+      spec.element_strides.data(), interleave, swizzle, promotion, fill);
 }
 
 void encode(CUtensorMap& map, const MapSpec& spec, CUdeviceptr address) {

@@ -59,7 +59,8 @@ struct SharedRun {
 /// Takes cases from a run until there are none left or one fails.
 class LaneRunner {
 public:
-  LaneRunner(SharedRun& run, const Lane& lane) : m_run(run), m_lane(lane), m_batch(run.source, run.method.receivers) {}
+  LaneRunner(SharedRun& run, const Lane& lane)
+      : m_run(run), m_lane(lane), m_batch(run.source, run.method.receivers) {}
 
   std::optional<Mismatch> mismatch;
   std::vector<bool> verified = std::vector<bool>(k_form_numbers);
@@ -85,8 +86,10 @@ private:
     Copy copy = m_run.make(random);
     if (copy.loads()) {
       // Often flush with an end of the source, where a stray access would leave the allocation.
-      const auto last = static_cast<std::uint32_t>(m_run.method.source_size - copy.reach) / copy.map.alignment();
-      copy.base_offset = copy.map.alignment() * random.pick({0U, last, random.below(last + 1), random.below(last + 1)});
+      const auto last =
+          static_cast<std::uint32_t>(m_run.method.source_size - copy.reach) / copy.map.alignment();
+      copy.base_offset =
+          copy.map.alignment() * random.pick({0U, last, random.below(last + 1), random.below(last + 1)});
     }
     m_batch.add(index, copy, random);
     m_jobs += copy.repeats;
@@ -96,12 +99,14 @@ private:
   void flush() {
     const std::size_t jobs_at = m_jobs * sizeof(CUtensorMap);
     const std::size_t data_at = (jobs_at + m_jobs * sizeof(Job) + 127) / 128 * 128;
-    Staged staged{.batch = m_batch,
-                  .host_maps = {reinterpret_cast<CUtensorMap*>(m_lane.pinned), m_jobs},
-                  .maps = m_lane.device,
-                  .jobs = m_lane.device + jobs_at,
-                  .data = m_lane.device + data_at,
-                  .shape = {.grid = {static_cast<unsigned>(m_jobs)}, .block = {k_job_threads}, .stream = m_lane.stream}};
+    Staged staged{
+        .batch = m_batch,
+        .host_maps = {reinterpret_cast<CUtensorMap*>(m_lane.pinned), m_jobs},
+        .maps = m_lane.device,
+        .jobs = m_lane.device + jobs_at,
+        .data = m_lane.device + data_at,
+        .shape = {
+            .grid = {static_cast<unsigned>(m_jobs)}, .block = {k_job_threads}, .stream = m_lane.stream}};
     if (!stage(staged, m_lane.pinned + jobs_at)) return;
     const std::span<std::uint8_t> data = m_batch.data();
     std::uint8_t* transfer = m_lane.pinned + data_at;
@@ -134,7 +139,8 @@ private:
   bool stage(Staged& staged, std::uint8_t* jobs) {
     std::size_t slot = 0;
     for (const Batch::Entry& entry : m_batch.entries()) {
-      const CUdeviceptr tensor = (entry.copy.loads() ? m_run.method.source : staged.data) + entry.tensor_offset;
+      const CUdeviceptr tensor =
+          (entry.copy.loads() ? m_run.method.source : staged.data) + entry.tensor_offset;
       try {
         for (int turn = 0; turn < entry.copy.repeats; ++turn, ++slot) {
           m_run.method.encode(staged.host_maps[slot], entry.copy, tensor);
@@ -171,7 +177,9 @@ void Rig::run(std::uint64_t count, const MakeCopy& make, Method method) {
     count = 1;
   }
   if (!method.encode) {
-    method.encode = [](CUtensorMap& map, const Copy& copy, CUdeviceptr tensor) { encode(map, copy.map, tensor); };
+    method.encode = [](CUtensorMap& map, const Copy& copy, CUdeviceptr tensor) {
+      encode(map, copy.map, tensor);
+    };
   }
   if (!method.launch) {
     method.launch = [this, kernel = m_context.kernel(k_tensor_unit, "tma_by_global")](const Staged& staged) {
@@ -188,18 +196,20 @@ void Rig::run(std::uint64_t count, const MakeCopy& make, Method method) {
   SharedRun shared{m_context, make, method, m_source, first + count, first, m_context.take_corruption()};
   std::vector<std::future<LaneRunner>> runners;
   for (const Lane& lane : lanes) {
-    runners.push_back(std::async(lanes.size() > 1 ? std::launch::async : std::launch::deferred, [&shared, lane] {
-      LaneRunner runner(shared, lane);
-      runner.work();
-      return runner;
-    }));
+    runners.push_back(
+        std::async(lanes.size() > 1 ? std::launch::async : std::launch::deferred, [&shared, lane] {
+          LaneRunner runner(shared, lane);
+          runner.work();
+          return runner;
+        }));
   }
   std::optional<Mismatch> smallest;
   for (auto& future : runners) {
     const LaneRunner runner = future.get();
     m_context.count(runner.cases);
     if (runner.mismatch && (!smallest || *runner.mismatch < *smallest)) smallest = runner.mismatch;
-    for (std::size_t form = 0; form < k_form_numbers; ++form) m_verified[form] = m_verified[form] || runner.verified[form];
+    for (std::size_t form = 0; form < k_form_numbers; ++form)
+      m_verified[form] = m_verified[form] || runner.verified[form];
   }
   if (smallest) throw CaseFailure(smallest->index, smallest->message);
 }
