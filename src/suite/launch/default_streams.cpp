@@ -58,19 +58,18 @@ void check_implicit_order(Context& context, StreamFlavour flavour, unsigned flag
   };
 
   chain.reset(context.seed());
-  const Gate::Closed closed = gate.close(other);
   if (flavour == StreamFlavour::legacy && flags == CU_STREAM_DEFAULT) {
+    const Gate::Closed closed = gate.close(other);
     chain.add_kernel(other);
     add_on_null_stream();
     gate.expect_pending(cu.stream_query.attempt(nullptr), "a query of the null stream");
     chain.add_kernel(third);
+    closed.open();
   } else {
-    add_on_null_stream();
-    // If this waits for the other stream, the gate gives up, and says so on opening.
-    cu.stream_synchronize(nullptr);
-    chain.expect_done("the null stream's update while the other stream is held");
+    // Independent streams may still share a hardware queue, so overtaking is not promised. But the driver
+    // refuses a launch that would wait for a stream under capture.
+    resources.capture(other, add_on_null_stream);
   }
-  closed.open();
   cu.ctx_synchronize();
   chain.expect_done("the chain of their updates");
 }

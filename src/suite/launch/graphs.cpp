@@ -114,8 +114,12 @@ private:
     if (step.kind == LaneStep::Kind::copy) {
       const CUDA_MEMCPY3D copy{.srcMemoryType = CU_MEMORYTYPE_DEVICE,
                                .srcDevice = lane(step.from).address,
+                               .srcPitch = m_size,
+                               .srcHeight = 1,
                                .dstMemoryType = CU_MEMORYTYPE_DEVICE,
                                .dstDevice = lane(step.to).address,
+                               .dstPitch = m_size,
+                               .dstHeight = 1,
                                .WidthInBytes = m_size,
                                .Height = 1,
                                .Depth = 1};

@@ -1,14 +1,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <cstring>
-#include <functional>
-#include <optional>
+#include <future>
+#include <span>
 #include <sstream>
 #include <vector>
 
 #include "cumatrix/base/process.hpp"
-#include "suite/launch/gate.hpp"
 #include "suite/memory/checks.hpp"
 #include "suite/memory/kernel_model.hpp"
 #include "suite/patterns.hpp"
@@ -26,7 +24,8 @@ struct Offer {
   std::intptr_t pool = 0;
   CUmemPoolPtrExportData pool_block{};
   CUipcMemHandle allocation{};
-  CUipcEventHandle done{};
+  CUipcEventHandle done{};     ///< Follows the exporter's writes.
+  CUipcEventHandle pending{};  ///< Stays pending while the importer lives.
 };
 
 std::string as_argument(const Offer& offer) {
@@ -68,8 +67,28 @@ struct ExportedHandles {
   }
 };
 
+void CUDA_CB wait_for_future(void* future) {
+  static_cast<std::future<void>*>(future)->wait();
+}
+
+CUipcEventHandle share_recorded_event(Resources& resources, CUstream stream) {
+  const CUevent event = resources.event(CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING);
+  CUipcEventHandle handle{};
+  driver().ipc_get_event_handle(&handle, event);
+  driver().event_record(event, stream);
+  return handle;
+}
+
+CUevent open_shared_event(Resources& resources, const CUipcEventHandle& handle) {
+  CUevent event = nullptr;
+  driver().ipc_open_event_handle(&event, handle);
+  resources.defer(driver().event_destroy, event);
+  return event;
+}
+
 void export_and_verify(Context& context) {
   const Driver& cu = driver();
+  std::future<void> released;
   Resources resources(context);
   ExportedHandles handles;
   Offer offer;
@@ -84,7 +103,6 @@ void export_and_verify(Context& context) {
   cu.mem_export_to_shareable_handle(&offer.mapping, memory, shared_handle_type(), 0);
   handles.all.push_back(offer.mapping);
 
-  CUevent done = nullptr;
   if (shares_all_kinds()) {
     CUmemPoolProps pool_settings = pool_properties();
     pool_settings.handleTypes = shared_handle_type();
@@ -103,17 +121,25 @@ void export_and_verify(Context& context) {
     resources.allocate(MemoryKind::device, k_shared_size);
     regions.push_back(resources.allocate(MemoryKind::device, k_shared_size));
     cu.ipc_get_mem_handle(&offer.allocation, regions.back().address);
-    done = resources.event(CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING);
-    cu.ipc_get_event_handle(&offer.done, done);
   }
 
   const auto seed_of = [&](const Region& region) {
     return context.seed() + static_cast<std::uint64_t>(region.kind);
   };
   for (const Region& region : regions) write_pattern(context, region, seed_of(region));
+  if (shares_all_kinds()) offer.done = share_recorded_event(resources, context.stream());
   context.wait();
-  context.in_child(as_argument(offer), {}, handles.all).get();
-  if (done) cu.stream_wait_event(context.stream(), done, 0);
+  const CUstream held = resources.stream();
+  {
+    // The importer takes longer to start than a kernel may wait, so the host holds this stream, until
+    // the promise ends.
+    std::promise<void> release;
+    released = release.get_future();
+    cu.launch_host_func(held, wait_for_future, &released);
+    if (shares_all_kinds()) offer.pending = share_recorded_event(resources, held);
+    context.in_child(as_argument(offer), {}, handles.all).get();
+  }
+  context.wait(held);
   for (const Region& region : regions) {
     context.expect_bytes(model_step(model_pattern(seed_of(region), region.size), k_importer_term),
                          download(context, region),
@@ -131,7 +157,6 @@ void import_and_change(Context& context, Offer offer) {
   resources.defer(cu.mem_release, memory);
   regions.push_back(resources.map(memory, shared_pages()).part(0, k_shared_size));
 
-  CUevent done = nullptr;
   if (shares_all_kinds()) {
     CUmemoryPool pool = nullptr;
     cu.mem_pool_import_from_shareable_handle(&pool, reinterpret_cast<void*>(offer.pool), shared_handle_type(),
@@ -147,27 +172,20 @@ void import_and_change(Context& context, Offer offer) {
     cu.ipc_open_mem_handle(&region.address, offer.allocation, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
     resources.defer(cu.ipc_close_mem_handle, region.address);
     regions.push_back(region);
-    cu.ipc_open_event_handle(&done, offer.done);
-    resources.defer(cu.event_destroy, done);
-  }
 
-  Gate gate(context, resources);
-  const Gate::Closed closed = gate.close(context.stream());
-  for (const Region& region : regions) step_bytes(context, region, region, k_importer_term);
-  if (done) {
-    cu.event_record(done, context.stream());
-    gate.expect_pending(cu.event_query.attempt(done), "a query of the shared event before its work");
+    cu.stream_wait_event(context.stream(), open_shared_event(resources, offer.done), 0);
+    expect_result(CUDA_ERROR_NOT_READY, cu.event_query.attempt(open_shared_event(resources, offer.pending)),
+                  "a query of an event that the other process holds back");
   }
-  closed.open();
+  for (const Region& region : regions) step_bytes(context, region, region, k_importer_term);
   context.wait();
-  if (done) cu.event_synchronize(done);
 }
 
 }  // namespace
 
 void check_sharing(Context& context) {
   // The exporter is a child too, which leaves this process's context to the other checks.
-  const std::string verdict = context.in_child("").get();
+  const std::string verdict = context.in_child("", {{"CUDA_LAUNCH_BLOCKING", ""}}).get();
   context.expect_equal(0, static_cast<std::int64_t>(verdict.size()), "the length of the exporter's answer");
   context.count(shares_all_kinds() ? 3 : 1);
 }

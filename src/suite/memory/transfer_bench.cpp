@@ -9,8 +9,6 @@
 namespace cumatrix::suite {
 namespace {
 
-constexpr std::size_t k_source_size = 4 * k_mib + 64 * k_kib;
-
 /// With room for a slightly larger batch.
 std::size_t roomy(std::size_t size) {
   return size + size / 4;
@@ -19,7 +17,9 @@ std::size_t roomy(std::size_t size) {
 }  // namespace
 
 TransferBench::TransferBench(Context& context)
-    : m_context(context), m_resources(context), m_source(transfer_source(context.random(), k_source_size)) {}
+    : m_context(context),
+      m_resources(context),
+      m_source(transfer_source(context.random(), k_transfer_source_size)) {}
 
 void TransferBench::run(const std::string& call, MemoryKind from, MemoryKind to, const Make& make,
                         const Issue& issue) {

@@ -56,6 +56,9 @@ TransferBatch pitched_copies(Random& random, int dimensions, std::size_t pitch_u
 TransferBatch linear_fills(Random& random, unsigned element);
 TransferBatch pitched_fills(Random& random, unsigned element);
 
+/// No batch needs a larger source.
+constexpr std::size_t k_transfer_source_size = (4 << 20) + (64 << 10);
+
 /// Random bytes of which none is poison, so that any byte left out shows.
 Bytes transfer_source(Random& random, std::size_t size);
 
