@@ -56,7 +56,7 @@ install:
   core:
     - { when: { MODE: nightly-cuda-core }, source: published, require: 'cuda-core[cu{cuda_major}]' }
     - { source: main, artifact: 'cuda-core{cu}', groups: 'cuda_core:test-cu{cuda_major}{ft}' }
-  meta: { when: { bindings: main }, artifact: 'cuda-python{all}', no_deps: true }
+  meta: { when: { standard: true, bindings: main }, artifact: 'cuda-python{all}', no_deps: true }
   toolkit:
     - { when: { standard: true }, require: 'cuda-toolkit=={cuda_series}.*' }
     - { when: { MODE: nightly-pytorch }, require: 'cuda-toolkit[cudart]=={cuda_series}.*' }
@@ -95,7 +95,7 @@ steps:
       - ${SANITIZER_CMD:-} pytest tests --junitxml=junit.xml
     junit: junit.xml
     timeout: 60m
-  - { id: meta, when: { standard: true, bindings: main }, install: meta }
+  - { id: meta, when: { meta: main }, install: meta }
   - id: pathfinder-strict
     when: { standard: true }
     install: pathfinder_libraries

@@ -66,7 +66,7 @@ rules::InstallRule read_install_rule(Scope& scope, const Node& node) {
       .index_serves_dependencies = reader.flag(members["index_dependencies"], "`index_dependencies`"),
       .no_deps = reader.flag(members["no_deps"], "`no_deps`"),
       .if_available = reader.flag(members["if_available"], "`if_available`")};
-  if (members.has("pyproject")) {
+  if (!reader.text(members["pyproject"], "`pyproject`").empty()) {
     Node file = members["pyproject"];
     file.text = tidy_path(file.text.ends_with(".toml") ? file.text : file.text + "/pyproject.toml");
     rule.pyproject = scope.text(file, "`pyproject`");
@@ -77,7 +77,7 @@ rules::InstallRule read_install_rule(Scope& scope, const Node& node) {
     rule.floor_of = scope.text(floor["of"], "`of`");
   }
   if (rule.source.empty()) {
-    rule.source = rules::Template::parse(members.has("artifact") ? "main"
+    rule.source = rules::Template::parse(members.has("artifact") ? rules::Rules::k_main_source
                                          : members.has("floor")  ? "floor"
                                                                  : "published");
   }

@@ -23,10 +23,7 @@ public:
       m_reader.entries(root, "the versions file");
     }
     const Node* roots = find(root, {"cuda", "bindings", "package_roots"});
-    for (const auto* pin : {"build", "prev_build"}) {
-      if (const Node* version = find(root, {"cuda", pin, "version"}))
-        check(*version, "CUDA_VER", "a toolkit's pin");
-    }
+    for (const auto* name : {"build", "prev_build"}) check_pin(name);
     if (const Node* pythons = find(root, {"python", "supported"})) {
       for (const Node& python : Reader::items(*pythons)) check(python, "PY_VER", "a supported Python");
     }
@@ -84,6 +81,17 @@ private:
   void check(const Node& node, std::string_view like_key, std::string_view what) {
     if (const auto fault = rules::value_fault(like_key, rules::usual_spelling(like_key, node.text))) {
       m_reader.fault(node, fmt::format("{} cannot be {}", what, describe(node)), fault->remedy);
+    }
+  }
+
+  void check_pin(const std::string& name) {
+    const auto faults = m_reader.fault_count();
+    if (const Node* version = find(m_reader.root(), {"cuda", name, "version"})) {
+      return check(*version, "CUDA_VER", "a toolkit's pin");
+    }
+    const Node* cuda = m_reader.root().find("cuda");
+    if (const Node* pin = cuda ? cuda->find(name) : nullptr; pin && m_reader.fault_count() == faults) {
+      m_reader.fault(*pin, fmt::format("cuda.{} has no `version`", name), "add `version` under it");
     }
   }
 

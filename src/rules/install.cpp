@@ -101,7 +101,9 @@ Install install_for(Facts& facts, const Rules& rules, const InstallGroup& group,
                   .index_serves_dependencies = rule.index_serves_dependencies,
                   .no_deps = rule.no_deps};
   for (auto& artifact : install.artifacts) {
-    const auto* package = rules.find_package(artifact.name);
+    // A wheel from another source was built from other code than the checkout's.
+    const auto* package =
+        install.source == Rules::k_main_source ? rules.find_package(artifact.name) : nullptr;
     artifact.pyproject = rule.pyproject.empty() && package ? package->pyproject : facts.fill(rule.pyproject);
   }
   if (!rule.floor_package.empty()) {

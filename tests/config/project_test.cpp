@@ -220,6 +220,16 @@ install:
                 "bindings: backport has no cuda-bindings wheel for this cell, so its rule is passed over"});
 }
 
+TEST(RulesFile, DescribesOnlyThisRunsWheelsByTheCheckout) {
+  const auto installs = cell_of(
+                            "packages: {x: x}\ninstall: {a: {artifact: x, source: backport}, "
+                            "b: {artifact: x, source: backport, pyproject: old}}")
+                            .steps.at(0)
+                            .installs;
+  EXPECT_EQ(installs.at(0).artifacts.at(0).pyproject, "");
+  EXPECT_EQ(installs.at(1).artifacts.at(0).pyproject, "old/pyproject.toml");
+}
+
 TEST(RulesFile, FillsAStep) {
   const Cell cell =
       cell_of(R"(indexes: {torch: {url: 'http://h/{TORCH_CUDA}', missing: [403, 404]}, default: 'http://d'}

@@ -77,6 +77,7 @@ struct ExemptionRule {
 /// rules.yml. As constructed, it is the rules of a repository that has no such file.
 struct Rules {
   static constexpr std::string_view k_resolved = "resolved.";  ///< Starts the planner's placeholders.
+  static constexpr const char* k_main_source = "main";         ///< Of wheels built from this checkout.
   static constexpr const char* k_default_step = "test";        ///< The only step, where the rules have none.
 
   std::map<std::string, IndexRule> indexes;  ///< "default" is the default index.
