@@ -17,6 +17,7 @@ std::optional<WheelTags> WheelTags::parse(std::string_view text) {
     do {
       field->emplace_back(cursor.take_while([](char c) { return scan::is_alnum(c) || c == '_'; }));
       if (field->back().empty()) return std::nullopt;
+      if (field == &tags.pythons && scan::is_digit(field->back().front())) return std::nullopt;
     } while (cursor.take('.'));
     if (field == &tags.platforms ? !cursor.done() : !cursor.take('-')) return std::nullopt;
   }

@@ -59,6 +59,8 @@ public:
     }
     for (std::size_t i = 0; i < m_order.size(); ++i) {
       Project& project = *m_order[i];
+      std::vector<const Fact*>& demands = part_of(project).demands;
+      std::stable_sort(demands.begin(), demands.end(), [](const Fact* left, const Fact* right) { return left->kind < right->kind; });
       std::vector<const Fact*>& needs = part_of(project).needs;
       std::stable_sort(needs.begin(), needs.end(), [&](const Fact* left, const Fact* right) {
         return m_catalog.comes_before(project, left->parent_release, right->parent_release);
@@ -88,7 +90,7 @@ public:
 private:
   /// The facts about one project.
   struct Part {
-    std::vector<const Fact*> demands;  ///< The requirements on it.
+    std::vector<const Fact*> demands;  ///< The requirements on it, roots first.
     std::vector<const Fact*> needs;    ///< Its releases' dependencies, the release tried first at the front.
     VersionSet refused;
   };
@@ -243,7 +245,7 @@ private:
     write_gaps(project);
     const bool refused = !part_of(project).refused.empty() && m_conflict.kind != Conflict::Kind::conflict;
     if (refused && !m_conflict.alternatives.empty()) {
-      add_details({"the nearest release that fits is " + m_conflict.alternatives.front().to_string()});
+      add_details({"the nearest release that the target can take is " + m_conflict.alternatives.front().to_string()});
     }
   }
 

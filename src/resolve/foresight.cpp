@@ -45,9 +45,11 @@ bool Foresight::pursue(Guess& guess) {
   Project& project = *guess.project;
   if (guess.requirement != nullptr) {
     if (const State state = m_catalog.list(project); state != State::ready) return state == State::waiting;
+    const bool pinned = guess.requirement->specifiers.has_pin();
     guess.among = matching(project, *std::exchange(guess.requirement, nullptr)) & project.permitted;
     const auto likely = m_likely.find(&project);
     const bool agrees = likely != m_likely.end() && guess.among.contains(likely->second);
+    if (!agrees && !pinned && m_decided[&project]) return false;
     guess.release = agrees ? likely->second : m_catalog.best(project, guess.among);
     if (guess.release) m_likely[&project] = *guess.release;
   }

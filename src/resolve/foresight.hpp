@@ -23,6 +23,8 @@ public:
   void expect(const Requirement& requirement);
   /// One of these releases will be taken, with that extra if it is not empty.
   void expect(Project& project, const VersionSet& among, const std::string& extra);
+  /// A decided project seldom yields, so only a pin is reason to ask about another of its releases.
+  void set_decided(const Project& project, bool decided) { m_decided[&project] = decided; }
   /// After `rejected` of the project's releases, these are left. Asks for a batch of them, the larger
   /// the more were rejected.
   void expect_more_rejections(Project& project, VersionSet among, std::size_t rejected);
@@ -48,6 +50,7 @@ private:
   Catalog& m_catalog;
   std::deque<Guess> m_open;
   std::map<const Project*, std::size_t> m_likely;
+  std::map<const Project*, bool> m_decided;
   std::set<std::tuple<const Project*, std::size_t, std::string>> m_expected;
   std::set<std::tuple<const Project*, std::size_t, std::string>> m_followed;
 };

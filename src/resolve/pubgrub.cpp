@@ -151,6 +151,7 @@ bool Pubgrub::learn_from(Rule rule) {
     for (const Term& term : terms(rule)) satisfier = std::max(satisfier, satisfier_of(term));
     const Assignment& last = m_trail[satisfier];
     if (const std::size_t level = level_before(rule, satisfier); level < last.level) {
+      m_clashes.push_back({last.variable, rule});
       backtrack(level);
       if (rule == broken) {
         m_new_rules.push_back(rule);
@@ -175,7 +176,6 @@ void Pubgrub::backtrack(std::size_t level) {
   }
   m_level = level;
   m_changed.clear();
-  m_has_backtracked = true;
 }
 
 void Pubgrub::undecide(Variable variable) {

@@ -22,7 +22,7 @@ public:
     Variable variable = 0;
     VersionSet states;
   };
-  /// One step of a conflict's resolution: `variable` was resolved away, which gave `rule`.
+  /// One step in learning from a conflict: the latest assignment of `variable` broke `rule`.
   struct Clash {
     Variable variable = 0;
     Rule rule = 0;
@@ -44,7 +44,6 @@ public:
   std::optional<std::size_t> decision(Variable variable) const { return m_variables[variable].decision; }
   const std::vector<Term>& terms(Rule rule) const { return m_rules[rule].terms; }
   bool would_break(Rule rule, Variable variable, std::size_t release) const;
-  bool has_backtracked() const { return m_has_backtracked; }
   /// Those since the last call.
   std::vector<Clash> take_clashes() { return std::exchange(m_clashes, {}); }
   /// After propagate() gave false: the facts that leave no solution, in ascending order.
@@ -87,7 +86,6 @@ private:
   std::deque<Rule> m_new_rules;
   std::vector<Variable> m_changed;
   std::vector<Clash> m_clashes;
-  bool m_has_backtracked = false;
   Rule m_contradiction = 0;
 };
 

@@ -103,12 +103,11 @@ Search::Stop Search::try_release(Pubgrub::Variable variable, std::size_t release
       for (const Pubgrub::Rule rule : require(fact, when)) rules.push_back(rule);
     }
     expanded.insert(node.extra);
-    // A release that cannot work is ruled out where it stands, which spares the other decisions. uv does
-    // so only once it has backtracked, and counts its conflicts accordingly.
+    // A release that cannot work is ruled out where it stands, which spares the other decisions.
     const auto broken = std::find_if(rules.begin(), rules.end(), [&](Pubgrub::Rule rule) {
       return m_pubgrub.would_break(rule, variable, value);
     });
-    if (broken != rules.end() && m_pubgrub.has_backtracked()) {
+    if (broken != rules.end()) {
       count_conflict(variable, *broken);
       return propagate();
     }
@@ -162,16 +161,17 @@ std::vector<Pubgrub::Rule> Search::require(Fact fact, const std::vector<Pubgrub:
   m_priorities.on_required(project, requirement.specifiers.has_pin());
   fact.project = &project;
   fact.versions = matching(project, requirement);
+  const std::size_t number = m_facts.size();
+  m_facts.push_back(std::move(fact));
 
-  std::vector<Pubgrub::Term> unmet = {{variable_of(project, {}), ~fact.versions}};
+  std::vector<Pubgrub::Term> unmet = {{variable_of(project, {}), ~m_facts[number].versions}};
   for (const std::string& extra : requirement.extras)
     unmet.push_back({variable_of(project, extra), ~VersionSet::only(1, 0)});
-  m_facts.push_back(std::move(fact));
   std::vector<Pubgrub::Rule> rules;
   for (Pubgrub::Term& term : unmet) {
     std::vector<Pubgrub::Term> terms = when;
     terms.push_back(std::move(term));
-    if (const auto rule = m_pubgrub.forbid(std::move(terms), m_facts.size() - 1)) rules.push_back(*rule);
+    if (const auto rule = m_pubgrub.forbid(std::move(terms), number)) rules.push_back(*rule);
   }
   return rules;
 }
@@ -207,6 +207,7 @@ void Search::look_ahead() {
       if (m_pubgrub.allowed(variable).may_be_left_out()) continue;
       const Node& node = m_nodes[variable];
       m_foresight.expect(*node.project, m_pubgrub.allowed(node.base), node.extra);
+      m_foresight.set_decided(*node.project, m_pubgrub.decision(node.base).has_value());
     }
   }
   m_foresight.advance();

@@ -78,13 +78,13 @@ const Specifier* anchor_of(const Requirement& requirement) {
   return anchor;
 }
 
-/// The nearest release on each side of `place`, of those that `wanted` takes.
+/// Of the releases that `wanted` takes, the last `below` before `place` and the first from there on.
 template <class Predicate>
-std::vector<std::size_t> around(const Project& project, std::size_t place, Predicate wanted) {
+std::vector<std::size_t> around(const Project& project, std::size_t place, std::size_t below, Predicate wanted) {
   std::vector<std::size_t> nearest;
   for (std::size_t release = 0; release < project.releases; ++release) {
     if (!wanted(project.version(release))) continue;
-    if (release < place) nearest.clear();
+    if (release < place && nearest.size() == below) nearest.erase(nearest.begin());
     nearest.push_back(release);
     if (release >= place) break;
   }
@@ -106,7 +106,7 @@ std::vector<std::string> describe_variants(const Project& project, const Version
   }
   if (!variants.empty()) lines.push_back("it has that version only as " + list_versions(project, variants));
   const auto alike =
-      around(project, place, [&](const Version& version) { return version.local() == pin.local(); });
+      around(project, place, 2, [&](const Version& version) { return version.local() == pin.local(); });
   if (!alike.empty())
     lines.push_back(fmt::format("with +{} it has {}", pin.local(), list_versions(project, alike)));
   return lines;
@@ -194,7 +194,7 @@ std::vector<std::string> describe_neighbours(const Project& project, const Requi
   }
   const std::vector<std::size_t> all = VersionSet::any_release(project.releases).members();
   if (all.size() <= 4) return {"it has only " + list_versions(project, all)};
-  const auto nearest = around(project, place, [](const Version&) { return true; });
+  const auto nearest = around(project, place, 1, [](const Version&) { return true; });
   const std::string between =
       nearest.size() == 2 ? "; the nearest are " + list_versions(project, nearest) : "";
   return {"it has " + describe_versions(project, all) + between};
