@@ -185,7 +185,20 @@ def platforms(system, arch, glibc):
 
 @pytest.mark.parametrize(("minor", "t"), [(9, ""), (14, ""), (14, "t"), (15, "t")])
 def test_targets_take_the_same_tags_in_the_same_order(minor, t):
-    pythons = ["py2", "py3", "py30", "py39", "py314", "py316", "cp3", "cp32", "cp39", "cp314", "cp315", "pp39"]
+    pythons = [
+        "py2",
+        "py3",
+        "py30",
+        "py39",
+        "py314",
+        "py316",
+        "cp3",
+        "cp32",
+        "cp39",
+        "cp314",
+        "cp315",
+        "pp39",
+    ]
     abis = ["none", "abi3", "abi3t", "cp39", "cp314", "cp314t", "cp315t"]
     families = ["manylinux1", "manylinux2010", "manylinux2014", "linux", "musllinux_1_2"]
     families += [f"manylinux_2_{glibc}" for glibc in (4, 5, 17, 28, 39)]
