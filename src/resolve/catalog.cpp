@@ -12,8 +12,10 @@ namespace {
 /// PEP 592 allows a yanked file under an exact pin. As in uv, only the user's own pins count.
 bool allows_yanked(const Project& project, std::size_t release) {
   const auto pins_it = [&](const Root* root) {
-    const SpecifierSet& specifiers = root->requirement.specifiers;
-    return specifiers.has_pin() && specifiers.contains(project.version(release));
+    const std::vector<Specifier>& clauses = root->requirement.specifiers.clauses();
+    return std::any_of(clauses.begin(), clauses.end(), [&](const Specifier& clause) {
+      return clause.is_pin() && clause.version == project.version(release);
+    });
   };
   return project.preferred == release || std::any_of(project.roots.begin(), project.roots.end(), pins_it) ||
          std::any_of(project.constraints.begin(), project.constraints.end(), pins_it);
@@ -100,8 +102,9 @@ State Catalog::fetch(Project& project, std::size_t release) {
   chosen.asked = true;
   if (chosen.metadata.state != State::waiting) return chosen.metadata.state;
   chosen.metadata = m_provider.metadata(project.name, *chosen.wheel->file);
-  if (chosen.metadata.state == State::absent)
-    chosen.metadata = {State::failed, nullptr, "it is listed but not there"};
+  if (chosen.metadata.state == State::absent) {
+    chosen.metadata = {State::failed, nullptr, chosen.wheel->file->filename + " is listed but not there"};
+  }
   if (chosen.metadata.state != State::ready) return chosen.metadata.state;
 
   const CoreMetadata& metadata = *chosen.metadata.value;
@@ -144,6 +147,14 @@ Candidate& Catalog::candidate(Project& project, std::size_t release) const {
     }
   }
   return candidate;
+}
+
+const SpecifierSet* Catalog::other_python(const Project& project, std::size_t release) const {
+  const std::vector<Listing::Wheel>& wheels = project.release(release).wheels;
+  const bool all = std::all_of(wheels.begin(), wheels.end(), [&](const Listing::Wheel& wheel) {
+    return wheel.requires_python != nullptr && !wheel.requires_python->contains(m_request.python);
+  });
+  return all && !wheels.empty() ? wheels.front().requires_python : nullptr;
 }
 
 bool Catalog::prefers_oldest(const Project& project) const {

@@ -78,6 +78,9 @@ public:
 
   Candidate& candidate(Project& project, std::size_t release) const;
   Refusal judge(const Project& project, std::size_t release, const Listing::Wheel& wheel) const;
+  /// The Requires-Python by which all the release's wheels, whatever their tags, shut the target out; or
+  /// null.
+  const SpecifierSet* other_python(const Project& project, std::size_t release) const;
   /// The first of `among` to try that the page does not refuse.
   std::optional<std::size_t> best(Project& project, const VersionSet& among) const;
   bool prefers_oldest(const Project& project) const;

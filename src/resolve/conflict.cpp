@@ -60,7 +60,8 @@ public:
     for (std::size_t i = 0; i < m_order.size(); ++i) {
       Project& project = *m_order[i];
       std::vector<const Fact*>& demands = part_of(project).demands;
-      std::stable_sort(demands.begin(), demands.end(), [](const Fact* left, const Fact* right) { return left->kind < right->kind; });
+      std::stable_sort(demands.begin(), demands.end(),
+                       [](const Fact* left, const Fact* right) { return left->kind < right->kind; });
       std::vector<const Fact*>& needs = part_of(project).needs;
       std::stable_sort(needs.begin(), needs.end(), [&](const Fact* left, const Fact* right) {
         return m_catalog.comes_before(project, left->parent_release, right->parent_release);
@@ -245,7 +246,8 @@ private:
     write_gaps(project);
     const bool refused = !part_of(project).refused.empty() && m_conflict.kind != Conflict::Kind::conflict;
     if (refused && !m_conflict.alternatives.empty()) {
-      add_details({"the nearest release that the target can take is " + m_conflict.alternatives.front().to_string()});
+      add_details(
+          {"the nearest release that the target can take is " + m_conflict.alternatives.front().to_string()});
     }
   }
 
@@ -263,7 +265,7 @@ private:
       add_line(describe_releases(project, group.releases) + ' ' +
                describe_refusal(m_catalog, project, newest, group.releases.size() > 1));
       if (m_catalog.candidate(project, newest).refusal == Refusal::no_wheel) {
-        add_details(describe_files(m_catalog.tags(), project, group.releases));
+        add_details(describe_files(m_catalog, project, group.releases));
       }
     }
     if (!rest.empty()) add_line(describe_releases(project, rest) + " cannot be taken either");

@@ -61,10 +61,7 @@ Search::Stop Search::step() {
     }
     return Waiting{};
   }
-  if (state == State::failed) {
-    return Failure{project.name, fmt::format("could not read the metadata of {}: {}",
-                                             candidate.wheel->file->filename, candidate.metadata.reason)};
-  }
+  if (state == State::failed) return Failure{project.name, candidate.metadata.reason};
   candidate.tried = true;
   if (candidate.metadata_refusal != Refusal::none)
     return refuse(*variable, VersionSet::only(project.releases, *release));
@@ -126,8 +123,7 @@ Search::Stop Search::list_all(const std::vector<const Requirement*>& requirement
   }
   if (unlisted == nullptr) return std::nullopt;
   if (unlisted->listing.state == State::waiting) return Waiting{};
-  return Failure{unlisted->name, fmt::format("could not list {} on {}: {}", unlisted->name,
-                                             m_catalog.source_of(*unlisted), unlisted->listing.reason)};
+  return Failure{unlisted->name, unlisted->listing.reason};
 }
 
 Search::Stop Search::refuse(Pubgrub::Variable variable, const VersionSet& releases) {

@@ -51,9 +51,7 @@ void note_file(const Catalog& catalog, const Project& project, const Resolved& p
                std::vector<Note>& notes) {
   const std::string subject = package.name + ' ' + package.version.to_string();
   if (package.file->yanked) {
-    const std::string& reason = package.file->yanked_reason;
-    notes.push_back({Note::Kind::yanked, package.name,
-                     fmt::format("{} is yanked{}", subject, reason.empty() ? "" : " (" + reason + ")")});
+    notes.push_back({Note::Kind::yanked, package.name, subject + " is " + describe_yank(*package.file)});
   }
   if (catalog.request().exclude_newer && !package.file->upload_time && !project.artifact) {
     notes.push_back(
@@ -70,18 +68,22 @@ void note_file(const Catalog& catalog, const Project& project, const Resolved& p
   }
 }
 
+/// A release that has dropped the target's Python is not waiting for a wheel.
+bool lacks_only_a_wheel(const Catalog& catalog, Project& project, std::size_t release) {
+  return catalog.candidate(project, release).refusal == Refusal::no_wheel &&
+         catalog.other_python(project, release) == nullptr;
+}
+
 /// How that release lacks a wheel, itself or in a dependency; empty if it does not.
 std::string missing_wheel(Catalog& catalog, Project& project, std::size_t release, const Resolved& package) {
   const Candidate& candidate = catalog.candidate(project, release);
-  if (candidate.refusal == Refusal::no_wheel) return describe_refusal(catalog, project, release);
+  if (lacks_only_a_wheel(catalog, project, release)) return describe_refusal(catalog, project, release);
   for (const std::string& extra : candidate.expanded) {
     if (!extra.empty() && !std::binary_search(package.extras.begin(), package.extras.end(), extra)) continue;
     for (const Requirement* requirement : catalog.dependencies(project, release, extra)) {
       Project& needed = catalog.project(requirement->name);
       const std::vector<std::size_t> fitting = (matching(needed, *requirement) & needed.permitted).members();
-      const auto lacks = [&](std::size_t one) {
-        return catalog.candidate(needed, one).refusal == Refusal::no_wheel;
-      };
+      const auto lacks = [&](std::size_t one) { return lacks_only_a_wheel(catalog, needed, one); };
       if (fitting.empty() || !std::all_of(fitting.begin(), fitting.end(), lacks)) continue;
       return fmt::format("needs {}, which has no wheel for {}", requirement->to_string_without_marker(),
                          describe_target(catalog.tags()));

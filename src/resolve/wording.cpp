@@ -80,7 +80,8 @@ const Specifier* anchor_of(const Requirement& requirement) {
 
 /// Of the releases that `wanted` takes, the last `below` before `place` and the first from there on.
 template <class Predicate>
-std::vector<std::size_t> around(const Project& project, std::size_t place, std::size_t below, Predicate wanted) {
+std::vector<std::size_t> around(const Project& project, std::size_t place, std::size_t below,
+                                Predicate wanted) {
   std::vector<std::size_t> nearest;
   for (std::size_t release = 0; release < project.releases; ++release) {
     if (!wanted(project.version(release))) continue;
@@ -138,6 +139,12 @@ std::string describe_target(const TagSet& tags) {
   return tags.abi() + " on " + tags.platform();
 }
 
+std::string describe_yank(const DistributionFile& file) {
+  std::string reason = file.yanked_reason;
+  std::replace_if(reason.begin(), reason.end(), [](unsigned char c) { return c < ' '; }, ' ');
+  return reason.empty() ? "yanked" : "yanked (" + reason + ")";
+}
+
 std::string describe_refusal(Catalog& catalog, Project& project, std::size_t release, bool plural) {
   const Candidate& candidate = catalog.candidate(project, release);
   const char* has = plural ? "have" : "has";
@@ -152,17 +159,14 @@ std::string describe_refusal(Catalog& catalog, Project& project, std::size_t rel
     case Refusal::too_new:
       return fmt::format("{} not uploaded before {}", plural ? "were" : "was",
                          format_timestamp(*catalog.request().exclude_newer));
-    case Refusal::yanked: {
-      const std::string& reason = candidate.wheel->file->yanked_reason;
-      return fmt::format("{} yanked{}", plural ? "are" : "is", reason.empty() ? "" : " (" + reason + ")");
-    }
+    case Refusal::yanked: return (plural ? "are " : "is ") + describe_yank(*candidate.wheel->file);
     case Refusal::bad_metadata: return fmt::format("{} unusable metadata: {}", has, candidate.fault);
     case Refusal::none: break;
   }
   return {};
 }
 
-std::vector<std::string> describe_files(const TagSet& tags, const Project& project,
+std::vector<std::string> describe_files(const Catalog& catalog, const Project& project,
                                         const std::vector<std::size_t>& releases) {
   std::vector<std::string> lines;
   for (auto index = releases.rbegin(); index != releases.rend(); ++index) {
@@ -171,7 +175,9 @@ std::vector<std::string> describe_files(const TagSet& tags, const Project& proje
     const std::string subject =
         release.version.to_string() + (newest && releases.size() > 1 ? ", the newest," : "");
     if (!release.wheels.empty()) {
-      lines.push_back(subject + " has " + describe_wheels(tags, release));
+      lines.push_back(subject + " has " + describe_wheels(catalog.tags(), release));
+      if (const SpecifierSet* python = catalog.other_python(project, *index))
+        lines.back() += "; it needs Python " + python->to_string();
       break;
     }
     if (newest) lines.push_back(subject + " has only an sdist, which is never built");

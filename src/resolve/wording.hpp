@@ -17,11 +17,13 @@ std::string describe_releases(const Project& project, const std::vector<std::siz
 /// "cp315 on manylinux_2_28_x86_64".
 std::string describe_target(const TagSet& tags);
 
+/// "yanked", with the index's reason in parentheses.
+std::string describe_yank(const DistributionFile& file);
 /// Why the target cannot take that release or those releases, to follow their name: "has no wheel for ...".
 std::string describe_refusal(Catalog& catalog, Project& project, std::size_t release, bool plural = false);
 
 /// What those releases, none of which has a wheel that fits, have in its place.
-std::vector<std::string> describe_files(const TagSet& tags, const Project& project,
+std::vector<std::string> describe_files(const Catalog& catalog, const Project& project,
                                         const std::vector<std::size_t>& releases);
 /// What the project has in place of a release that meets the requirement.
 std::vector<std::string> describe_neighbours(const Project& project, const Requirement& requirement);

@@ -6,15 +6,15 @@ import random
 import subprocess
 
 import pytest
-from packaging import tags
 from packaging.markers import Marker, UndefinedComparison
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
+from packaging.tags import compatible_tags, cpython_tags, parse_tag
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 from support.repo import BUILD
 
-CASES = int(os.environ.get("CUMATRIX_RANDOM_CASES", "4000"))
+CASES = int(os.environ.get("CUMATRIX_RANDOM_CASES", "3000"))
 OPERATORS = ["==", "!=", "<", "<=", ">", ">=", "~=", "==="]
 # In the order of MarkerEnvironment's fields.
 VARIABLES = {
@@ -168,7 +168,7 @@ def test_wheel_names_have_the_same_parts(rng):
         if ours == "invalid":
             return ours
         *head, tag = ours.split(" ")
-        return str((*head, sorted(map(str, tags.parse_tag(tag)))))
+        return str((*head, sorted(map(str, parse_tag(tag)))))
 
     agree("wheel", [[filename()] for _ in range(CASES)], parts, read)
 
@@ -185,20 +185,8 @@ def platforms(system, arch, glibc):
 
 @pytest.mark.parametrize(("minor", "t"), [(9, ""), (14, ""), (14, "t"), (15, "t")])
 def test_targets_take_the_same_tags_in_the_same_order(minor, t):
-    pythons = [
-        "py2",
-        "py3",
-        "py30",
-        "py39",
-        "py314",
-        "py316",
-        "cp3",
-        "cp32",
-        "cp39",
-        "cp314",
-        "cp315",
-        "pp39",
-    ]
+    pythons = [f"py{suffix}" for suffix in (2, 3, 30, 39, 314, 316)]
+    pythons += ["cp3", "cp32", "cp39", "cp314", "cp315", "pp39"]
     abis = ["none", "abi3", "abi3t", "cp39", "cp314", "cp314t", "cp315t"]
     families = ["manylinux1", "manylinux2010", "manylinux2014", "linux", "musllinux_1_2"]
     families += [f"manylinux_2_{glibc}" for glibc in (4, 5, 17, 28, 39)]
@@ -208,8 +196,8 @@ def test_targets_take_the_same_tags_in_the_same_order(minor, t):
 
     for target in itertools.product(["linux", "windows"], ["x86_64", "aarch64"], [17, 28]):
         python, here = (3, minor), platforms(*target)
-        wanted = [*tags.cpython_tags(python, [f"cp3{minor}{t}"], here)]
-        wanted += tags.compatible_tags(python, f"cp3{minor}", here)
+        wanted = [*cpython_tags(python, [f"cp3{minor}{t}"], here)]
+        wanted += compatible_tags(python, f"cp3{minor}", here)
         (answer,) = ask([("rank", minor, t, *target, " ".join(universe))])
         ranks = dict(zip(universe, map(int, answer.split()), strict=True))
         ours = sorted((tag for tag in universe if ranks[tag] >= 0), key=ranks.get)

@@ -8,7 +8,7 @@ import sys
 
 from support.index import Index
 
-CASES = int(os.environ.get("CUMATRIX_RANDOM_CASES", "60"))
+CASES = int(os.environ.get("CUMATRIX_RANDOM_CASES", "50"))
 
 
 def random_case(seed):

@@ -26,7 +26,8 @@ std::string order(const Fields& fields) {
 std::string contains(const Fields& fields) {
   const SpecifierSet set = SpecifierSet::parse(fields[1]);
   std::string bits;
-  for (const std::string& text : split(fields[2], ' ')) bits += set.contains(*Version::parse(text)) ? '1' : '0';
+  for (const std::string& text : split(fields[2], ' '))
+    bits += set.contains(*Version::parse(text)) ? '1' : '0';
   return bits;
 }
 
@@ -42,14 +43,16 @@ std::string marker(const Fields& f) {
 std::string wheel(const Fields& fields) {
   const auto parsed = WheelName::parse(fields[1]);
   if (!parsed) return "invalid";
-  const std::string build = parsed->build.number ? std::to_string(*parsed->build.number) + parsed->build.suffix : "";
+  const std::string build =
+      parsed->build.number ? std::to_string(*parsed->build.number) + parsed->build.suffix : "";
   return join({parsed->name, parsed->version.to_string(), build, parsed->tags.to_string()}, " ");
 }
 
 std::string rank(const Fields& f) {
   const TagSet target({3, std::stoi(f[1]), f[2] == "t", f[3], f[4], 2, std::stoi(f[5])});
   std::string ranks;
-  for (const std::string& tag : split(f[6], ' ')) ranks += std::to_string(target.rank(*WheelTags::parse(tag)).value_or(-1)) + ' ';
+  for (const std::string& tag : split(f[6], ' '))
+    ranks += std::to_string(target.rank(*WheelTags::parse(tag)).value_or(-1)) + ' ';
   return ranks;
 }
 

@@ -41,7 +41,8 @@ TEST(Marker, NestingIsBoundedAndLengthIsNot) {
     return "a; " + std::string(depth, '(') + "os_name == 'nt'" + std::string(depth, ')');
   };
   EXPECT_EQ(fault_of(nested(Marker::k_max_depth)), "");
-  EXPECT_THAT(fault_of(nested(1'000'000)), testing::EndsWith("...' is invalid: its parentheses are nested too deeply"));
+  EXPECT_THAT(fault_of(nested(1'000'000)),
+              testing::EndsWith("...' is invalid: its parentheses are nested too deeply"));
   std::string chain;
   for (int i = 0; i < 20'000; ++i) chain += "os_name == 'nt' or ";
   EXPECT_TRUE(Marker::parse(chain + "extra == 'x'").evaluate({}, "x"));
@@ -55,7 +56,8 @@ TEST(Version, ANumberBeyond64BitsIsRefusedAndNotWrapped) {
 
 TEST(CoreMetadata, ReadsHeadersAsWheelsWriteThem) {
   const std::string text =
-      "\xEF\xBB\xBFMetadata-Version: 2.4\r\nname: Cuda_Core\r\nVersion: 1.0\r\nLicense: one\r\n \r\n  Requires-Dist: no\r\n"
+      "\xEF\xBB\xBFMetadata-Version: 2.4\r\nname: Cuda_Core\r\nVersion: 1.0\r\nLicense: one\r\n \r\n  "
+      "Requires-Dist: no\r\n"
       "Requires-Python: >=3.10\r\nRequires-Dist: a>=1;\r\n extra == 'CU_12'\r\nProvides-Extra: CU_12\r\n\r\n"
       "Requires-Dist: prose\r\n";
   for (const std::string& input : {text, CoreMetadata::essentials(text)}) {
@@ -69,10 +71,12 @@ TEST(CoreMetadata, ReadsHeadersAsWheelsWriteThem) {
 }
 
 TEST(CoreMetadata, IgnoresABadRequiresPythonButNotABadRequiresDist) {
-  const auto metadata = CoreMetadata::parse("Name: a\nVersion: 1\nRequires-Python: >=3.6.*\nRequires-Dist: b[\n");
+  const auto metadata =
+      CoreMetadata::parse("Name: a\nVersion: 1\nRequires-Python: >=3.6.*\nRequires-Dist: b[\n");
   EXPECT_TRUE(metadata.requires_python.empty());
-  EXPECT_EQ(metadata.fault,
-            "invalid Requires-Dist: 'b[' is not a valid requirement: expected the name of an extra at the end");
+  EXPECT_EQ(
+      metadata.fault,
+      "invalid Requires-Dist: 'b[' is not a valid requirement: expected the name of an extra at the end");
 }
 
 TEST(CoreMetadata, ALoginPageIsNotMetadata) {
@@ -82,15 +86,17 @@ TEST(CoreMetadata, ALoginPageIsNotMetadata) {
 
 TEST(Listing, GroupsAProjectsFilesByVersion) {
   std::vector<DistributionFile> files;
-  for (const char* name : {"a_b-1.10-py3-none-any.whl", "A.B-1.9.0-1-py3-none-any.whl", "a-b-1.9.tar.gz", "a_b-2004d.zip",
-                           "a_b_c-3-py3-none-any.whl", "a_b-4-py3.egg", "a_b-5-py3-none-../x.whl", "a_b-1.9+cu1-py3-none-any.whl"}) {
+  for (const char* name : {"a_b-1.10-py3-none-any.whl", "A.B-1.9.0-1-py3-none-any.whl", "a-b-1.9.tar.gz",
+                           "a_b-2004d.zip", "a_b_c-3-py3-none-any.whl", "a_b-4-py3.egg",
+                           "a_b-5-py3-none-../x.whl", "a_b-1.9+cu1-py3-none-any.whl"}) {
     files.push_back({.filename = name, .requires_python = files.empty() ? ">=3.6.*" : ">=3.10"});
   }
   const Listing listing("A_B", files);
   std::string text;
   for (const Listing::Release& release : listing.releases()) {
     text += release.version.to_string() + ':' + std::string(release.wheels.size(), 'w') +
-            std::string(release.sdists.size(), 's') + (release.wheels[0].requires_python == nullptr ? " " : "p ");
+            std::string(release.sdists.size(), 's') +
+            (release.wheels[0].requires_python == nullptr ? " " : "p ");
   }
   EXPECT_EQ(text, "1.9.0:wsp 1.9+cu1:wp 1.10:w ");
   EXPECT_EQ(listing.find(*Version::parse("1.10.0")), &listing.releases().back());

@@ -9,8 +9,13 @@ namespace {
 TEST(Conflict, LeadsFromTheRootToTheMissingWheel) {
   const std::vector<std::string> old = {"cp39-cp39-manylinux2014_x86_64", "cp310-cp310-manylinux2014_x86_64",
                                         "cp312-cp312t-manylinux2014_x86_64"};
-  FakeIndex index({{"core 1.2", {"bindings==12.*; extra == 'cu12'"}}, {"bindings 12.7", {}, old},
-                   {"bindings 12.8", {}, old}, {"bindings 12.9", {}, old}, {"bindings 13.0"}, {"bindings 13.1"}, {"other 1"}});
+  FakeIndex index({{"core 1.2", {"bindings==12.*; extra == 'cu12'"}},
+                   {"bindings 12.7", {}, old},
+                   {"bindings 12.8", {}, old},
+                   {"bindings 12.9", {}, old},
+                   {"bindings 13.0"},
+                   {"bindings 13.1"},
+                   {"other 1"}});
   Solver solver(requiring({"other", "core[cu12]"}), index);
   EXPECT_EQ(text_of(index.finish(solver)), R"(no-wheel: bindings has no wheel for cp312
 rules:2 asks for core[cu12]
@@ -26,15 +31,17 @@ bindings 12.7 to 12.9 have no wheel for cp312 on manylinux_2_28_x86_64
 }
 
 TEST(Conflict, NamesThePlatformsThatHaveThePython) {
-  EXPECT_EQ(solve({{"a 1", {}, {"cp312-cp312-manylinux_2_39_x86_64", "cp312-cp312-win_amd64"}}}, requiring({"a"})),
-            R"(no-wheel: a has no wheel for manylinux_2_28_x86_64
+  EXPECT_EQ(
+      solve({{"a 1", {}, {"cp312-cp312-manylinux_2_39_x86_64", "cp312-cp312-win_amd64"}}}, requiring({"a"})),
+      R"(no-wheel: a has no wheel for manylinux_2_28_x86_64
 rules:1 asks for a
 a 1 has no wheel for cp312 on manylinux_2_28_x86_64
   1 has cp312 only on manylinux_2_39_x86_64 and win_amd64)");
 }
 
 TEST(Conflict, LooksPastAnSdistForTheLastWheels) {
-  EXPECT_EQ(solve({{"a 1", {}, {"cp311-cp311-win_amd64"}}, {.id = "a 2", .tags = {}, .sdist = true}}, requiring({"a"})),
+  EXPECT_EQ(solve({{"a 1", {}, {"cp311-cp311-win_amd64"}}, {.id = "a 2", .tags = {}, .sdist = true}},
+                  requiring({"a"})),
             R"(no-wheel: a has only an sdist
 rules:1 asks for a
 a 1 and 2 have no wheel for cp312 on manylinux_2_28_x86_64
@@ -42,8 +49,17 @@ a 1 and 2 have no wheel for cp312 on manylinux_2_28_x86_64
   1 has only cp311 on win_amd64)");
 }
 
+TEST(Conflict, SaysWhenAReleaseHasDroppedThePython) {
+  EXPECT_EQ(solve({{"a 1", {}, {"cp313-cp313-manylinux2014_x86_64"}, ">=3.13"}}, requiring({"a"})),
+            R"(no-wheel: a has no wheel for cp312
+rules:1 asks for a
+a 1 has no wheel for cp312 on manylinux_2_28_x86_64
+  1 has cp313 on this platform; it needs Python >=3.13)");
+}
+
 TEST(Conflict, NamesTheOtherVariants) {
-  EXPECT_EQ(solve({{"torch 2.12+cpu"}, {"torch 2.12+cu132"}, {"torch 2.11+cu130"}}, requiring({"torch==2.12+cu130"})),
+  EXPECT_EQ(solve({{"torch 2.12+cpu"}, {"torch 2.12+cu132"}, {"torch 2.11+cu130"}},
+                  requiring({"torch==2.12+cu130"})),
             R"(no-version: there is no torch==2.12+cu130
 rules:1 asks for torch==2.12+cu130
 the index has no torch==2.12+cu130
@@ -52,7 +68,8 @@ the index has no torch==2.12+cu130
 }
 
 TEST(Conflict, NamesTheNearestVersions) {
-  EXPECT_EQ(solve({{"a 1"}, {"a 2"}, {"a 4"}, {"a 5"}, {"a 6"}}, requiring({"a==3.*"})), R"(no-version: there is no a==3.*
+  EXPECT_EQ(solve({{"a 1"}, {"a 2"}, {"a 4"}, {"a 5"}, {"a 6"}}, requiring({"a==3.*"})),
+            R"(no-version: there is no a==3.*
 rules:1 asks for a==3.*
 the index has no a==3.*
   it has 1 to 6; the nearest are 2 and 4)");
@@ -70,8 +87,11 @@ the index has no package gone)");
 TEST(Conflict, GivesEachReleaseItsOwnReason) {
   Request request = requiring({"a"});
   request.exclude_newer = parse_timestamp("2026-01-01T00:00:00Z");
-  EXPECT_EQ(solve({{.id = "a 1", .uploaded = "2026-02-01T00:00:00Z"}, {.id = "a 2", .yanked = true}, {"a 3", {"b>=1.*"}},
-                   {.id = "a 4", .python = ">=3.13"}, {.id = "a 5", .headers = "Requires-Python: <3.12\n"}},
+  EXPECT_EQ(solve({{.id = "a 1", .uploaded = "2026-02-01T00:00:00Z"},
+                   {.id = "a 2", .yanked = ""},
+                   {"a 3", {"b>=1.*"}},
+                   {.id = "a 4", .python = ">=3.13"},
+                   {.id = "a 5", .headers = "Requires-Python: <3.12\n"}},
                   request),
             "requires-python: a is not for Python 3.12\n"
             "rules:1 asks for a\n"
@@ -84,7 +104,8 @@ TEST(Conflict, GivesEachReleaseItsOwnReason) {
 }
 
 TEST(Conflict, RefusesAnAddress) {
-  EXPECT_EQ(solve({{"a 1", {"b @ file:///b.whl"}}, {"b 1"}}, requiring({"a"})), R"(direct-url: b is required by address
+  EXPECT_EQ(solve({{"a 1", {"b @ file:///b.whl"}}, {"b 1"}}, requiring({"a"})),
+            R"(direct-url: b is required by address
 rules:1 asks for a
 a 1 needs b @ file:///b.whl
 b is required by address, and only indexes and wheel folders are searched)");
@@ -118,7 +139,7 @@ no release of core is ==0 and ==100 at once)");
 
 TEST(Conflict, BlamesWhatStopsTheNewestRelease) {
   const std::vector<std::string> windows = {"py3-none-win_amd64"};
-  EXPECT_EQ(solve({{"a 1", {}, windows}, {"a 2", {"b"}}, {.id = "b 1", .yanked = true}}, requiring({"a"})),
+  EXPECT_EQ(solve({{"a 1", {}, windows}, {"a 2", {"b"}}, {.id = "b 1", .yanked = ""}}, requiring({"a"})),
             R"(yanked: b is yanked
 rules:1 asks for a
 a 2 needs b

@@ -26,7 +26,8 @@ public:
     for (int count = 1 + below(3); count > 0; --count) m_roots.push_back(random_need());
     if (below(3) == 0) m_constraints.push_back(random_need());
     for (const Need& root : m_roots) request.roots.push_back({Requirement::parse(root.text()), "root"});
-    for (const Need& one : m_constraints) request.constraints.push_back({Requirement::parse(one.text()), "constraint"});
+    for (const Need& one : m_constraints)
+      request.constraints.push_back({Requirement::parse(one.text()), "constraint"});
     request.prefer = below(4) == 0 ? Prefer::oldest : Prefer::newest;
   }
 
@@ -50,7 +51,8 @@ public:
     for (const Need& need : m_constraints) {
       if (choice[need.package] != 0 && !need.allows(choice[need.package])) return false;
     }
-    return std::equal(seen.begin(), seen.end(), choice.begin(), [](int a, int b) { return (a == 0) == (b == 0); });
+    return std::equal(seen.begin(), seen.end(), choice.begin(),
+                      [](int a, int b) { return (a == 0) == (b == 0); });
   }
 
   bool has_solution(Choice choice = Choice(k_packages)) const {
@@ -73,8 +75,10 @@ private:
 
     bool allows(int version) const { return version >= lowest && version <= highest && version != hole; }
     std::string text() const {
-      const std::string range = lowest == highest ? fmt::format("=={}", lowest) : fmt::format(">={},<={}", lowest, highest);
-      return fmt::format("p{}{}{},!={}{}", package, wants_extra ? "[x]" : "", range, hole, under_extra ? "; extra == 'x'" : "");
+      const std::string range =
+          lowest == highest ? fmt::format("=={}", lowest) : fmt::format(">={},<={}", lowest, highest);
+      return fmt::format("p{}{}{},!={}{}", package, wants_extra ? "[x]" : "", range, hole,
+                         under_extra ? "; extra == 'x'" : "");
     }
   };
 
@@ -118,13 +122,15 @@ TEST(RandomIndexes, TheSolverAgreesWithExhaustiveSearch) {
     Solver solver(problem.request, index);
     if (const auto* solution = std::get_if<Solution>(&index.finish(solver))) {
       RandomProblem::Choice choice(RandomProblem::k_packages);
-      for (const Resolved& package : solution->packages) choice[package.name[1] - '0'] = static_cast<int>(package.version.at(0));
+      for (const Resolved& package : solution->packages)
+        choice[package.name[1] - '0'] = static_cast<int>(package.version.at(0));
       ASSERT_TRUE(problem.accepts(choice)) << "seed " << seed;
       ++solved;
     } else {
       ASSERT_FALSE(problem.has_solution()) << "seed " << seed;
       const auto& conflict = std::get<Conflict>(solver.advance());
-      ASSERT_TRUE(conflict.lines.size() > 1 && conflict.lines[0].starts_with("root asks for")) << "seed " << seed;
+      ASSERT_TRUE(conflict.lines.size() > 1 && conflict.lines[0].starts_with("root asks for"))
+          << "seed " << seed;
     }
   }
   EXPECT_GT(solved, problem_count() / 4);
@@ -140,7 +146,8 @@ TEST(RandomIndexes, DelaysChangeNothingAndFaultsGiveTheSameOrAFailure) {
 
     FakeIndex slow(problem.releases);
     slow.delay = [&](const std::string&) { return problem.below(5); };
-    const std::string broken = problem.releases[problem.below(static_cast<unsigned>(problem.releases.size()))].id;
+    const std::string broken =
+        problem.releases[problem.below(static_cast<unsigned>(problem.releases.size()))].id;
     slow.failing = {seed % 4 == 0 ? broken.substr(0, 2) : broken};
     const std::string outcome = solve(slow, problem.request);
     if (std::count(prompt.rounds[0].begin(), prompt.rounds[0].end(), *slow.failing.begin()) == 0) {

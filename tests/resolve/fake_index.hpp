@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -19,9 +20,9 @@ struct FakeRelease {
   std::string id;  ///< "name version".
   std::vector<std::string> needs;
   std::vector<std::string> tags = {"py3-none-any"};
-  std::string python;   ///< Requires-Python, on the page.
-  std::string headers;  ///< More lines of METADATA.
-  bool yanked = false;
+  std::string python;                 ///< Requires-Python, on the page.
+  std::string headers;                ///< More lines of METADATA.
+  std::optional<std::string> yanked;  ///< The reason.
   bool sdist = false;
   std::string uploaded;
 
@@ -39,7 +40,7 @@ public:
   std::vector<std::vector<std::string>> rounds = {{}};  ///< What was first asked in each.
 
   Answer<Listing> listing(const std::string& name) override {
-    if (const State state = ask(name); state != State::ready) return {state, nullptr, "HTTP 503"};
+    if (const State state = ask(name); state != State::ready) return {state, nullptr, "no page of " + name};
     std::vector<DistributionFile> files;
     for (std::size_t i = 0; i < m_releases.size(); ++i) {
       const FakeRelease& release = m_releases[i];
@@ -49,7 +50,8 @@ public:
         files.push_back({.filename = stem + '-' + tag + ".whl",
                          .url = std::to_string(i),
                          .requires_python = release.python,
-                         .yanked = release.yanked,
+                         .yanked = release.yanked.has_value(),
+                         .yanked_reason = release.yanked.value_or(""),
                          .upload_time = parse_timestamp(release.uploaded)});
       }
       if (release.sdist) files.push_back({.filename = stem + ".tar.gz"});
@@ -60,7 +62,8 @@ public:
 
   Answer<CoreMetadata> metadata(const std::string& name, const DistributionFile& wheel) override {
     const FakeRelease& release = m_releases[std::stoul(wheel.url)];
-    if (const State state = ask(release.id); state != State::ready) return {state, nullptr, "HTTP 503"};
+    if (const State state = ask(release.id); state != State::ready)
+      return {state, nullptr, "no metadata of " + release.id};
     std::string text = fmt::format("{}Name: {}\nVersion: {}\n", release.headers, name, release.version());
     for (const std::string& need : release.needs) text += "Requires-Dist: " + need + '\n';
     return {State::ready, std::make_shared<const CoreMetadata>(CoreMetadata::parse(text))};
@@ -107,10 +110,12 @@ inline std::string text_of(const Outcome& outcome) {
   }
   std::vector<std::string> packages;
   for (const Resolved& package : std::get<Solution>(outcome).packages) {
-    packages.push_back(package.name + ' ' + (package.file == nullptr ? "stand-in" : package.version.to_string()));
+    packages.push_back(package.name + ' ' +
+                       (package.file == nullptr ? "stand-in" : package.version.to_string()));
   }
   std::string text = join(packages, ", ");
-  for (const Note& note : std::get<Solution>(outcome).notes) text += fmt::format("\n{}: {}", to_string(note.kind), note.message);
+  for (const Note& note : std::get<Solution>(outcome).notes)
+    text += fmt::format("\n{}: {}", to_string(note.kind), note.message);
   return text;
 }
 

@@ -14,8 +14,13 @@ std::vector<std::string> questions_by_round(const FakeIndex& index) {
 }
 
 TEST(Waiting, EachLevelOfTheTreeTakesTwoRoundTrips) {
-  FakeIndex index({{"a 1", {"c==1", "d"}}, {"b 1", {"e[x]"}}, {"c 1"}, {"c 2"}, {"d 1", {"c"}},
-                   {.id = "e 1", .needs = {"f; extra == 'x'"}, .headers = "Provides-Extra: x\n"}, {"f 1"}});
+  FakeIndex index({{"a 1", {"c==1", "d"}},
+                   {"b 1", {"e[x]"}},
+                   {"c 1"},
+                   {"c 2"},
+                   {"d 1", {"c"}},
+                   {.id = "e 1", .needs = {"f; extra == 'x'"}, .headers = "Provides-Extra: x\n"},
+                   {"f 1"}});
   EXPECT_EQ(solve(index, requiring({"a", "b"})), "a 1, b 1, c 1, d 1, e 1, f 1");
   EXPECT_THAT(questions_by_round(index),
               testing::ElementsAre("a, b", "a 1, b 1", "c, d, e", "c 1, d 1, e 1", "f", "f 1"));
@@ -38,10 +43,10 @@ TEST(Waiting, AFailureNeverSettlesOnAnOlderVersion) {
   const std::vector<FakeRelease> releases = {{"app 1"}, {"app 2", {"lib"}}, {"lib 1"}};
   FakeIndex page(releases);
   page.failing = {"lib"};
-  EXPECT_EQ(solve(page, requiring({"app"})), "failure: could not list lib on the index: HTTP 503");
+  EXPECT_EQ(solve(page, requiring({"app"})), "failure: no page of lib");
   FakeIndex file(releases);
   file.failing = {"app 2"};
-  EXPECT_EQ(solve(file, requiring({"app"})), "failure: could not read the metadata of app-2-py3-none-any.whl: HTTP 503");
+  EXPECT_EQ(solve(file, requiring({"app"})), "failure: no metadata of app 2");
 }
 
 TEST(Waiting, AFailedGuessDoesNotMatter) {

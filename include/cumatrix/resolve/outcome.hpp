@@ -87,7 +87,7 @@ std::string_view to_string(Conflict::Kind kind);
 /// Could not find out: an answer that the search needs has failed, or the step limit is reached.
 struct Failure {
   std::string package;  ///< Empty at the step limit.
-  std::string message;  ///< One line, which holds the provider's reason.
+  std::string message;  ///< One line: the provider's reason, if it has one.
 };
 
 /// The provider has been asked for all that can be foreseen, and a needed answer is `waiting`.

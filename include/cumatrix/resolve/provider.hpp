@@ -19,7 +19,7 @@ template <class Value>
 struct Answer {
   State state = State::waiting;
   std::shared_ptr<const Value> value;  ///< Set when ready.
-  std::string reason;                  ///< Set when failed.
+  std::string reason;                  ///< Set when failed: one line that names what was asked.
 };
 
 /// Where one resolution learns about packages. No call may block: asking is what starts a request.
