@@ -7,7 +7,7 @@ std::vector<Check> stack_checks() {
       {"stack.driver", check_driver},
       {"stack.machine", check_machine},
       {"stack.capabilities", check_capabilities},
-      {"stack.toolkit", check_toolkit},
+      {.id = "stack.toolkit", .run = check_toolkit, .schedule = Schedule::background},
       {"stack.entry-points", check_entry_points},
       {"stack.code-forms", check_code_forms},
       {"stack.loading-modes", check_loading_modes, load_in_mode, Schedule::background},

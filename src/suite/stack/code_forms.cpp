@@ -8,6 +8,7 @@
 #include "suite/resources.hpp"
 #include "suite/stack/checks.hpp"
 #include "suite/stack/code_model.hpp"
+#include "suite/stack/images.hpp"
 
 namespace cumatrix::suite {
 namespace {
@@ -31,9 +32,8 @@ std::vector<CodeForm> code_forms(const Context& context, Route route) {
     forms = {{"the embedded fatbin", std::string(unit.image)},
              ptx_form("the embedded PTX", ptx_in_fatbin(unit.image))};
   } else {
-    const Compiler& compiler = context.gpu().compiler();
-    const int target = best_target(compiler.targets(), context.gpu().sm);
-    const Compiled compiled = compiler.compile(unit.source, "stack.cu", {fmt::format("-arch=sm_{}", target)});
+    const int target = stack_images(context.gpu()).target;
+    const Compiled& compiled = stack_images(context.gpu()).whole.get();
     // A cubin runs on the later capabilities of its major version, and on no others.
     forms = {{fmt::format("NVRTC's cubin for sm_{}", target), compiled.cubin,
               target / 10 == context.gpu().sm / 10 ? CUDA_SUCCESS : CUDA_ERROR_NO_BINARY_FOR_GPU},

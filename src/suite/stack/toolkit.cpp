@@ -1,98 +1,19 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <memory>
 #include <optional>
 #include <string>
 
-#include "cumatrix/base/library.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/model/target.hpp"
 #include "suite/resources.hpp"
 #include "suite/stack/checks.hpp"
 #include "suite/stack/code_forms.hpp"
-#include "suite/stack/code_model.hpp"
+#include "suite/stack/images.hpp"
 
 // The cell's own libraries, and the linkers.
 namespace cumatrix::suite {
 namespace {
-
-/// nvJitLink, whose calls take only pointers and integers, and return 0 for success.
-class JitLinker {
-public:
-  /// As nvJitLinkInputType numbers them.
-  enum Input { cubin = 1, ptx = 2, lto_ir = 3 };
-
-  explicit JitLinker(const Path& path) : m_library(path) {}
-
-  /// As the driver counts. Before 12.3 it cannot tell.
-  std::optional<int> version() const {
-    unsigned major = 0;
-    unsigned minor = 0;
-    if (!m_library.symbol("nvJitLinkVersion")) return std::nullopt;
-    expect(call("Version", &major, &minor) == 0, "nvJitLinkVersion failed");
-    return static_cast<int>(major * 1000 + minor * 10);
-  }
-
-  /// A cubin. Throws Failure with the linker's log.
-  std::string link(Input kind, const std::array<std::string, 2>& units, int target) const {
-    const std::string architecture = fmt::format("-arch=sm_{}", target);
-    std::array options{architecture.c_str(), "-lto"};
-    void* handle = nullptr;
-    const int created = call("Create", &handle, kind == lto_ir ? 2U : 1U, options.data());
-    expect(created == 0, fmt::format("nvJitLinkCreate for sm_{} returned {}", target, created));
-    const auto destroy = [this](void** own) { call("Destroy", own); };
-    const std::unique_ptr<void*, decltype(destroy)> owner(&handle, destroy);
-
-    int result = 0;
-    for (const std::string& unit : units) {
-      if (result == 0) result = call("AddData", handle, kind, unit.data(), unit.size(), "stack");
-    }
-    if (result == 0) result = call("Complete", handle);
-    if (result != 0)
-      throw Failure(
-          fmt::format("nvJitLink returned {}: {}", result, trim(product(handle, "ErrorLog").c_str())));
-    return product(handle, "LinkedCubin");
-  }
-
-private:
-  template <typename... Arguments>
-  int call(const std::string& name, Arguments... arguments) const {
-    // Plain names came with 12.3.
-    void* symbol = m_library.symbol("nvJitLink" + name);
-    if (!symbol) symbol = m_library.symbol(fmt::format("__nvJitLink{}_12_0", name));
-    return symbol ? reinterpret_cast<int (*)(Arguments...)>(symbol)(arguments...) : -1;
-  }
-
-  std::string product(void* handle, const std::string& what) const {
-    std::size_t size = 0;
-    call("Get" + what + "Size", handle, &size);
-    std::string bytes(size, '\0');
-    if (size > 0) call("Get" + what, handle, bytes.data());
-    return bytes;
-  }
-
-  SharedLibrary m_library;
-};
-
-/// kernels/stack.cu in two halves, of which the first calls the second.
-struct SeparateUnits {
-  SeparateUnits(const Context& context, const std::string& option)
-      : target(best_target(context.gpu().compiler().targets(), context.gpu().sm)) {
-    const auto half = [&](const std::string& which) {
-      return context.gpu().compiler().compile(kernel_unit("stack").source, "stack.cu",
-                                              {fmt::format("-arch=sm_{}", target), option, which});
-    };
-    halves = {half("-DONLY_CALLER"), half("-DONLY_CALLEE")};
-  }
-
-  std::array<std::string, 2> as(std::string Compiled::* form) const {
-    return {halves[0].*form, halves[1].*form};
-  }
-
-  int target;
-  std::array<Compiled, 2> halves;
-};
 
 void link_in_driver(Context& context, CUjitInputType kind, std::array<std::string, 2> units, Random& random) {
   Resources resources(context);
@@ -135,6 +56,8 @@ void expect_linker_fits(Context& context, const JitLinker& linker) {
 }  // namespace
 
 void check_toolkit(Context& context) {
+  // This check runs in the background from the start, so the later ones find their images ready.
+  stack_images(context.gpu(), true);
   const Compiler& compiler = context.gpu().compiler();
   const int version = compiler.version();
   context.note("nvrtc", compiler.path().string());
@@ -169,38 +92,36 @@ void check_toolkit(Context& context) {
 }
 
 void check_linking(Context& context) {
-  const SeparateUnits units(context, "-rdc=true");
+  const StackImages& images = stack_images(context.gpu());
+  const StackImages::Halves& units = images.relocatable.get();
   context.for_cases(1, [&](Case& current) {
     current.description = "two units of PTX";
-    link_in_driver(context, CU_JIT_INPUT_PTX, units.as(&Compiled::ptx), current.random);
+    link_in_driver(context, CU_JIT_INPUT_PTX, {units[0].ptx, units[1].ptx}, current.random);
   });
   // The driver's linker is that of its own toolkit, and promises nothing for the objects of a later one.
-  if (units.target != context.gpu().sm || context.gpu().compiler().version() > driver().cuda_version())
+  if (images.target != context.gpu().sm || context.gpu().compiler().version() > driver().cuda_version())
     return;
   context.for_cases(1, [&](Case& current) {
     current.description = "two cubins";
-    link_in_driver(context, CU_JIT_INPUT_CUBIN, units.as(&Compiled::cubin), current.random);
+    link_in_driver(context, CU_JIT_INPUT_CUBIN, {units[0].cubin, units[1].cubin}, current.random);
   });
 }
 
 void check_jit_link(Context& context) {
   const auto path = context.gpu().library("nvJitLink");
   if (!path) throw Skip("found no nvJitLink where --libraries points");
-  const JitLinker linker(*path);
-  expect_linker_fits(context, linker);
-  const SeparateUnits plain(context, "-rdc=true");
-  if (plain.target / 10 != context.gpu().sm / 10) throw Skip("this toolkit makes no cubins for this GPU");
+  expect_linker_fits(context, JitLinker(*path));
+  const StackImages& images = stack_images(context.gpu());
+  if (images.target / 10 != context.gpu().sm / 10) throw Skip("this toolkit makes no cubins for this GPU");
 
-  const auto link = [&](const std::string& what, JitLinker::Input kind,
-                        const std::array<std::string, 2>& units) {
+  for (const auto& linked : images.linked) {
     context.for_cases(1, [&](Case& current) {
-      current.description = "two units of " + what;
-      expect_image_runs(context, linker.link(kind, units, plain.target), current.random);
+      constexpr std::array k_inputs{"cubin", "PTX", "LTO-IR"};
+      current.description =
+          fmt::format("two units of {}", k_inputs.at(static_cast<std::size_t>(linked.first) - 1));
+      expect_image_runs(context, linked.second.get(), current.random);
     });
-  };
-  link("PTX", JitLinker::ptx, plain.as(&Compiled::ptx));
-  link("cubin", JitLinker::cubin, plain.as(&Compiled::cubin));
-  link("LTO-IR", JitLinker::lto_ir, SeparateUnits(context, "-dlto").as(&Compiled::lto_ir));
+  }
 }
 
 }  // namespace cumatrix::suite
