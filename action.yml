@@ -30,7 +30,7 @@ runs:
             --no-deps --no-index --only-binary :all: --target "$target" "$@"
         }
         build_checkout() {
-          if [[ ! -f $1/include/cumatrix/model/plan.hpp ]]; then
+          if [[ ! -d $1/include/cumatrix ]]; then
             echo "::error::this is no checkout of cumatrix: give the action a wheel or its git URL as 'source'"
             exit 2
           fi
