@@ -49,12 +49,13 @@ function matches(cell) {
   );
 }
 
-function chip(cell) {
+function chip(cell, _, neighbours) {
   const label = `${cell.status}: ${[cell.summary, cell.gpu, cell.tier].filter(Boolean).join(", ")}`;
   const attributes = { type: "button", class: `chip ${cell.tone}`, title: label, "aria-label": label };
   const name = cell.gpu || cell.package;
   const text = [MARKS[cell.tone], name, (cell.tone !== "good" || !name) && cell.status];
-  const button = element("button", attributes, text.filter(Boolean).join(" "));
+  const twin = neighbours.some((other) => other.gpu === cell.gpu && other.tier !== cell.tier);
+  const button = element("button", attributes, text.filter(Boolean).join(" "), twin && element("small", {}, cell.tier));
   button.onclick = () => show(cell);
   button.setAttribute("aria-current", cell === opened);
   chips.set(cell, button);
@@ -120,7 +121,7 @@ function drawNotes() {
     const heading = [element("b", {}, `${note.label}: `), note.title, element("small", {}, note.origin)];
     const details = element("details", { class: `note ${note.tone}` },
       element("summary", {}, heading), note.body && element("pre", {}, note.body));
-    details.open = note.tone === "bad";
+    details.open = note.tone === "bad" || data.notes.length < 8;
     byId("notes").append(details);
   }
 }

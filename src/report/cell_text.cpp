@@ -62,34 +62,45 @@ std::map<const Cell*, std::string> distinctions(const std::vector<CellLine>& lin
   return result;
 }
 
+/// The words that all of a column's values start with. If some cells have no value, the others keep a word.
+std::string common_start(const std::vector<std::string>& values, bool in_every_cell) {
+  auto start = values.front() + ' ';
+  for (const auto& value : values) {
+    const auto text = in_every_cell ? value + ' ' : value;
+    start.erase(std::mismatch(start.begin(), start.end(), text.begin(), text.end()).first, start.end());
+  }
+  const auto end = start.rfind(' ');
+  return start.substr(0, end == std::string::npos ? 0 : end);
+}
+
 Table cell_table(const std::string& title, const std::vector<CellLine>& lines, bool fold) {
+  Table table{.title = title, .header = {"status", "id", "Python", "CUDA", "GPU"}};
   Groups<std::string> more;
-  for (const auto& line : lines) {
-    for (const auto& [key, value] : line.more) more.add(key, value);
-  }
-  std::vector<std::string> varying;
-  std::vector<std::string> constant;
-  for (const auto& [key, values] : more) {
-    const auto same = static_cast<std::size_t>(std::count(values.begin(), values.end(), values.front()));
-    if (fold && same == lines.size() && same > 1) {
-      constant.push_back(key + ": " + values.front());
-    } else {
-      varying.push_back(key);
-    }
-  }
-  Table table{.title = title,
-              .caption = constant.empty() ? "" : "In all of these, " + join(constant, "; "),
-              .header = {"status", "id", "Python", "CUDA", "GPU"}};
-  table.header.insert(table.header.end(), varying.begin(), varying.end());
-  table.header.emplace_back("with");
-  auto distinction = distinctions(lines, fold);
   for (const auto& line : lines) {
     auto values = axes_of(*line.cell);
     values.insert(values.begin(), {line.status, short_id(*line.cell)});
-    for (const auto& key : varying) values.push_back(value_or_empty(line.more, key));
-    values.push_back(distinction[line.cell]);
     table.lines.push_back({tone_of(line.status), std::move(values)});
+    for (const auto& [key, value] : line.more) more.add(key, value);
   }
+  const auto add_column = [&](const std::string& name, const auto& value_of) {
+    table.header.push_back(name);
+    for (std::size_t i = 0; i < lines.size(); ++i) table.lines[i].values.push_back(value_of(lines[i]));
+  };
+  Groups<std::string> folded;
+  for (const auto& column : more) {
+    const auto& values = column.second;
+    const auto start = fold && lines.size() > 1 ? common_start(values, values.size() == lines.size()) : "";
+    if (!start.empty()) folded.add(start, column.first);
+    add_column(column.first, [&](const CellLine& line) {
+      return std::string(trim(value_or_empty(line.more, column.first).erase(0, start.size())));
+    });
+  }
+  std::vector<std::string> captions;
+  for (const auto& [start, keys] : folded) captions.push_back(join(keys, ", ") + ": " + start);
+  table.caption = join(captions, "; ");
+  if (table.caption.size() > k_columns - 2) table.caption = join(captions, ";\n");
+  auto distinction = distinctions(lines, fold);
+  add_column("with", [&](const CellLine& line) { return distinction[line.cell]; });
   table.drop_empty_columns();
   return table;
 }

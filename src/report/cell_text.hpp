@@ -39,8 +39,8 @@ struct CellLine {
   KeyValues more;  ///< Further columns.
 };
 
-/// A table for each tier and platform. Columns of `more` that are the same throughout go in the caption
-/// if `fold` is set.
+/// A table for each tier and platform. With `fold`, the words that start all the values of a column of `more`
+/// move to the caption.
 std::vector<Table> cell_tables(const std::vector<CellLine>& lines, bool fold);
 
 /// "3 ready, 1 blocked", in the order in which each word first comes.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,8 @@
 // What a plan or a report says, apart from its form. The terminal, Markdown, annotations and the page
 // all show one Document, so they cannot disagree.
 namespace cumatrix::report {
+
+constexpr std::size_t k_columns = 100;
 
 enum class Tone { plain, good, warning, bad };
 
@@ -45,7 +48,7 @@ struct Document {
   std::vector<Table> appendix;
 };
 
-/// Keeps to 100 columns, but never breaks a word. The headline comes last, where the eye lands.
+/// Keeps to k_columns, but never breaks a word. The headline comes last, where the eye lands.
 std::string to_terminal(const Document& document, bool colour);
 /// The headline comes first, and the tables last, where a size limit cuts.
 std::string to_markdown(const Document& document);

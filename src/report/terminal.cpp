@@ -8,8 +8,6 @@
 namespace cumatrix::report {
 namespace {
 
-constexpr std::size_t k_columns = 100;
-
 std::size_t width_of(std::string_view text) {
   return std::count_if(text.begin(), text.end(), [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; });
 }

@@ -24,9 +24,10 @@ TEST(PlanTable, ShowsSourcesAndGroupsCellsByCause) {
                   .cells = {sample_cell(3), blocked(sample_cell(4, "3.15")),
                             blocked(sample_cell(9, "3.15", "12.9.1", "windows"))}};
   EXPECT_EQ(write_plan(plan, "table"), R"(pr, linux-64
+  lib: published
   status   id  Python  CUDA    GPU  lib
-  ready    c3  3.12    13.0.2  l4   published 1.0
-  blocked  c4  3.15    13.0.2  l4   published
+  ready    c3  3.12    13.0.2  l4   1.0
+  blocked  c4  3.15    13.0.2  l4
 
 pr, win-64
   status   id  Python  CUDA    GPU  lib
@@ -51,7 +52,7 @@ TEST(PlanTable, FoldsWhatIsCommonAndTellsTwinsApart) {
   plan.cells[1].entry.row.env = {{"MODE", "fast"}};
   for (auto& cell : plan.cells) cell.verdict.reset();
   EXPECT_EQ(write_plan(plan, "table"), R"(pr, linux-64
-  In all of these, lib: published
+  lib: published
   id  Python  CUDA    GPU  with
   c3  3.12    13.0.2  l4
   c4  3.12    13.0.2  l4   MODE=fast
