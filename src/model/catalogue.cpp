@@ -13,6 +13,7 @@ namespace cumatrix {
 namespace {
 
 constexpr int k_oldest_supported_cuda = 12000;
+constexpr int k_oldest_supported_sm = 70;
 // The embedded images come from CUDA 13's nvcc.
 constexpr int k_embedded_cuda = 13000;
 constexpr int k_embedded_sm = 75;
@@ -35,7 +36,7 @@ int cuda_of_driver(std::string_view driver) {
 std::string lacks_capability(const Stack& stack, int sm) {
   const Declared& declared = stack.declared;
   // No GPU that CUDA 13 supports is older, and none that the suite supports is older than the V100.
-  const int implied = cuda_number(declared.cuda) >= k_embedded_cuda ? k_embedded_sm : 70;
+  const int implied = cuda_number(declared.cuda) >= k_embedded_cuda ? k_embedded_sm : k_oldest_supported_sm;
   if ((declared.sm ? declared.sm : implied) >= sm) return {};
   const std::string wanted = fmt::format("needs compute capability {}.{}", sm / 10, sm % 10);
   if (!declared.sm) return wanted + ", and the cell names no known GPU";
@@ -65,7 +66,9 @@ std::string first_excuse(std::initializer_list<std::string> excuses) {
 std::string lacks_route(const Stack& stack, Route route, const Needs& needs) {
   const std::string embedded =
       first_excuse({lacks_capability(stack, k_embedded_sm), lacks_driver(stack, k_embedded_cuda)});
-  const std::string nvrtc = lacks_package(stack, {k_nvrtc_package, needs.nvrtc});
+  const std::string nvrtc =
+      first_excuse({lacks_capability(stack, k_oldest_supported_sm),
+                    lacks_package(stack, {k_nvrtc_package, needs.nvrtc.empty() ? "12.0" : needs.nvrtc})});
   if (route == Route::nvrtc) return nvrtc;
   if (embedded.empty()) return {};
   if (route == Route::embedded) return "the embedded image " + embedded;

@@ -47,7 +47,7 @@ Buffer::Buffer(Context& context, ByteView contents) : Buffer(context, contents.s
 Buffer::~Buffer() {
   const std::size_t size = allocation_size(m_size);
   if (size > k_largest_spare) {
-    driver().mem_free.attempt(m_allocation);
+    m_driver.mem_free.attempt(m_allocation);
   } else if (std::uncaught_exceptions() == 0) {
     // After a failure, work that writes here may still be queued.
     auto& spares = m_context.gpu().kept<SpareAllocations>();

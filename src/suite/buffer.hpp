@@ -36,6 +36,7 @@ public:
   void expect(ByteView expected, std::string_view what) const;
 
 private:
+  const Driver& m_driver = driver();  ///< For the destructor, as driver() may throw.
   Context& m_context;
   std::size_t m_size;
   CUdeviceptr m_allocation;

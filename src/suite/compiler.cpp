@@ -49,12 +49,12 @@ int major_in_name(std::string_view library, const std::string& name) {
 }
 
 /// NVRTC opens its builtins by bare name, which would find the system's, or none, unless they are loaded.
-const Path& with_builtins_loaded(const Path& nvrtc) {
+SharedLibrary open_with_builtins(const Path& nvrtc) {
   const int major = major_in_name("nvrtc", nvrtc.filename().string());
   if (const auto builtins = find_cuda_library("nvrtc-builtins", nvrtc.parent_path(), major)) {
     const SharedLibrary loaded(*builtins);
   }
-  return nvrtc;
+  return SharedLibrary(nvrtc);
 }
 
 /// NVRTC's calls take only pointers and integers, and return 0 for success.
@@ -103,7 +103,7 @@ std::optional<Path> find_cuda_library(std::string_view library, const Path& plac
   return best;
 }
 
-Compiler::Compiler(const Path& library) : m_library(with_builtins_loaded(library)) {}
+Compiler::Compiler(const Path& library) : m_library(open_with_builtins(library)) {}
 
 int Compiler::version() const {
   int major = 0;
@@ -135,8 +135,9 @@ Compiled Compiler::compile(std::string_view source, std::string_view name,
 
   if (try_nvrtc(m_library, "nvrtcCompileProgram", program, static_cast<int>(words.size()), words.data()) !=
       0) {
-    throw Failure(fmt::format("NVRTC did not compile {} with {}:\n{}", name, join(options, " "),
-                              trim(product_of(m_library, program, "ProgramLog").c_str())));
+    std::string log = product_of(m_library, program, "ProgramLog");
+    std::erase(log, '\0');
+    throw Failure(fmt::format("NVRTC did not compile {} with {}:\n{}", name, join(options, " "), trim(log)));
   }
   if (std::find(options.begin(), options.end(), "-dlto") != options.end()) {
     return {.lto_ir = product_of(m_library, program, "LTOIR")};

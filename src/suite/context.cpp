@@ -44,7 +44,7 @@ Context::Context(Gpu& gpu, const Options& options, CheckResult& result)
       m_corrupt(options.corrupt == result.id) {}
 
 Context::~Context() {
-  if (m_stream) driver().stream_destroy.attempt(m_stream);
+  if (m_stream) m_driver.stream_destroy.attempt(m_stream);
 }
 
 CUmodule Context::module(std::string_view unit) const {

@@ -107,6 +107,7 @@ public:
                                     const std::vector<std::intptr_t>& handles = {}) const;
 
 private:
+  const Driver& m_driver = driver();  ///< For the destructor, as driver() may throw.
   Gpu& m_gpu;
   const Options& m_options;
   CheckResult& m_result;

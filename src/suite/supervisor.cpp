@@ -18,10 +18,10 @@ constexpr std::string_view k_report = "@report ";
 /// A worker ends a check that hangs by itself. This is for a worker that cannot.
 constexpr std::chrono::minutes k_worker_patience{10};
 
-using Results = std::map<std::string, CheckResult>;
+using ResultsByTask = std::map<std::string, CheckResult>;
 
 /// Takes in what a worker wrote, and returns the key of the last task that it started.
-std::string absorb(const std::string& output, SuiteReport& report, Results& results) {
+std::string absorb(const std::string& output, SuiteReport& report, ResultsByTask& results) {
   std::string last_started;
   // What follows the last newline was cut off.
   for (const std::string& line : split(output.substr(0, output.rfind('\n') + 1), '\n')) {
@@ -57,7 +57,7 @@ SuiteReport supervise(const Options& options, const StartWorker& start_worker) {
   const auto start = std::chrono::steady_clock::now();
   const std::vector<Task> tasks = options.tasks();
   SuiteReport report{.seed = options.seed};
-  Results results;
+  ResultsByTask results;
   while (results.size() < tasks.size() && report.bad_runner.empty()) {
     std::vector<std::string> done;
     for (const auto& [key, result] : results) done.push_back(key);

@@ -47,6 +47,14 @@ TEST(Catalogue, AV100OwesNoTmaAndNoEmbeddedRoute) {
     EXPECT_FALSE(one.route == Route::embedded && one.must_run());
 }
 
+TEST(Catalogue, NoKernelIsOwedWhereNoneCompiles) {
+  for (const Stack& stack : {Stack::promised({.gpu = "p100", .sm = 60}, k_nvrtc_12),
+                             Stack::promised({.cuda = "11.8.0", .local_toolkit = true, .sm = 90}, {})}) {
+    for (const Expectation& one : expectations(stack))
+      EXPECT_FALSE(one.route == Route::nvrtc && one.must_run());
+  }
+}
+
 TEST(Catalogue, NvrtcComesFromWheelsOrALocalToolkit) {
   EXPECT_EQ(excuse_of(Stack::promised(k_h100_on_13, {}), "tma.load", Route::nvrtc),
             "the cell has no nvidia-cuda-nvrtc");
