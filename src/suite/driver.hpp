@@ -78,6 +78,7 @@ public:
   std::string describe(CUresult result) const;
   int attribute(CUdevice_attribute which, CUdevice device) const;
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `member` is the name being declared.
 #define CUMATRIX_DECLARE(member, symbol, version) Entry<PFN_##symbol##_v##version> member;
   CUMATRIX_DRIVER_ENTRIES(CUMATRIX_DECLARE)
 #undef CUMATRIX_DECLARE

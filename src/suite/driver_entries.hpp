@@ -47,7 +47,6 @@
   X(ctx_from_green_ctx, cuCtxFromGreenCtx, 12040) \
   /* Code */ \
   X(module_load_data, cuModuleLoadData, 2000) \
-  X(module_load_data_ex, cuModuleLoadDataEx, 2010) \
   X(module_unload, cuModuleUnload, 2000) \
   X(module_get_function, cuModuleGetFunction, 2000) \
   X(module_get_global, cuModuleGetGlobal, 3020) \
@@ -60,7 +59,6 @@
   X(link_add_data, cuLinkAddData, 6050) \
   X(link_complete, cuLinkComplete, 5050) \
   X(link_destroy, cuLinkDestroy, 5050) \
-  X(func_get_attribute, cuFuncGetAttribute, 2020) \
   X(func_set_attribute, cuFuncSetAttribute, 9000) \
   X(func_get_param_info, cuFuncGetParamInfo, 12040) \
   /* Launches */ \

@@ -26,7 +26,7 @@ std::string_view name_of(MemoryKind kind) {
 }
 
 Resources::~Resources() {
-  if (std::uncaught_exceptions() > 0) driver().ctx_synchronize.attempt();
+  if (std::uncaught_exceptions() > 0) m_driver.ctx_synchronize.attempt();
   for (auto undo = m_undo.rbegin(); undo != m_undo.rend(); ++undo) (*undo)();
 }
 

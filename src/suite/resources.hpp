@@ -59,6 +59,7 @@ public:
   Region map(CUmemGenericAllocationHandle memory, std::size_t size);
 
 private:
+  const Driver& m_driver = driver();
   Context& m_context;
   std::vector<std::function<void()>> m_undo;
   std::vector<Bytes> m_host_memory;

@@ -163,8 +163,8 @@ TEST(ArithmeticModel, OperandsExposeUnfusedAndFlushedResults) {
   int unfused_differs = 0;
   int subnormal = 0;
   for (int i = 0; i < 1000; ++i) {
-    const Operands operands = random_operands(random);
-    const Results results = model_arithmetic(operands);
+    const ArithmeticOperands operands = random_operands(random);
+    const ArithmeticResults results = model_arithmetic(operands);
     const volatile float product = operands.narrow[0] * operands.narrow[1];
     unfused_differs += product + operands.narrow[2] != results.narrow[0];
     subnormal += std::fpclassify(results.narrow[1]) == FP_SUBNORMAL;

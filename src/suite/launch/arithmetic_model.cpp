@@ -19,7 +19,7 @@ Real fused(Real a, Real b, Real c) {
 /// rounded product: what is left is just what an unfused multiplication loses.
 template <typename Real>
 std::array<Real, 3> fusing_operands(Random& random, int bits) {
-  const auto whole = [&] { return static_cast<std::int64_t>(1 + random.below((1U << bits) - 1)); };
+  const auto whole = [&] { return std::int64_t{random.below((1U << bits) - 1)} + 1; };
   const std::int64_t a = whole();
   const std::int64_t b = random.one_in(2) ? whole() : -whole();
   return {static_cast<Real>(a), static_cast<Real>(b), static_cast<Real>(random.one_in(2) ? -a * b : whole())};
@@ -36,7 +36,7 @@ Real any_finite(Random& random, int fraction_bits, std::uint32_t bias) {
 
 }  // namespace
 
-Operands random_operands(Random& random) {
+ArithmeticOperands random_operands(Random& random) {
   const auto wide = fusing_operands<double>(random, 31);
   const auto narrow = fusing_operands<float>(random, 24);
   const auto any_wide = [&] { return any_finite<double, std::uint64_t>(random, 52, 1023); };
@@ -48,7 +48,7 @@ Operands random_operands(Random& random) {
           {narrow[0], narrow[1], narrow[2], any_narrow(), any_narrow(), convertible}};
 }
 
-Results model_arithmetic(const Operands& operands) {
+ArithmeticResults model_arithmetic(const ArithmeticOperands& operands) {
   const auto& w = operands.wide;
   const auto& n = operands.narrow;
   const std::uint64_t product =

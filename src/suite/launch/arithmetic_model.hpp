@@ -10,13 +10,13 @@ namespace cumatrix::suite {
 
 /// In each precision: three for a fused multiply-add, then two finite ones, not zero, of any
 /// magnitude. The last narrow one is for conversions, and lies around the range of a half.
-struct Operands {
+struct ArithmeticOperands {
   std::array<double, 5> wide;
   std::array<float, 6> narrow;
 };
 
 /// In each precision: fused multiply-add, product, quotient, square root. Then conversions.
-struct Results {
+struct ArithmeticResults {
   std::array<double, 4> wide;
   std::array<float, 5> narrow;
   std::uint32_t half;
@@ -24,8 +24,8 @@ struct Results {
   std::uint32_t high_product;
 };
 
-Operands random_operands(Random& random);
-Results model_arithmetic(const Operands& operands);
+ArithmeticOperands random_operands(Random& random);
+ArithmeticResults model_arithmetic(const ArithmeticOperands& operands);
 
 /// The bits of the nearest half, ties to even. `value` is finite.
 std::uint16_t nearest_half(float value);

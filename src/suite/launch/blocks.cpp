@@ -155,9 +155,9 @@ void check_arithmetic(Context& context) {
   context.for_cases(1, [&](Case& current) {
     current.description =
         "fused multiply-add, product, quotient and root in each precision, then conversions";
-    std::vector<Operands> operands(k_count);
-    std::vector<Results> expected;
-    for (Operands& one : operands) {
+    std::vector<ArithmeticOperands> operands(k_count);
+    std::vector<ArithmeticResults> expected;
+    for (ArithmeticOperands& one : operands) {
       one = random_operands(current.random);
       expected.push_back(model_arithmetic(one));
     }
@@ -170,11 +170,12 @@ void check_arithmetic(Context& context) {
     const ByteView wanted = bytes_of(expected);
     const auto first_wrong = static_cast<std::size_t>(
         std::mismatch(actual.begin(), actual.end(), wanted.begin()).first - actual.begin());
-    const std::size_t index = first_wrong / sizeof(Results) % k_count;
-    context.expect_bytes(wanted.subspan(index * sizeof(Results), sizeof(Results)),
-                         ByteView(actual).subspan(index * sizeof(Results), sizeof(Results)),
-                         fmt::format("the results for {:a} and {:a}", fmt::join(operands[index].wide, " "),
-                                     fmt::join(operands[index].narrow, " ")));
+    const std::size_t index = first_wrong / sizeof(ArithmeticResults) % k_count;
+    context.expect_bytes(
+        wanted.subspan(index * sizeof(ArithmeticResults), sizeof(ArithmeticResults)),
+        ByteView(actual).subspan(index * sizeof(ArithmeticResults), sizeof(ArithmeticResults)),
+        fmt::format("the results for {:a} and {:a}", fmt::join(operands[index].wide, " "),
+                    fmt::join(operands[index].narrow, " ")));
     context.count(k_count - 1);
   });
 }

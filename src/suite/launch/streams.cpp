@@ -147,13 +147,13 @@ void check_host_waits(StreamBench& bench) {
 /// leaves its stream reads too early, or is written over.
 void check_transfer_order(StreamBench& bench) {
   constexpr std::size_t k_part = 512;
+  constexpr CUmemorytype k_type = CU_MEMORYTYPE_DEVICE;
   const Driver& cu = driver();
   Context& context = bench.context;
   const CUstream stream = bench.streams[0];
   const Region host = bench.resources.allocate(MemoryKind::pinned, k_part);
   using Enqueue = std::function<void(CUdeviceptr to, CUdeviceptr from)>;
   const auto box = [&]<typename Box>(Box described, CUdeviceptr to, CUdeviceptr from) {
-    described.srcMemoryType = described.dstMemoryType = CU_MEMORYTYPE_DEVICE;
     described.srcDevice = from;
     described.dstDevice = to;
     described.srcPitch = described.dstPitch = described.WidthInBytes = k_part;
@@ -171,12 +171,18 @@ void check_transfer_order(StreamBench& bench) {
        }},
       {"cuMemcpy2DAsync",
        [&](auto to, auto from) {
-         const auto described = box(CUDA_MEMCPY2D{}, to, from);
+         const auto described =
+             box(CUDA_MEMCPY2D{.srcMemoryType = k_type, .dstMemoryType = k_type}, to, from);
          cu.memcpy_2d_async(&described, stream);
        }},
       {"cuMemcpy3DAsync",
        [&](auto to, auto from) {
-         const auto described = box(CUDA_MEMCPY3D{.srcHeight = 1, .dstHeight = 1, .Depth = 1}, to, from);
+         const auto described = box(CUDA_MEMCPY3D{.srcMemoryType = k_type,
+                                                  .srcHeight = 1,
+                                                  .dstMemoryType = k_type,
+                                                  .dstHeight = 1,
+                                                  .Depth = 1},
+                                    to, from);
          cu.memcpy_3d_async(&described, stream);
        }},
       {"cuMemsetD8Async", [&](auto to, auto) { cu.memset_d8_async(to, 0, k_part, stream); }},

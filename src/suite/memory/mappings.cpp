@@ -25,9 +25,9 @@ public:
   PageTable(const PageTable&) = delete;
   PageTable& operator=(const PageTable&) = delete;
   ~PageTable() {
-    driver().stream_synchronize.attempt(m_context.stream());
+    m_driver.ctx_synchronize.attempt();
     for (unsigned page = 0; page < k_pages; ++page) {
-      if (m_shown[page]) driver().mem_unmap.attempt(address_of(page), m_page);
+      if (m_shown[page]) m_driver.mem_unmap.attempt(address_of(page), m_page);
     }
   }
 
@@ -86,6 +86,7 @@ private:
     return {.address = address_of(page) + (last ? m_page - k_end : 0), .size = k_end};
   }
 
+  const Driver& m_driver = driver();
   Context& m_context;
   std::size_t m_page;
   CUdeviceptr m_base;

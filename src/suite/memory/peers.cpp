@@ -19,8 +19,11 @@ public:
   InContext& operator=(const InContext&) = delete;
   ~InContext() {
     CUcontext popped = nullptr;
-    driver().ctx_pop_current.attempt(&popped);
+    m_driver.ctx_pop_current.attempt(&popped);
   }
+
+private:
+  const Driver& m_driver = driver();
 };
 
 struct Peer {

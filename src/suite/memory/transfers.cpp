@@ -70,16 +70,15 @@ void copy_inferred(TransferBench& bench, CallForm form, KindPair kinds, Sweep sw
 /// The fields that CUDA_MEMCPY2D and CUDA_MEMCPY3D share.
 template <typename Description>
 Description describe_box(const Transfer& copy, const Region& from, const Region& to) {
-  Description box{};
+  Description box{.srcMemoryType = from.host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
+                  .dstMemoryType = to.host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE};
   box.srcXInBytes = copy.from.x;
   box.srcY = copy.from.y;
-  box.srcMemoryType = from.host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
   box.srcHost = from.host;
   box.srcDevice = from.address;
   box.srcPitch = copy.from.pitch;
   box.dstXInBytes = copy.to.x;
   box.dstY = copy.to.y;
-  box.dstMemoryType = to.host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
   box.dstHost = to.host;
   box.dstDevice = to.address;
   box.dstPitch = copy.to.pitch;

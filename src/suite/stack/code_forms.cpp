@@ -129,7 +129,7 @@ void check_loading_modes(Context& context) {
 std::string load_in_mode(Context& context, const std::string& /*argument*/) {
   if (context.gpu().can_load_embedded()) check_forms_of(context, Route::embedded);
   if (context.gpu().library("nvrtc")) check_forms_of(context, Route::nvrtc);
-  CUmoduleLoadingMode mode{};
+  auto mode = CU_MODULE_LAZY_LOADING;
   driver().module_get_loading_mode(&mode);
   return std::to_string(mode);
 }
