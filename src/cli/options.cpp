@@ -23,6 +23,8 @@ void SelectionOptions::add_to(Subcommand& command) {
   command.option("--cell", "ID", selection.cells, "Only this cell, by any unique part of its id; repeats");
   command.option("--where", "KEY=VALUE", selection.where,
                  "Only cells that match, such as 'cuda_major>=13'; repeats");
+  command.option("--changed-since", "REF", changed_since,
+                 "Only the cells and steps that the changes since this git ref can affect");
 }
 
 void InstallOptions::add_to(Subcommand& command) {

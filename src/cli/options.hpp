@@ -25,6 +25,7 @@ struct FileOptions {
 
 struct SelectionOptions {
   matrix::Selection selection;
+  std::string changed_since;
 
   void add_to(Subcommand& command);
 };

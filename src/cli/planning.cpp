@@ -5,6 +5,7 @@
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/matrix/expand.hpp"
+#include "cumatrix/upkeep/changes.hpp"
 
 namespace cumatrix::cli {
 namespace {
@@ -90,6 +91,9 @@ Plan Planning::list() {
   Plan listed{.selection = selection.to_string(), .partial = selection.partial()};
   listed.cells =
       matrix::select(project, matrix::make_cells(project, planner.has_wheel(), warnings), selection);
+  if (!m_cells.changed_since.empty()) {
+    upkeep::keep_affected(project, upkeep::changed_paths(project, m_cells.changed_since), listed);
+  }
   for (auto& cell : listed.cells) planner.prepare(cell);
   show_diagnostics(warnings);
   return listed;

@@ -99,13 +99,19 @@ private:
     const auto version = m_cell.entry.row.get("TORCH_VER"), variant = m_cell.entry.row.get("TORCH_CUDA");
     if (!involves("torch")) return;
     if (!variant.empty()) {
-      auto variants = m_values.torch_variants;
+      // A torch that lacks this variant most likely has a newer one.
+      std::set<std::string> newer, older;
+      const auto note = [&](const std::string& label) {
+        if (variant_number(label) > 0)
+          (variant_number(label) > variant_number(variant) ? newer : older).insert(label);
+      };
+      for (const auto& label : m_values.torch_variants) note(label);
       if (const auto listing = m_resolution.provider.seen("torch")) {
-        for (const auto& release : listing->releases()) {
-          if (variant_number(release.version.local()) > 0) variants.insert(release.version.local());
-        }
+        for (const auto& release : listing->releases()) note(release.version.local());
       }
-      for (const auto& other : nearest(variants, variant, 8, variant_number)) {
+      auto variants = nearest(newer, variant, 12, variant_number);
+      for (auto& label : nearest(older, variant, 3, variant_number)) variants.push_back(std::move(label));
+      for (const auto& other : variants) {
         add("variant", {{"TORCH_CUDA", other}});
         add_probe("variant", {{"TORCH_CUDA", other}});
       }

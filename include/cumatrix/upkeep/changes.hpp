@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cumatrix/config/project.hpp"
+#include "cumatrix/model/plan.hpp"
+
+namespace cumatrix::upkeep {
+
+/// What git says has changed since this branch left `ref`, committed or not, relative to the working
+/// directory. An untracked file counts only inside a package. Throws InputError if git cannot tell.
+std::vector<std::string> changed_paths(const config::Project& project, const std::string& ref);
+
+/// Moves the cells and steps that none of the paths can affect to the plan's `left_out`. A step that
+/// comes before a kept one still installs.
+void keep_affected(const config::Project& project, const std::vector<std::string>& paths, Plan& listed);
+
+}  // namespace cumatrix::upkeep

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "cumatrix/config/project.hpp"
+
+namespace cumatrix::upkeep {
+
+/// The three files, a workflow and its action, for the packages whose pyproject.toml is in the working
+/// directory or up to three folders below it. Throws InputError if there is none.
+std::vector<config::SourceFile> starter_files();
+
+}  // namespace cumatrix::upkeep

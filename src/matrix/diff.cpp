@@ -1,0 +1,190 @@
+#include "cumatrix/matrix/diff.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "cumatrix/base/text.hpp"
+
+namespace cumatrix::matrix {
+namespace {
+
+using Named = std::map<std::string, std::string>;
+
+/// Gathers equal changes, in the order of their subjects.
+class ChangeList {
+public:
+  void compare(const Named& before, const Named& after, const std::string& id) {
+    for (const auto& [name, old] : before) {
+      const auto now = after.find(name);
+      if (now == after.end() || now->second != old)
+        m_cells[{name, old, now == after.end() ? "" : now->second}].push_back(id);
+    }
+    for (const auto& [name, now] : after) {
+      if (!before.contains(name)) m_cells[{name, "", now}].push_back(id);
+    }
+  }
+
+  std::vector<Diff::Change> changes() const {
+    std::vector<Diff::Change> all;
+    for (const auto& [key, cells] : m_cells)
+      all.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key), cells});
+    return all;
+  }
+
+private:
+  std::map<std::tuple<std::string, std::string, std::string>, std::vector<std::string>> m_cells;
+};
+
+Named row_values(const Cell& cell) {
+  Named values(cell.entry.row.keys.begin(), cell.entry.row.keys.end());
+  values.insert(cell.entry.row.env.begin(), cell.entry.row.env.end());
+  return values;
+}
+
+Named job_values(const Cell& cell) {
+  Named values{{"runner", cell.runner}};
+  for (const auto& [name, value] : cell.env) {
+    if (!find_value(cell.entry.row.env, name)) values[name] = value;
+  }
+  for (const auto& step : cell.steps) {
+    const auto command = std::string(trim(step.run));
+    values["step " + step.id] = step.suite        ? "the suite" + (command.empty() ? "" : ", then " + command)
+                                : command.empty() ? "installs"
+                                                  : command;
+  }
+  return values;
+}
+
+/// A version; or the file, where the other side has that version from another one.
+Named package_values(const Cell& cell, const Cell& other) {
+  Named values;
+  for (const auto& package : cell.verdict->packages) {
+    const auto& others = other.verdict->packages;
+    const bool replaced =
+        package.source.empty() && std::any_of(others.begin(), others.end(), [&](const Package& twin) {
+          return twin.name == package.name && twin.version == package.version &&
+                 twin.sha256 != package.sha256;
+        });
+    values[package.name] =
+        replaced ? fmt::format("{} (sha256 {})", package.file, package.sha256.substr(0, 8)) : package.version;
+  }
+  return values;
+}
+
+bool fails_plan(const Cell& cell) {
+  return cell.is(Status::blocked) && !cell.verdict->waived;
+}
+
+Named verdict_values(const Cell& cell) {
+  return {{"status", cell.verdict->waived ? "waived" : std::string(to_string(cell.verdict->status))}};
+}
+
+/// What is tested, by tier, platform and Python: each artifact with its source.
+std::map<std::string, std::set<std::string>> tested_in(const Plan& plan) {
+  std::map<std::string, std::set<std::string>> tested;
+  for (const auto& cell : plan.cells) {
+    auto python = cell.target.python;
+    python.patch.reset();
+    auto& here = tested[fmt::format("{}, {}, Python {}", cell.entry.tier, cell.target.platform.name(),
+                                    python.to_string())];
+    for (const auto& step : cell.steps) {
+      for (const auto& install : step.installs) {
+        for (const auto& artifact : install.artifacts) here.insert(artifact.name + " from " + install.source);
+      }
+    }
+  }
+  return tested;
+}
+
+std::vector<std::string> coverage_lost_between(const Plan& before, const Plan& after) {
+  const auto now = tested_in(after);
+  std::vector<std::string> lost;
+  for (const auto& [place, artifacts] : tested_in(before)) {
+    const auto kept = now.find(place);
+    if (kept == now.end()) {
+      lost.push_back(place + ": no cell is left");
+      continue;
+    }
+    std::vector<std::string> gone;
+    std::set_difference(artifacts.begin(), artifacts.end(), kept->second.begin(), kept->second.end(),
+                        std::back_inserter(gone));
+    if (!gone.empty()) lost.push_back(fmt::format("{}: no cell tests {}", place, list_in_words(gone, "or")));
+  }
+  return lost;
+}
+
+/// For each new cell its old self: by id, else a vanished cell that differs only in the versions that a bump
+/// moves.
+std::vector<const Cell*> predecessors(const Plan& before, const Plan& after) {
+  std::vector<const Cell*> found(after.cells.size());
+  std::set<const Cell*> taken;
+  const auto match_by = [&](const auto& key_of) {
+    std::multimap<std::string, const Cell*> open;
+    for (const auto& cell : before.cells) {
+      if (!taken.contains(&cell)) open.emplace(key_of(cell), &cell);
+    }
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      if (found[i]) continue;
+      const auto [first, end] = open.equal_range(key_of(after.cells[i]));
+      if (first == end) continue;
+      taken.insert(found[i] = first->second);
+      open.erase(first);
+    }
+  };
+  match_by([](const Cell& cell) { return cell.id; });
+  for (const std::set<std::string>& moved :
+       {std::set<std::string>{"CUDA_VER"}, {"TORCH_VER"}, {"CUDA_VER", "TORCH_VER", "TORCH_CUDA"}}) {
+    match_by([&](const Cell& cell) {
+      std::string key = cell.entry.os + "\n" + cell.entry.tier;
+      for (const auto& [name, value] : row_values(cell))
+        key += "\n" + name + "=" + (moved.contains(name) ? "" : value);
+      return key;
+    });
+  }
+  return found;
+}
+
+}  // namespace
+
+Diff diff(const Plan& before, const Plan& after) {
+  Diff result{.coverage_lost = coverage_lost_between(before, after)};
+  ChangeList rows, sources, jobs, packages, verdicts;
+  const auto old_selves = predecessors(before, after);
+  for (std::size_t i = 0; i < after.cells.size(); ++i) {
+    const Cell& now = after.cells[i];
+    const Cell* old = old_selves[i];
+    if (fails_plan(now) && !(old && fails_plan(*old))) {
+      result.newly_blocked.push_back(
+          {now.id, now.verdict->problems.empty() ? "" : now.verdict->problems.front().cause});
+    }
+    if (!old) {
+      result.added.push_back(now.id);
+      continue;
+    }
+    if (old->id != now.id) result.renamed.push_back({old->id, now.id});
+    rows.compare(row_values(*old), row_values(now), now.id);
+    sources.compare({old->sources.begin(), old->sources.end()}, {now.sources.begin(), now.sources.end()},
+                    now.id);
+    jobs.compare(job_values(*old), job_values(now), now.id);
+    if (!old->verdict || !now.verdict) continue;
+    verdicts.compare(verdict_values(*old), verdict_values(now), now.id);
+    if (old->verdict->packages.empty() || now.verdict->packages.empty()) continue;
+    packages.compare(package_values(*old, now), package_values(now, *old), now.id);
+  }
+  const std::set<const Cell*> kept(old_selves.begin(), old_selves.end());
+  for (const auto& cell : before.cells) {
+    if (!kept.contains(&cell)) result.removed.push_back(cell.id);
+  }
+  result.rows = rows.changes();
+  result.sources = sources.changes();
+  result.jobs = jobs.changes();
+  result.packages = packages.changes();
+  result.verdicts = verdicts.changes();
+  return result;
+}
+
+}  // namespace cumatrix::matrix

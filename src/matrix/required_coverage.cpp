@@ -1,0 +1,94 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/config/limits.hpp"
+#include "cumatrix/matrix/lint.hpp"
+#include "cumatrix/rules/facts.hpp"
+
+namespace cumatrix::matrix {
+namespace {
+
+using Values = std::vector<std::string>;
+
+/// The values of the rule's keys, in the cells that match `has` and in all of them.
+struct Survey {
+  std::set<Values> matching;
+  std::vector<std::set<std::string>> seen;
+};
+
+Survey survey_for(const config::Project& project, const rules::CoverageRule& rule,
+                  const std::vector<Cell>& cells) {
+  Survey survey{.seen = std::vector<std::set<std::string>>(rule.each.size())};
+  for (const auto& cell : cells) {
+    rules::Facts facts(project.rules, project.versions, cell);
+    Values values;
+    for (std::size_t i = 0; i < rule.each.size(); ++i)
+      survey.seen[i].insert(values.emplace_back(facts.get(rule.each[i].key)));
+    if (facts.matches(rule.has)) survey.matching.insert(std::move(values));
+  }
+  return survey;
+}
+
+std::vector<Values> required_by(const rules::CoverageRule& rule, const Survey& survey) {
+  std::vector<Values> required{{}};
+  for (std::size_t i = 0; i < rule.each.size(); ++i) {
+    auto patterns = rule.each[i].values;
+    if (patterns.empty())
+      std::copy_if(survey.seen[i].begin(), survey.seen[i].end(), std::back_inserter(patterns),
+                   [](const std::string& value) { return !value.empty(); });
+    if (required.size() * patterns.size() > config::k_max_cells) {
+      throw InputError(rule.location, "this requires more combinations than a matrix may have cells");
+    }
+    std::vector<Values> longer;
+    for (const auto& start : required) {
+      for (const auto& pattern : patterns) longer.emplace_back(start).push_back(pattern);
+    }
+    required = std::move(longer);
+  }
+  return required;
+}
+
+}  // namespace
+
+std::vector<Diagnostic> unmet_coverage(const config::Project& project, const std::vector<Cell>& cells) {
+  constexpr std::size_t k_shown = 12;
+  std::vector<Diagnostic> faults;
+  for (const auto& rule : project.rules.coverage) {
+    const auto survey = survey_for(project, rule, cells);
+    std::vector<std::string> gaps;
+    for (const auto& patterns : required_by(rule, survey)) {
+      KeyValues named;
+      for (std::size_t i = 0; i < patterns.size(); ++i) named.emplace_back(rule.each[i].key, patterns[i]);
+      const auto excepts = [&](const rules::Selector& except) {
+        return except.matches([&](const std::string& key) { return Row{named}.get(key); });
+      };
+      const auto meets = [&](const Values& values) {
+        return std::equal(patterns.begin(), patterns.end(), values.begin(), rules::fits);
+      };
+      if (survey.matching.contains(patterns) ||
+          std::any_of(rule.except.begin(), rule.except.end(), excepts) ||
+          std::any_of(survey.matching.begin(), survey.matching.end(), meets)) {
+        continue;
+      }
+      std::vector<std::string> words;
+      for (const auto& [key, value] : named) words.push_back(key + " " + value);
+      gaps.push_back(words.empty() ? "anywhere" : "with " + list_in_words(words));
+    }
+    if (gaps.empty()) continue;
+    if (const auto all = gaps.size(); all > k_shown) {
+      gaps.resize(k_shown);
+      gaps.push_back(fmt::format("and {} more", all - k_shown));
+    }
+    faults.push_back(
+        {rule.location,
+         fmt::format("required coverage is missing{}\n  no cell has {}\n    {}",
+                     rule.name.empty() ? "" : ": " + rule.name, rule.has.to_string(), join(gaps, "\n    ")),
+         "add such rows; if a pin has just moved, move its rows with it, as 'cumatrix bump' does"});
+  }
+  return faults;
+}
+
+}  // namespace cumatrix::matrix

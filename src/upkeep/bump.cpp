@@ -1,0 +1,184 @@
+#include "cumatrix/upkeep/bump.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/matrix/expand.hpp"
+#include "cumatrix/rules/make_cell.hpp"
+#include "cumatrix/upkeep/pins.hpp"
+#include "upkeep/bump_target.hpp"
+#include "upkeep/list_edits.hpp"
+#include "upkeep/matrix_edits.hpp"
+
+namespace cumatrix::upkeep {
+namespace {
+
+/// What a new torch asks of the other keys of one block's rows.
+struct FollowUps {
+  struct Change {
+    std::size_t block;
+    std::string key, from, to;
+    auto operator<=>(const Change&) const = default;
+  };
+  std::set<Change> changes;
+  std::set<std::size_t> spared;  ///< Blocks that keep the old torch.
+};
+
+config::SourceFile source_of(const config::Document& document) {
+  return {document.file, document.bytes};
+}
+
+const config::Node& node_at(const config::Document& document, const std::vector<std::string>& keys) {
+  const config::Node* node = &document.root;
+  for (const auto& key : keys) node = node->is_list() ? &node->items()[std::stoul(key)] : node->find(key);
+  return *node;
+}
+
+void edit_versions(const config::Project& project, const BumpTarget& target, FileEdits& file) {
+  for (const auto* pin : target.pins) {
+    const auto& node = node_at(project.versions_document, pin->keys);
+    const auto span = editable_span(project.versions_document, node);
+    if (target.action == BumpTarget::Action::move) file.replace(span, target.to);
+    if (target.action == BumpTarget::Action::copy) copy_item(file, node.offset, span, target.to, node.offset);
+    if (target.action == BumpTarget::Action::drop) remove_item(file, node.offset, span);
+  }
+}
+
+/// Makes the edits from the files as they were read, and returns the project that they give.
+config::Project edit(const config::Project& project, const BumpTarget& target, const FollowUps& follow_ups,
+                     Bump& bump) {
+  bump.files.clear();
+  const auto edits_of = [&](const config::Document& document) -> FileEdits& {
+    return bump.files.try_emplace(document.file, source_of(document)).first->second;
+  };
+  MatrixEdits rows(project, edits_of(project.matrix_document));
+  edit_versions(project, target, edits_of(project.versions_document));
+  for (const auto block : follow_ups.spared) rows.spare(block);
+  switch (target.action) {
+    case BumpTarget::Action::move:
+      bump.notes = {fmt::format("{} {} -> {} in {}", target.key, target.from, target.to,
+                                count_of(rows.move(target.key, target.from, target.to), "row"))};
+      break;
+    case BumpTarget::Action::copy:
+      bump.notes = {fmt::format("{} {} added, like {}, in {}", target.key, target.to, target.from,
+                                count_of(rows.copy(target.key, target.from, target.to), "row"))};
+      break;
+    case BumpTarget::Action::drop:
+      bump.notes = {fmt::format("{} {} dropped from {}", target.key, target.from,
+                                count_of(rows.drop(target.key, target.from), "row"))};
+      break;
+  }
+  const auto at = [&](std::size_t block) { return project.matrix.blocks[block].entry.origin.to_string(); };
+  for (const auto& change : follow_ups.changes) {
+    rows.change(change.block, {target.key, target.from}, change.key, change.from, change.to);
+    bump.notes.push_back(fmt::format("{}: {} {} -> {}, which torch {} needs", at(change.block), change.key,
+                                     change.from, change.to, target.to));
+  }
+  for (const auto block : follow_ups.spared) {
+    bump.notes.push_back(fmt::format("{}: stays at torch {}; with {} it would only repeat another row",
+                                     at(block), target.from, target.to));
+  }
+  auto edited =
+      config::parse_project(edits_of(project.matrix_document).result(),
+                            edits_of(project.versions_document).result(), source_of(project.rules_document));
+  rows.verify(edited);
+  return edited;
+}
+
+/// The place of the block that a cell comes from.
+std::size_t block_of(const config::Project& project, const Cell& cell) {
+  const auto& blocks = project.matrix.blocks;
+  const auto found = std::find_if(blocks.begin(), blocks.end(), [&](const config::Block& block) {
+    const auto is_shared = [&](const auto& pair) { return cell.entry.row.get(pair.first) == pair.second; };
+    const auto& [os, tier, row, origin] = block.entry;
+    return origin == cell.entry.origin && os == cell.entry.os && tier == cell.entry.tier &&
+           std::all_of(row.keys.begin(), row.keys.end(), is_shared) &&
+           std::all_of(row.env.begin(), row.env.end(), is_shared);
+  });
+  return static_cast<std::size_t>(found - blocks.begin());
+}
+
+/// Rows of the newest toolkits choose first, so that of two which would end up equal, the older one stays.
+FollowUps follow_ups_for(const config::Project& edited, const Trial& trial) {
+  const auto& cells = trial.plan.cells;
+  std::multimap<Version, std::size_t, std::greater<>> by_toolkit;
+  std::set<std::string> ids;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    by_toolkit.emplace(Version::parse(cells[i].declared.cuda).value_or(Version()), i);
+    ids.insert(cells[i].id);
+  }
+  const auto moves_the_stack = [](const plan::Fix& fix) {
+    return find_value(fix.row_changes, "TORCH_CUDA") || find_value(fix.row_changes, "CUDA_VER");
+  };
+  FollowUps follow_ups;
+  for (const auto& [toolkit, i] : by_toolkit) {
+    const auto fix = std::find_if(trial.fixes[i].begin(), trial.fixes[i].end(), moves_the_stack);
+    if (fix == trial.fixes[i].end() || cells[i].verdict->waived) continue;
+    const auto block = block_of(edited, cells[i]);
+    auto entry = cells[i].entry;
+    for (const auto& [key, value] : fix->row_changes) entry.row.set(key, value);
+    if (!ids.insert(rules::cell_id(entry)).second && !edited.matrix.blocks[block].product) {
+      follow_ups.spared.insert(block);
+      continue;
+    }
+    for (const auto& [key, value] : fix->row_changes)
+      follow_ups.changes.insert({block, key, cells[i].entry.row.get(key), value});
+  }
+  return follow_ups;
+}
+
+/// All that decides whether a cell installs.
+std::string fingerprint_of(const Cell& cell) {
+  std::string text = cell.id;
+  for (const auto& step : cell.steps) {
+    for (const auto& install : step.installs) {
+      text += fmt::format("\n{} {} {}", install.source, join(install.requirements, ","),
+                          install.index ? install.index->key() : "");
+    }
+  }
+  for (const auto& constraint : cell.constraints) text += "\n" + constraint.requirement;
+  return text;
+}
+
+std::vector<Diagnostic> new_findings(const config::Project& before, const config::Project& after,
+                                     const Bump& bump) {
+  std::multiset<std::string> known;
+  for (const auto& finding : lint_all(before, [](const std::string& name) { return read_file(name); }))
+    known.insert(finding.message);
+  auto findings = lint_all(after, [&](const std::string& name) {
+    return bump.files.contains(name) ? bump.files.at(name).result().bytes : read_file(name);
+  });
+  std::erase_if(findings, [&](const Diagnostic& finding) { return !known.extract(finding.message).empty(); });
+  for (auto& finding : findings) finding.severity = Severity::warning;
+  return findings;
+}
+
+}  // namespace
+
+Bump bump(const config::Project& project, const BumpRequest& request, const TryCells& try_cells) {
+  const auto target = BumpTarget::of(project, request);
+  Bump result;
+  auto edited = edit(project, target, {}, result);
+  if (try_cells) {
+    std::vector<Diagnostic> repeats;
+    std::set<std::string> unchanged;
+    for (const auto& cell : matrix::make_cells(project, {}, repeats)) unchanged.insert(fingerprint_of(cell));
+    const auto is_changed = [&](const Cell& cell) { return !unchanged.contains(fingerprint_of(cell)); };
+    auto trial = try_cells(edited, is_changed);
+    const auto follow_ups = request.axis == "torch" ? follow_ups_for(edited, trial) : FollowUps{};
+    if (!follow_ups.changes.empty() || !follow_ups.spared.empty()) {
+      edited = edit(project, target, follow_ups, result);
+      trial = try_cells(edited, is_changed);
+    }
+    result.plan = std::move(trial.plan);
+  }
+  move_pins(project, edited, result.files);
+  std::erase_if(result.files, [](const auto& file) { return file.second.empty(); });
+  result.new_findings = new_findings(project, edited, result);
+  return result;
+}
+
+}  // namespace cumatrix::upkeep

@@ -1,0 +1,185 @@
+#include "cumatrix/upkeep/init.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cumatrix/base/process.hpp"
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/config/pyproject.hpp"
+
+namespace cumatrix::embedded {
+std::string_view starter_workflow();
+std::string_view starter_action();
+}  // namespace cumatrix::embedded
+
+namespace cumatrix::upkeep {
+namespace {
+
+struct FoundPackage {
+  std::string folder;
+  config::Pyproject pyproject;
+
+  bool has_tests() const { return std::filesystem::is_directory(Path(folder) / "tests"); }
+};
+
+std::string single_quoted(const std::string& text) {
+  return "'" + replace_all(text, "'", "''") + "'";
+}
+
+void find_packages(const Path& folder, int depth, std::vector<FoundPackage>& packages) {
+  static const std::set<std::string> k_foreign{"benchmarks",   "build", "dist",  "docs",        "examples",
+                                               "node_modules", "test",  "tests", "third_party", "vendor"};
+  if (const auto file = (folder / "pyproject.toml").lexically_normal(); std::filesystem::exists(file)) {
+    auto pyproject = config::load_pyproject(file);
+    const bool known = std::any_of(packages.begin(), packages.end(),
+                                   [&](const auto& p) { return p.pyproject.name == pyproject.name; });
+    if (!pyproject.name.empty() && !known)
+      packages.push_back({folder.lexically_normal().generic_string(), std::move(pyproject)});
+  }
+  std::set<Path> children;
+  for (const auto& child : std::filesystem::directory_iterator(
+           folder, std::filesystem::directory_options::skip_permission_denied)) {
+    const auto name = child.path().filename().string();
+    const bool ours =
+        !name.starts_with('.') && !k_foreign.contains(name) && child.is_directory() && !child.is_symlink();
+    if (depth > 0 && ours && !std::filesystem::exists(child.path() / "pyvenv.cfg"))
+      children.insert(child.path());
+  }
+  for (const auto& child : children) find_packages(child, depth - 1, packages);
+}
+
+std::vector<std::string> needs_among(const FoundPackage& package, const std::vector<FoundPackage>& all) {
+  auto dependencies = package.pyproject.dependencies;
+  for (const auto& extra : package.pyproject.extras)
+    dependencies.insert(dependencies.end(), extra.second.begin(), extra.second.end());
+  std::vector<std::string> needs;
+  for (const auto& other : all) {
+    const auto names_it = [&](const auto& dependency) {
+      return dependency.requirement.name == other.pyproject.name;
+    };
+    if (&other != &package && std::any_of(dependencies.begin(), dependencies.end(), names_it))
+      needs.push_back(other.pyproject.name);
+  }
+  return needs;
+}
+
+/// The majors that the packages' cuNN extras name, or else both.
+std::vector<std::string> toolkits_for(const std::vector<FoundPackage>& packages) {
+  std::vector<std::string> toolkits;
+  for (const std::string version : {"12.9.1", "13.0.2"}) {
+    const auto has_extra = [&](const FoundPackage& p) {
+      return p.pyproject.extras.contains("cu" + version.substr(0, 2));
+    };
+    if (std::any_of(packages.begin(), packages.end(), has_extra)) toolkits.push_back(version);
+  }
+  return toolkits.empty() ? std::vector<std::string>{"12.9.1", "13.0.2"} : toolkits;
+}
+
+std::vector<std::string> pythons_for(const std::vector<FoundPackage>& packages) {
+  std::vector<std::string> pythons;
+  for (const std::string text : {"3.11", "3.12", "3.13", "3.14", "3.15"}) {
+    const auto allows = [&](const FoundPackage& p) {
+      return p.pyproject.requires_python.contains(*Version::parse(text));
+    };
+    if (std::all_of(packages.begin(), packages.end(), allows) && (text != "3.15" || pythons.empty()))
+      pythons.push_back(text);
+  }
+  if (pythons.empty())
+    throw InputError(Location{}, "the packages' requires-python allow no Python from 3.11 to 3.15 together");
+  return pythons;
+}
+
+std::string flow_list(std::vector<std::string> items) {
+  for (auto& item : items) item = single_quoted(item);
+  return "[" + join(items, ", ") + "]";
+}
+
+std::string install_rule_for(const FoundPackage& package) {
+  const auto& pyproject = package.pyproject;
+  std::vector<std::string> extras;
+  if (pyproject.extras.contains("cu12") || pyproject.extras.contains("cu13"))
+    extras.emplace_back("cu{cuda_major}");
+  std::string tests = package.has_tests() ? ", require: pytest" : "";
+  for (const std::string name : {"tests", "test"}) {
+    if (pyproject.groups.contains(name)) tests += ", groups: " + single_quoted(package.folder + ":" + name);
+    if (pyproject.groups.contains(name)) break;
+    if (pyproject.extras.contains(name)) extras.push_back(name);
+  }
+  const auto artifact = pyproject.name + (extras.empty() ? "" : "[" + join(extras, ",") + "]");
+  return fmt::format("  {}: {{ artifact: {}{} }}\n", "own_" + replace_all(pyproject.name, "-", "_"),
+                     single_quoted(artifact), tests);
+}
+
+std::string rules_for(const std::vector<FoundPackage>& packages) {
+  std::string listed, installs, steps;
+  std::vector<std::string> groups;
+  for (const auto& package : packages) {
+    const auto& name = package.pyproject.name;
+    const auto needs = needs_among(package, packages);
+    listed += fmt::format("  {}: {{ path: {}{} }}\n", name, single_quoted(package.folder),
+                          needs.empty() ? "" : ", needs: " + flow_list(needs));
+    installs += install_rule_for(package);
+    groups.push_back("own_" + replace_all(name, "-", "_"));
+    if (!package.has_tests()) continue;
+    steps += fmt::format(
+        "  - {{ id: test-{}, dir: {}, run: pytest tests --junitxml=junit.xml, junit: junit.xml }}\n", name,
+        single_quoted(package.folder));
+  }
+  return fmt::format(R"(packages:
+{}
+runner: '{{os}}-{{ARCH}}-gpu-{{GPU}}'  # The label of your GPU runners.
+
+install:
+{}  toolkit: {{ require: 'cuda-toolkit[nvrtc,cudart]=={{cuda_series}}.*' }}
+
+steps:
+  - {{ id: suite, install: [{}, toolkit], suite: true }}
+{}
+release:
+  python: '{{versions.python.supported}}'
+  platforms: [linux-64]
+)",
+                     listed, installs, join(groups, ", "), steps);
+}
+
+}  // namespace
+
+std::vector<config::SourceFile> starter_files() {
+  std::vector<FoundPackage> packages;
+  find_packages(".", 3, packages);
+  if (packages.empty()) {
+    throw InputError(Location{},
+                     "found no pyproject.toml with a [project] name, here or up to three folders below",
+                     "run this in the repository's root");
+  }
+  const auto pythons = pythons_for(packages), toolkits = toolkits_for(packages);
+  const auto matrix = fmt::format(R"(linux:
+  pull-request:
+    - matrix: &axes
+        ARCH: [amd64]
+        PY_VER: {}
+        CUDA_VER: {}
+        GPU: [l4]  # The GPUs of your runners.
+      cover: 1  # Each value once; 2 is each pair.
+  nightly:
+    - matrix: *axes
+)",
+                                  flow_list(pythons), flow_list(toolkits));
+  const auto previous =
+      toolkits.size() > 1 ? fmt::format("  prev_build: {{ version: '{}' }}\n", toolkits.front()) : "";
+  const auto versions = fmt::format("cuda:\n  build: {{ version: '{}' }}\n{}python:\n  supported: {}\n",
+                                    toolkits.back(), previous, flow_list(pythons));
+  std::vector<std::string> folders;
+  for (const auto& package : packages) folders.push_back(package.folder == "." ? "." : "./" + package.folder);
+  const auto workflow = replace_all(embedded::starter_workflow(), "--wheel-dir dist .\n",
+                                    "--wheel-dir dist " + shell_line(folders) + "\n");
+  return {{"ci/test-matrix.yml", matrix},
+          {"ci/versions.yml", versions},
+          {"ci/rules.yml", rules_for(packages)},
+          {".github/workflows/cumatrix.yml", workflow},
+          {".github/actions/cumatrix/action.yml", std::string(embedded::starter_action())}};
+}
+
+}  // namespace cumatrix::upkeep

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cumatrix/upkeep/edits.hpp"
+
+// Items of a YAML or TOML list, added and removed in the list's own style. `value` is the span of a
+// scalar inside any quotes, and `start` the offset at which the item that holds it begins. Both return
+// false, having changed nothing, for a form that they cannot edit.
+namespace cumatrix::upkeep {
+
+/// Adds a copy of the item, with `text` for that scalar, after the item that begins at `after`.
+bool copy_item(FileEdits& file, std::size_t start, config::Span value, const std::string& text,
+               std::size_t after);
+bool remove_item(FileEdits& file, std::size_t start, config::Span value);
+
+/// Where a scalar begins, counting its quote.
+std::size_t start_of_scalar(const std::string& bytes, config::Span value);
+
+}  // namespace cumatrix::upkeep

@@ -1,0 +1,191 @@
+#include "upkeep/matrix_edits.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/rules/facts.hpp"
+#include "upkeep/list_edits.hpp"
+
+namespace cumatrix::upkeep {
+namespace {
+
+using config::Node;
+
+/// A scalar that gives a key its value.
+struct Site {
+  const Node* scalar = nullptr;
+  const Node* item = nullptr;  ///< The innermost list item that holds it: the scalar, a map, or the block.
+  bool only_item = false;      ///< Of a list inside the block.
+  bool in_exclude = false;
+};
+
+void find_sites(const Node& node, const std::string& key, const std::string& value, bool under_key,
+                Site around, std::vector<Site>& sites) {
+  if (node.is_scalar() && under_key && rules::usual_spelling(key, trim(node.text)) == value) {
+    around.scalar = &node;
+    sites.push_back(around);
+  }
+  for (const auto& item : node.items()) {
+    find_sites(item, key, value, under_key,
+               {.item = &item, .only_item = node.items().size() == 1, .in_exclude = around.in_exclude},
+               sites);
+  }
+  for (const auto& entry : node.entries()) {
+    const auto name = replace_all(to_upper(entry.key.text), "-", "_");
+    Site inside = around;
+    inside.in_exclude |= name == "EXCLUDE";
+    find_sites(entry.value, key, value, name == key, inside, sites);
+  }
+}
+
+std::vector<Site> sites_in(const Node& block, const std::string& key, const std::string& value) {
+  std::vector<Site> sites;
+  find_sites(block, key, value, false, {.item = &block}, sites);
+  return sites;
+}
+
+std::vector<std::vector<Row>> axes_of(const config::Block& block) {
+  if (!block.product) return {{block.entry.row}};
+  std::vector<std::vector<Row>> axes;
+  for (const auto& axis : block.product->axes) axes.push_back(axis.values);
+  return axes;
+}
+
+std::size_t count_with(const std::vector<std::vector<Row>>& axes, const std::string& key,
+                       const std::string& value) {
+  std::size_t count = 0;
+  for (const auto& axis : axes)
+    count += std::count_if(axis.begin(), axis.end(), [&](const Row& row) { return row.get(key) == value; });
+  return count;
+}
+
+InputError cannot_edit(const Location& where) {
+  return {where, "bump cannot edit this without changing other rows too, or at all",
+          "edit it by hand; bump takes rows that follow a dash, and values that no other key shares through "
+          "an anchor"};
+}
+
+}  // namespace
+
+config::Span editable_span(const config::Document& document, const Node& scalar) {
+  if (const auto span = document.span_of(scalar)) return *span;
+  throw InputError(document.locate(scalar), "bump edits only UTF-8 files, and values written without escapes",
+                   "save the file as UTF-8");
+}
+
+MatrixEdits::MatrixEdits(const config::Project& project, FileEdits& file)
+    : m_project(project), m_file(file), m_intended(shapes_of(project)) {}
+
+std::vector<MatrixEdits::Shape> MatrixEdits::shapes_of(const config::Project& project) {
+  std::vector<Shape> shapes;
+  for (const auto& block : project.matrix.blocks) {
+    shapes.push_back({block.entry.origin, block.entry.os + " " + block.entry.tier, axes_of(block)});
+  }
+  return shapes;
+}
+
+void MatrixEdits::drop_from(std::vector<Shape>& shapes, const std::string& key, const std::string& value) {
+  for (auto& shape : shapes) {
+    for (auto& axis : shape.axes) std::erase_if(axis, [&](const Row& row) { return row.get(key) == value; });
+  }
+  std::erase_if(shapes, [](const Shape& shape) {
+    return std::any_of(shape.axes.begin(), shape.axes.end(), [](const auto& axis) { return axis.empty(); });
+  });
+}
+
+std::size_t MatrixEdits::move(const std::string& key, const std::string& from, const std::string& to) {
+  std::size_t count = 0;
+  for (std::size_t block = 0; block < m_intended.size(); ++block) {
+    if (std::find(m_spared.begin(), m_spared.end(), block) != m_spared.end()) continue;
+    count += count_with(m_intended[block].axes, key, from);
+    change(block, {}, key, from, to);
+  }
+  return count;
+}
+
+void MatrixEdits::change(std::size_t block, const std::pair<std::string, std::string>& beside,
+                         const std::string& key, const std::string& from, const std::string& to) {
+  const Node& node = m_project.matrix.blocks[block].node;
+  auto sites = sites_in(node, key, from);
+  std::set<const Node*> places;
+  for (const auto& site : sites_in(node, beside.first, beside.second)) places.insert(site.item);
+  const auto is_beside = [&](const Site& site) { return places.contains(site.item); };
+  const bool narrow = std::any_of(sites.begin(), sites.end(),
+                                  [&](const Site& site) { return is_beside(site) && site.item != &node; });
+  for (const auto& site : sites) {
+    if (!narrow || is_beside(site))
+      m_file.replace(editable_span(m_project.matrix_document, *site.scalar), to);
+  }
+  const auto original = axes_of(m_project.matrix.blocks[block]);
+  auto& axes = m_intended[block].axes;
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    for (std::size_t i = 0; i < axes[axis].size(); ++i) {
+      const Row& was = original[axis][i];
+      if (was.get(key) == from && (!narrow || was.get(beside.first) == beside.second))
+        axes[axis][i].set(key, to);
+    }
+  }
+}
+
+std::size_t MatrixEdits::copy(const std::string& key, const std::string& from, const std::string& to) {
+  const auto& blocks = m_project.matrix.blocks;
+  const auto& document = m_project.matrix_document;
+  const auto is_plain_source = [&](std::size_t block) {
+    return block < blocks.size() && blocks[block].entry.row.get(key) == from;
+  };
+  std::set<config::Span> done;
+  for (std::size_t block = 0; block < blocks.size(); ++block) {
+    m_intended_copies += count_with(m_intended[block].axes, key, from);
+    // The copies of neighbouring rows stay together, so a sorted file stays sorted.
+    auto last = block;
+    while (is_plain_source(block) && is_plain_source(last + 1) &&
+           m_intended[last + 1].tier == m_intended[block].tier)
+      ++last;
+    for (const auto& site : sites_in(blocks[block].node, key, from)) {
+      const auto value = editable_span(document, *site.scalar);
+      if (site.in_exclude || !done.insert(value).second) continue;
+      const auto after = site.item == &blocks[block].node ? blocks[last].node.offset : site.item->offset;
+      if (!copy_item(m_file, site.item->offset, value, to, after))
+        throw cannot_edit(document.locate(*site.item));
+    }
+  }
+  m_copied = {key, to};
+  return m_intended_copies;
+}
+
+std::size_t MatrixEdits::drop(const std::string& key, const std::string& value) {
+  const auto& document = m_project.matrix_document;
+  std::size_t count = 0;
+  for (const auto& block : m_project.matrix.blocks) {
+    for (const auto& site : sites_in(block.node, key, value)) {
+      if (site.in_exclude) continue;
+      ++count;
+      const Node& item = site.only_item ? block.node : *site.item;
+      if (!remove_item(m_file, item.offset, editable_span(document, *site.scalar)))
+        throw cannot_edit(document.locate(item));
+    }
+  }
+  drop_from(m_intended, key, value);
+  return count;
+}
+
+void MatrixEdits::verify(const config::Project& edited) const {
+  const Location whole{m_project.matrix_document.file};
+  auto shapes = shapes_of(edited);
+  if (!m_copied.first.empty()) {
+    std::size_t copies = 0;
+    for (const auto& shape : shapes) copies += count_with(shape.axes, m_copied.first, m_copied.second);
+    if (copies != m_intended_copies) throw cannot_edit(whole);
+    drop_from(shapes, m_copied.first, m_copied.second);
+  }
+  const auto alike = [](const Shape& a, const Shape& b) { return a.tier == b.tier && a.axes == b.axes; };
+  const auto [intended, found] =
+      std::mismatch(m_intended.begin(), m_intended.end(), shapes.begin(), shapes.end(), alike);
+  if (intended != m_intended.end()) throw cannot_edit(intended->origin);
+  if (found != shapes.end()) throw cannot_edit(whole);
+}
+
+}  // namespace cumatrix::upkeep

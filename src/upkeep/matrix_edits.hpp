@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cumatrix/upkeep/edits.hpp"
+
+namespace cumatrix::upkeep {
+
+/// Edits the matrix file, keeps track of what its blocks should then hold, and can check that they do:
+/// anchors and unusual layouts make an edit reach further, or less far, than its place suggests.
+class MatrixEdits {
+public:
+  MatrixEdits(const config::Project& project, FileEdits& file);
+
+  /// Each of these returns how many values or items it touched.
+  std::size_t move(const std::string& key, const std::string& from, const std::string& to);
+  /// Adds a copy of each row, or value of an axis, that has `from`.
+  std::size_t copy(const std::string& key, const std::string& from, const std::string& to);
+  std::size_t drop(const std::string& key, const std::string& value);
+  /// In one block, and there only where `beside` holds, if the block has such a place.
+  void change(std::size_t block, const std::pair<std::string, std::string>& beside, const std::string& key,
+              const std::string& from, const std::string& to);
+  /// Makes move() pass over this block.
+  void spare(std::size_t block) { m_spared.push_back(block); }
+
+  /// Throws InputError unless the edited file holds just what was intended.
+  void verify(const config::Project& edited) const;
+
+private:
+  /// A block's axes, each with its values; a plain row is one axis with one value.
+  struct Shape {
+    Location origin;
+    std::string tier;
+    std::vector<std::vector<Row>> axes;
+  };
+  static std::vector<Shape> shapes_of(const config::Project& project);
+  static void drop_from(std::vector<Shape>& shapes, const std::string& key, const std::string& value);
+
+  const config::Project& m_project;
+  FileEdits& m_file;
+  std::vector<Shape> m_intended;
+  std::vector<std::size_t> m_spared;
+  std::pair<std::string, std::string> m_copied;  ///< The key and value that copy() added.
+  std::size_t m_intended_copies = 0;
+};
+
+/// Where a document spells a scalar. Throws InputError if it cannot be edited in place.
+config::Span editable_span(const config::Document& document, const config::Node& scalar);
+
+}  // namespace cumatrix::upkeep
