@@ -17,8 +17,9 @@ linux:
         ARCH: [amd64, arm64]
         PY_VER: ['3.11', '3.12', '3.13', '3.14', '3.14t', '3.15']
         CUDA_VER: ['12.9.1', '13.5.1']
-        LOCAL_CTK: [0]
+        LOCAL_CTK: [0, 1]
         GPU: [l4]
+      cover: 2
     # Each torch on PyPI is built for one toolkit, which its row must name.
     - { ARCH: amd64, PY_VER: '3.11',  CUDA_VER: '12.8.1', LOCAL_CTK: 0, GPU: l4,    TORCH_VER: '2.9.1' }
     - { ARCH: amd64, PY_VER: '3.12',  CUDA_VER: '12.8.1', LOCAL_CTK: 0, GPU: l4,    TORCH_VER: '2.10.0' }
