@@ -18,6 +18,17 @@ std::string url_part(CURLU* url, CURLUPart part, unsigned flags = 0) {
   return result;
 }
 
+/// pip takes blanks, and an @ in a user name or password, as they are.
+std::string as_curl_takes_it(std::string_view reference) {
+  std::string text = replace_all(trim(reference), " ", "%20");
+  if (const auto scheme = text.find("://"); scheme != std::string::npos) {
+    if (const auto at = text.rfind('@', text.find_first_of("/?#", scheme + 3)); at != std::string::npos) {
+      text = replace_all(text.substr(0, at), "@", "%40") + text.substr(at);
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 std::optional<Address> Address::parse(std::string_view reference, const std::string& base) {
@@ -26,7 +37,7 @@ std::optional<Address> Address::parse(std::string_view reference, const std::str
   if (!base.empty() && curl_url_set(url, CURLUPART_URL, base.c_str(), 0) != CURLUE_OK) {
     return std::nullopt;
   }
-  if (curl_url_set(url, CURLUPART_URL, replace_all(trim(reference), " ", "%20").c_str(), 0) != CURLUE_OK) {
+  if (curl_url_set(url, CURLUPART_URL, as_curl_takes_it(reference).c_str(), 0) != CURLUE_OK) {
     return std::nullopt;
   }
   const std::string scheme = url_part(url, CURLUPART_SCHEME);

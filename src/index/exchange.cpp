@@ -11,7 +11,7 @@ namespace cumatrix::index {
 namespace {
 
 constexpr std::uint64_t k_progress_step = 16 << 10;
-constexpr std::uint64_t k_most_in_memory = 256 << 20;
+constexpr std::uint64_t k_most_in_memory = 64 << 20;
 constexpr std::size_t k_most_headers = 256;
 
 void set_if_given(CURL* handle, CURLoption option, const std::string& value) {

@@ -16,11 +16,33 @@ constexpr std::uint64_t k_wheel_limit = 8ULL << 30;
 constexpr std::uint64_t k_tail_size = 72 << 10;
 constexpr std::size_t k_most_pieces = 6;
 
+/// Keeps an endless body from filling the disk. The hash, not the listed size, says whether a file is right.
+std::uint64_t limit_for(const DistributionFile& file) {
+  return file.size && *file.size < k_wheel_limit ? *file.size + k_metadata_limit : k_wheel_limit;
+}
+
 void commit_checked(Response& response, const DistributionFile& file) {
   if (!response.file || (!file.sha256.empty() && response.file_sha256 != file.sha256)) {
     throw BadResponse("sent a file that does not have the listed SHA-256");
   }
   response.file->commit();
+}
+
+/// A sidecar with no hash may have lost requirements, or be another file's, and so cost a cell its
+/// newest version. At any sign of that, the wheel decides.
+bool looks_whole(const Response& sidecar, const DistributionFile& file) {
+  const std::string& text = sidecar.body;
+  if (!sidecar.delimited || (!text.ends_with('\n') && text.find("\n\n") == std::string::npos)) {
+    return false;
+  }
+  try {
+    const CoreMetadata metadata = CoreMetadata::parse(text);
+    const auto wheel = WheelName::parse(file.filename);
+    return wheel && metadata.fault.empty() && metadata.name == wheel->name &&
+           metadata.version == wheel->version;
+  } catch (const ParseError&) {
+    return false;
+  }
 }
 
 /// Tries the sidecar, then ranges of the wheel, then all of it. Lives as long as a request of its own.
@@ -50,8 +72,7 @@ private:
   void take_sidecar(const Response& response) {
     const bool hashed = !m_wheel.sidecar_sha256.empty();
     const bool gone = response.status == 403 || response.status == 404 || response.status == 410;
-    // With neither a hash nor a length, a sidecar that lost its last requirements would look whole.
-    if (gone || (response.status == 200 && !hashed && !response.delimited)) {
+    if (gone || (response.status == 200 && !hashed && !looks_whole(response, m_wheel))) {
       ask_for_tail();
     } else if (response.status != 200) {
       throw BadResponse::of_status(response.status);
@@ -76,7 +97,7 @@ private:
     const auto self = shared_from_this();
     Request request{.url = m_wheel.url,
                     .index = m_index,
-                    .limit = k_wheel_limit,
+                    .limit = limit_for(m_wheel),
                     .destination = [self] { return self->scratch_path(); },
                     .on_response = [self, range](Response& response) { self->take_wheel(response, range); },
                     .on_failure = m_on_failure};
@@ -186,7 +207,7 @@ void fetch_file(Http& http, const Address& index, const DistributionFile& file, 
   };
   http.get({.url = file.url,
             .index = index,
-            .limit = k_wheel_limit,
+            .limit = limit_for(file),
             .destination = [path] { return path; },
             .on_response = take,
             .on_failure = std::move(on_failure)});

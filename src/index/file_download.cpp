@@ -71,7 +71,8 @@ void FileDownload::request(const DistributionFile& file) {
   const auto self = shared_from_this();
   fetch_file(
       m_services.http, m_source.address(),
-      {.url = file.url, .sha256 = m_wanted.sha256.empty() ? file.sha256 : m_wanted.sha256}, m_result.path,
+      {.url = file.url, .sha256 = m_wanted.sha256.empty() ? file.sha256 : m_wanted.sha256, .size = file.size},
+      m_result.path,
       [self](const std::optional<std::string>& digest) {
         if (digest) {
           self->m_result.state = State::ready;

@@ -38,7 +38,7 @@ DistributionFile read_entry(simdjson::dom::object entry, LinkResolver& links) {
     } else if (key == "requires-python") {
       file.requires_python = text_of(value);
     } else if (key == "yanked") {
-      file.yanked = value.is_string() || is_true(value);
+      file.yanked = !text_of(value).empty() || is_true(value);
       file.yanked_reason = text_of(value);
     } else if (key == "core-metadata" || (key == "dist-info-metadata" && !file.has_sidecar)) {
       read_sidecar(value, file);

@@ -11,7 +11,7 @@ namespace {
 
 /// How much of a link decides where it points: its scheme and host, or its leading "/" or "../".
 std::size_t start_length(std::string_view link) {
-  if (const auto colon = link.find(':'); link.starts_with("//") || colon < link.find('/')) {
+  if (const auto colon = link.find(':'); link.starts_with("//") || colon < link.find_first_of("/?")) {
     const auto end = link.find('/', link.starts_with("//") ? 2 : colon + 3);
     return end == std::string_view::npos ? link.size() : end + 1;
   }

@@ -6,9 +6,11 @@ import resource
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from support.index import File, Index, Response
+from support.machine import ARCH, PYTHON
 from support.network import MATRIX, PROJECTS, READY, UNKNOWN, Planned, at
 from support.repo import CUMATRIX
 
@@ -132,6 +134,33 @@ def test_processes_share_a_cache(repo, index):
         verdicts = list(pool.map(lambda _: Planned(repo, index.url, "--refresh").verdict, range(24)))
     assert verdicts == [READY] * 24
     assert Planned(repo, index.url, "--offline").verdict == READY
+
+
+def test_a_wheel_is_kept_and_used_only_with_its_hash(repo, index):
+    repo.env["PIP_INDEX_URL"] = index.url
+    repo.files(
+        {"linux": {"nightly": [{"ARCH": ARCH, "PY_VER": PYTHON, "CUDA_VER": "13.0.2"}]}},
+        rules={"install": {"lib": [{"require": ["lib"]}]}, "steps": [{"id": "a", "install": ["lib"]}]},
+    )
+    _, plan = repo.json("plan", "--save", "plan.json")
+    run = ["run", "--plan", "plan.json", "--cell", plan["cells"][0]["id"], "--results", "results"]
+    name = "lib-2.0+cu1-py3-none-any.whl"
+
+    index.fault = lambda request, r: replace(r, body=r.body + b"x") if name in request.path else None
+    assert repo.run(*run, "--retry-for", "1s").returncode == 3
+    (result,) = repo.path.rglob("result.json")
+    why = f"{index.origin} sent a file that does not have the listed SHA-256"
+    assert json.loads(result.read_text())["reason"] == f"could not get {name} from index default: {why}"
+    assert not any("wheels" in path.parts for path in cached_files(repo))
+
+    cuts = [50_000]
+    index.fault = lambda request, r: replace(r, cut=cuts.pop()) if name in request.path and cuts else None
+    assert (repo.run(*run).returncode, cuts) == (0, [])
+    (wheel,) = [path for path in cached_files(repo) if "wheels" in path.parts]
+    wheel.write_bytes(b"damaged")
+    assert repo.run(*run, "--offline").returncode == 3
+    assert repo.run(*run).returncode == 0
+    assert wheel.read_bytes() == index.files[name].data
 
 
 def test_a_replay_gives_the_same_plan_and_knows_what_it_lacks(repo, index):

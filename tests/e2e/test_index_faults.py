@@ -153,11 +153,20 @@ def test_a_server_that_refuses_ranges_from_the_end_gets_others(repo):
     assert {request.status for request in index.requests if request.path.endswith(".whl")} == {206, 501}
 
 
-def test_a_sidecar_with_neither_hash_nor_length_is_not_believed(repo):
-    def lose_the_last_line(request, response):
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda sidecar: replace(sidecar, framed=False, cut=sidecar.body.rfind(b"Requires-Dist")),
+        lambda sidecar: replace(sidecar, body=sidecar.body[:-3]),
+        lambda sidecar: replace(sidecar, body=b"Name: app\nVersion: 1.0\n"),
+        lambda sidecar: LOGIN_PAGE,
+    ],
+)
+def test_the_wheel_overrules_a_doubtful_sidecar_with_no_hash(repo, spoil):
+    def fault(request, response):
         if request.path.endswith(".metadata"):
-            return replace(response, framed=False, cut=response.body.rfind(b"Requires-Dist"))
+            return spoil(response)
         return replace(response, body=response.body.replace(b'metadata="sha256=', b'metadata="true" x="'))
 
-    with Index(PROJECTS, json_pages=False, fault=lose_the_last_line) as index:
+    with Index(PROJECTS, json_pages=False, fault=fault) as index:
         assert Planned(repo, index.url).verdict == READY

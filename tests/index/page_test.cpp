@@ -36,6 +36,7 @@ TEST(LinkResolver, MakesEveryKindOfLinkAbsolute) {
   LinkResolver links(k_page_url + "?token=secret");
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"a.whl#sha256=1", "https://index.test/simple/my-lib/a.whl"},
+      {"a.whl?until=12:00", "https://index.test/simple/my-lib/a.whl?until=12:00"},
       {"./a.whl", "https://index.test/simple/my-lib/a.whl"},
       {"../../files/ab/a%2Bcu1.whl", "https://index.test/files/ab/a%2Bcu1.whl"},
       {"../../../../a.whl", "https://index.test/a.whl"},
@@ -58,6 +59,7 @@ TEST(Address, TakesCredentialsOut) {
   EXPECT_EQ(address->origin, "https://index.test:443");
   EXPECT_EQ(address->credentials->user, "me@x");
   EXPECT_EQ(address->credentials->password, "p/w+");
+  EXPECT_EQ(Address::parse("https://me@x:p@w@index.test/a@b")->credentials->password, "p@w");
   EXPECT_FALSE(Address::parse("index.test/simple"));
 }
 
