@@ -195,12 +195,8 @@ def tma_launcher(export: cases.TmaExport) -> Callable[[Any, int, int], None]:
     """A function of a descriptor and the addresses of a case's job and data."""
     use_first_gpu()
     kernel = kernel_of(export.source, "tma_by_parameter")
-    shared_limit = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
-    call(driver.cuFuncSetAttribute, kernel, shared_limit, export.shared_bytes)
     types = (None, ctypes.c_void_p, ctypes.c_void_p)
-    return lambda *values: launch(
-        kernel, (values, types), ONE, (cases.TMA_THREADS, 1, 1), export.shared_bytes
-    )
+    return lambda *values: launch(kernel, (values, types), ONE, (export.threads, 1, 1), export.shared_bytes)
 
 
 def check_tma(check: Check) -> None:

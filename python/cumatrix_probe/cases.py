@@ -36,7 +36,6 @@ SHAPES: list[tuple[Shape, Shape, int]] = [
     ((4, 3, 2), (7, 6, 5), 4096),
     ((1, 2, 7), (1, 3, 64), 0),
 ]
-TMA_THREADS = 128
 
 
 def launch_source() -> str:
@@ -80,9 +79,9 @@ class TmaCase:
     """One of the suite's exported cases. Dimensions are innermost first, and enums are cuda.h's numbers."""
 
     number: int
+    description: str
     kind: str
     type: int
-    type_name: str
     element_bytes: int
     extents: list[int]
     strides: list[int]
@@ -91,7 +90,6 @@ class TmaCase:
     swizzle: int
     l2: int
     fill: int
-    origin: list[int]
     base_offset: int
     tensor: bytes
     job: bytes
@@ -111,16 +109,13 @@ class TmaCase:
         return TmaCase(**{f.name: values[f.name] for f in fields(TmaCase) if f.name in values})
 
     def __str__(self) -> str:
-        return (
-            f"case {self.number}, {self.kind} of {self.type_name}, extents {self.extents}, strides {self.strides}, "
-            f"box {self.box}, element strides {self.element_strides}, origin {self.origin}, "
-            f"swizzle {self.swizzle}, interleave {self.interleave}, fill {self.fill}"
-        )
+        return f"case {self.number}, {self.description}"
 
 
 @dataclass(frozen=True)
 class TmaExport:
     source: str
+    threads: int
     shared_bytes: int
     cases: list[TmaCase]
 
@@ -134,7 +129,7 @@ def exported_tma(suite: str, seed: int) -> TmaExport:
         )
     export = json.loads(done.stdout)
     cases = [TmaCase.of(number, case) for number, case in enumerate(export["cases"])]
-    return TmaExport(export["source"], export["shared_bytes"], cases)
+    return TmaExport(export["source"], export["threads"], export["shared_bytes"], cases)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import functools
 import importlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -96,24 +97,19 @@ def check_launch(check: Check) -> None:
     cases.check_shapes(check, mark_threads)
 
 
-def byte_strides(case: TmaCase) -> tuple[int, ...]:
-    """Outermost first, as Python has them."""
-    return (*reversed(case.strides), case.element_bytes)
-
-
-def view_of(case: TmaCase, address: int, extents: list[int]) -> Any:
+def view_of(case: TmaCase, address: int) -> Any:
     interface = {
         "version": 3,
         "data": (address, False),
         "typestr": NUMPY_TYPES.get(case.type, f"<u{case.element_bytes}"),
-        "shape": tuple(reversed(extents)),
-        "strides": byte_strides(case),
+        "shape": tuple(reversed(case.extents)),
+        "strides": (*reversed(case.strides), case.element_bytes),
     }
     array = SimpleNamespace(__cuda_array_interface__=interface)
     return utils.StridedMemoryView.from_cuda_array_interface(array, stream_ptr=-1)
 
 
-def descriptor_of(case: TmaCase, view: Any, box: list[int]) -> Any:
+def descriptor_of(case: TmaCase, view: Any) -> Any:
     # cuda-core exports neither its enums nor a public way to im2col.
     maps: Any = importlib.import_module("cuda.core._tensor_map")
     inferred = case.type in NUMPY_TYPES and view.dtype == numpy.dtype(NUMPY_TYPES[case.type])
@@ -126,27 +122,30 @@ def descriptor_of(case: TmaCase, view: Any, box: list[int]) -> Any:
         "oob_fill": maps.TensorMapOOBFill(case.fill),
     }
     if case.kind != "im2col":
-        return view.as_tensor_map(box_dim=tuple(reversed(box)), **options)
+        return view.as_tensor_map(box_dim=tuple(reversed(case.box)), **options)
     corners = (tuple(reversed(case.lower)), tuple(reversed(case.upper)))
     return maps.TensorMapDescriptor._from_im2col(view, *corners, case.channels, case.pixels, **options)
 
 
 def builder_of(case: TmaCase, address: int) -> str:
-    """Tells by behaviour whether CCCL builds such a descriptor: it refuses a box larger than the tensor."""
+    """Tells by behaviour who builds maps of this type: only CCCL refuses a box larger than the tensor."""
     if case.kind == "im2col":
         return "the driver"
-    narrower = [case.box[0] - 1, *case.extents[1:]]
+    row = replace(case, extents=[16], strides=[], box=[32], element_strides=[1], interleave=0, swizzle=0)
     try:
-        descriptor_of(case, view_of(case, address, narrower), case.box)
-    except Exception as error:
-        if "box_sizes" in str(error) or "CCCL" in str(error):
-            return "CCCL"
+        descriptor_of(row, view_of(row, address))
+    except ValueError:
+        return "CCCL"
     return "the driver"
 
 
 def is_beyond_cccl(case: TmaCase) -> bool:
+    """CCCL wants each side of the box, and each step, within the tensor, and rows that do not overlap."""
     sides = zip(case.box, case.element_strides, case.extents, strict=True)
-    return any(max(side, step) > extent for side, step, extent in sides)
+    rows = zip(case.strides, [case.element_bytes, *case.strides], case.extents, strict=False)
+    return any(max(side, step) > extent for side, step, extent in sides) or any(
+        stride < inner * extent for stride, inner, extent in rows
+    )
 
 
 def tma_runner(export: cases.TmaExport) -> Callable[[TmaCase, Any, int, int, int], str | None]:
@@ -156,17 +155,13 @@ def tma_runner(export: cases.TmaExport) -> Callable[[TmaCase, Any, int, int, int
     """
     _, stream = device_and_stream()
     kernel = compiled(export.source).get_kernel("tma_by_parameter")
-    if export.shared_bytes > 32 * 1024:
-        limit = bindings.driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
-        device = bindings.use_first_gpu()
-        bindings.call(bindings.driver.cuKernelSetAttribute, limit, export.shared_bytes, kernel.handle, device)
-    config = core.LaunchConfig(grid=1, block=cases.TMA_THREADS, shmem_size=export.shared_bytes)
+    config = core.LaunchConfig(grid=1, block=export.threads, shmem_size=export.shared_bytes)
 
     def run(case: TmaCase, view: Any, tensor: int, job: int, data: int) -> str | None:
         builder = builder_of(case, tensor + case.base_offset)
         if builder == "CCCL" and is_beyond_cccl(case):
             return None
-        core.launch(stream, config, kernel, descriptor_of(case, view, case.box), job, data)
+        core.launch(stream, config, kernel, descriptor_of(case, view), job, data)
         stream.sync()
         return f"cuda-core through {builder}"
 
@@ -182,10 +177,8 @@ def check_tma(check: Check) -> None:
             tensor, job, data = (
                 held.enter_context(holding(part)) for part in (case.tensor, case.job, case.data)
             )
-            view = view_of(case, int(tensor.handle) + case.base_offset, case.extents)
+            view = view_of(case, int(tensor.handle) + case.base_offset)
             path = run_kernel(case, view, int(tensor.handle), int(job.handle), int(data.handle))
-            return (
-                TmaRun(path, read(tensor), read(data)) if path else "CCCL takes no box larger than the tensor"
-            )
+            return TmaRun(path, read(tensor), read(data)) if path else "beyond CCCL's limits"
 
     cases.check_tma_cases(check, export, run)

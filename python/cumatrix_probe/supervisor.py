@@ -31,7 +31,8 @@ def run_in_workers(job: Job, ids: list[str], process: str) -> list[Record]:
         if len(done) < len(left) and (not done or done[-1]["outcome"] == "passed"):
             code = worker.returncode
             how = f"was ended by signal {-code}" if code < 0 else f"exited with {code}"
-            last_words = worker.stdout.decode(errors="replace").splitlines()[-12:]
+            printed = worker.stdout.decode(errors="replace").partition("\nExtension modules:")[0]
+            last_words = printed.strip().splitlines()[-20:]
             reason = "\n".join([f"the interpreter {how}", *last_words])
             done.append({"id": left[len(done)], "outcome": "failed", "reason": reason})
         records += done

@@ -45,6 +45,14 @@ def check_memory(check: Check) -> None:
     check.compare("product of two matrices", read(got), struct.pack("<1024f", *product))
 
 
+def is_an_array(case: TmaCase) -> bool:
+    """Whether torch can describe the tensor. DLPack may rewrite the stride of a side of 1."""
+    strides = [case.element_bytes, *case.strides]
+    last = sum((extent - 1) * stride for extent, stride in zip(case.extents, strides, strict=True))
+    within = case.base_offset + last + case.element_bytes <= len(case.tensor)
+    return within and min(case.extents) > 1 and not case.interleave
+
+
 def strided(case: TmaCase, memory: Any) -> Any:
     width = case.element_bytes
     elements = memory[case.base_offset : memory.numel() // width * width]
@@ -64,8 +72,7 @@ def check_tma(check: Check) -> None:
         tensor, job, data = (on_gpu(part) for part in (case.tensor, case.job, case.data))
         torch.cuda.synchronize()
         path = None
-        # DLPack may rewrite the stride of a side of 1, and an interleaved tensor is no strided array.
-        if through_core and min(case.extents) > 1 and not case.interleave:
+        if through_core and is_an_array(case):
             view = core.utils.StridedMemoryView.from_dlpack(strided(case, tensor), stream_ptr=-1)
             path = through_core(case, view, tensor.data_ptr(), job.data_ptr(), data.data_ptr())
         if not path:

@@ -36,7 +36,8 @@ def reason_for_failure(check: Check) -> str:
     except Failure as failure:
         return str(failure)
     except Exception as error:
-        return f"{type(error).__name__}: {error}\n{''.join(traceback.format_tb(error.__traceback__)[-4:]).rstrip()}"
+        frames = "".join(traceback.format_tb(error.__traceback__)[-4:])
+        return f"{type(error).__name__}: {error}\n{frames.rstrip()}"
     return "" if check.cases else "it tried no case"
 
 

@@ -19,7 +19,7 @@ std::vector<CatalogueEntry> python_entries() {
     return CatalogueEntry{id, summary, {Route::python}, std::move(needs)};
   };
   const PackageNeed bindings{"cuda-bindings"};
-  const PackageNeed core{"cuda-core"};
+  const PackageNeed core{"cuda-core", "0.5"};
   const PackageNeed torch{"torch"};
   const PackageNeed nvrtc{k_nvrtc_package};
   return {

@@ -167,7 +167,8 @@ def test_here_names_the_nearest_and_runs_it_only_as_a_stand_in(runner):
     assert done.stderr == (
         f"no cell fits this machine; the nearest is {nearest}\n"
         "  the cell wants GPU t4, and this machine has NVIDIA H100 80GB HBM3 (compute capability 9.0)\n"
-        f"  fix: run it on this GPU, marked as a stand-in: cumatrix run --plan plan.json --cell {nearest} --stand-in\n"
+        f"  fix: run it on this GPU, marked as a stand-in: "
+        f"cumatrix run --plan plan.json --cell {nearest} --stand-in\n"
     )
     done = runner.run_plan("--here", "--stand-in")
     assert (done.returncode, done.result["cell"], done.result["stand_in"]["sm"]) == (0, nearest, 90)

@@ -111,7 +111,8 @@ def test_junit_files_are_collected_but_only_those_that_the_step_wrote(runner):
 
 
 def test_no_output_becomes_a_workflow_command(runner):
-    script = r"printf '::set-output name=a::b\n  :'; sleep 0.1; printf ':error::x\r::add-mask::y ##[error]z \377'; false"
+    script = r"printf '::set-output name=a::b\n  :'; sleep 0.1; "
+    script += r"printf ':error::x\r::add-mask::y ##[error]z \377'; false"
     runner.plan({"steps": [{"id": "loud", "run": script}]})
     done = runner.run_plan(env={"GITHUB_ACTIONS": "true"})
     log = done.stderr + done.stdout

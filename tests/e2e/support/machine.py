@@ -1,4 +1,4 @@
-"""A copy of cumatrix with a stand-in for cumatrix-suite beside it, so that `run` finds a GPU of our choice."""
+"""A copy of cumatrix with a stand-in for cumatrix-suite beside it, so that `run` finds a GPU."""
 
 import functools
 import json
@@ -37,8 +37,10 @@ with open(here / "calls", "a") as calls:
 if arguments[0] == "--export":
     sys.exit(print(json.dumps(told["export"])))
 if arguments == ["--probe"]:
-    print(json.dumps(told["gpu"]) if told["gpu"] else "no driver", file=sys.stdout if told["gpu"] else sys.stderr)
-    sys.exit(0 if told["gpu"] else 3)
+    if told["gpu"]:
+        sys.exit(print(json.dumps(told["gpu"])))
+    print("no driver", file=sys.stderr)
+    sys.exit(3)
 if told["crash"]:
     os.abort()
 checks = [

@@ -1,0 +1,79 @@
+#include "cumatrix/model/machine_fit.hpp"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "cumatrix/base/text.hpp"
+
+namespace cumatrix {
+namespace {
+
+Machine machine_with(std::string gpu = "NVIDIA H100 80GB HBM3", int sm = 90,
+                     std::string driver = "580.95.05") {
+  return {.os = "linux",
+          .arch = "amd64",
+          .gpu = std::move(gpu),
+          .sm = sm,
+          .gpu_count = 1,
+          .driver = std::move(driver),
+          .driver_cuda = 13000};
+}
+
+Declared declared_by(const KeyValues& keys) {
+  MatrixEntry entry{.os = "linux", .row = {.keys = {{"ARCH", "amd64"}, {"CUDA_VER", "13.0.2"}}}};
+  for (const auto& [key, value] : keys) entry.row.set(key, value);
+  return Declared::of(entry, HardwareFacts::built_in());
+}
+
+std::string misfit(const KeyValues& keys, const Machine& machine = machine_with()) {
+  return join(mismatches(declared_by(keys), machine), "\n");
+}
+
+TEST(MachineFit, KnowsAModelByWholeWordsOfItsName) {
+  EXPECT_EQ(misfit({{"GPU", "h100"}}), "");
+  EXPECT_EQ(misfit({{"GPU", "v100"}}, machine_with("Tesla V100-SXM2-16GB", 70)), "");
+  EXPECT_EQ(misfit({{"GPU", "rtx4090"}}, machine_with("NVIDIA GeForce RTX 4090", 89)), "");
+  EXPECT_EQ(
+      misfit({{"GPU", "rtxpro6000"}}, machine_with("NVIDIA RTX PRO 6000 Blackwell Server Edition", 120)), "");
+  EXPECT_EQ(misfit({{"GPU", "our-pool"}}), "");
+  EXPECT_EQ(misfit({{"GPU", "l4"}}, machine_with("NVIDIA L40", 89)),
+            "the cell wants GPU l4, and this machine has NVIDIA L40 (compute capability 8.9)");
+  EXPECT_NE(misfit({{"GPU", "h200"}}, machine_with("NVIDIA GH200 480GB")), "");
+}
+
+TEST(MachineFit, VerifiesEachKindOfDriver) {
+  EXPECT_EQ(misfit({{"DRIVER", "latest"}}), "");
+  EXPECT_EQ(misfit({{"DRIVER", "earliest"}, {"CUDA_VER", "13.1.0"}}), "");
+  EXPECT_EQ(misfit({{"DRIVER", "latest"}, {"CUDA_VER", "13.1.0"}}),
+            "the cell wants driver 590.44.01 or later, and this machine has 580.95.05");
+  EXPECT_EQ(misfit({{"DRIVER", "580.95.5"}}), "");
+  EXPECT_EQ(misfit({{"DRIVER", "580"}}), "");
+  EXPECT_EQ(misfit({{"DRIVER", "580.65.06"}}),
+            "the cell wants driver 580.65.06, and this machine has 580.95.05");
+}
+
+TEST(MachineFit, NeedsNvmlOnlyToVerifyADeclaredDriver) {
+  const Machine unnamed = machine_with("NVIDIA H100", 90, "");
+  EXPECT_EQ(misfit({}, unnamed), "");
+  EXPECT_THAT(misfit({{"DRIVER", "latest"}}, unnamed), testing::EndsWith("has no NVML to tell its version"));
+}
+
+TEST(MachineFit, NamesEveryDifference) {
+  EXPECT_EQ(misfit({{"ARCH", "arm64"}, {"FLAVOR", "wsl"}, {"GPU_COUNT", "2"}, {"DRIVER_MODE", "TCC"}}),
+            "the cell wants linux on arm64, and this machine has linux on amd64\n"
+            "the cell wants WSL, and this machine has none\n"
+            "the cell wants 2 GPUs, and this machine has 1\n"
+            "the cell wants driver mode TCC, and this machine has none");
+}
+
+TEST(MachineFit, AStandInMendsTheGpuButNotADriverTooOldForTheToolkit) {
+  const Declared cell = declared_by({{"GPU", "l4"}, {"GPU_COUNT", "2"}, {"DRIVER", "610.43.02"}});
+  EXPECT_THAT(mismatches(stand_in_for(cell, machine_with()), machine_with()), testing::IsEmpty());
+  Machine old = machine_with("NVIDIA H100", 90, "570.26");
+  old.driver_cuda = 12080;
+  EXPECT_THAT(mismatches(stand_in_for(cell, old), old),
+              testing::ElementsAre(testing::EndsWith("has 570.26")));
+}
+
+}  // namespace
+}  // namespace cumatrix
