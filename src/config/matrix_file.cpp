@@ -75,8 +75,11 @@ private:
       if (!meant || *meant == tier || tier.find_first_of("0123456789") != std::string::npos) continue;
       const auto message = fmt::format("the tier '{}' looks misspelt", tier);
       const auto remedy = fmt::format("did you mean {}?", *meant);
-      if (rules::same_word(tier, *meant) && !m_tier_keys.contains(*meant)) continue;
-      m_reader.fault(*key, message, remedy);
+      if (m_tier_keys.contains(*meant)) {
+        m_reader.fault(*key, message, remedy);
+      } else if (!rules::same_word(tier, *meant)) {
+        m_reader.warn(*key, message, remedy);
+      }
     }
   }
 

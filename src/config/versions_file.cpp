@@ -49,9 +49,9 @@ private:
     // Each value repeats the keys above it, which aliases could make very long.
     std::string path = to_lower(join(m_keys, "."));
     m_bytes += path.size() + m_keys.size() * sizeof(std::string);
-    if (m_bytes > k_max_file_bytes) {
-      throw InputError(value.location, fmt::format("the paths of this file's values come to over {} MB",
-                                                   k_max_file_bytes >> 20));
+    if (constexpr auto k_most = 4 * k_max_file_bytes; m_bytes > k_most) {
+      throw InputError(value.location,
+                       fmt::format("the paths of this file's values come to over {} MB", k_most >> 20));
     }
     m_versions.values.emplace(std::move(path), std::move(value));
   }

@@ -55,6 +55,11 @@ YamlSurvey::YamlSurvey(std::string file, std::string_view bytes) : m_file(std::m
   // encoding that the parser reads shows the same punctuation.
   std::string text(bytes);
   std::erase_if(text, [](char c) { return c == '\0' || c == '\xfe' || c == '\xff'; });
+  // The parser would take such a file for one line, and a leading comment for all of it.
+  if (text.find('\n') == k_nowhere && text.find('\r') != k_nowhere) {
+    throw InputError({m_file, 1}, "the lines of this file end in CR alone",
+                     "save it with LF or CRLF line ends");
+  }
   for (std::string_view rest = text; !rest.empty();) {
     const auto end = std::min(rest.find('\n'), rest.size());
     ++m_line;
@@ -79,6 +84,7 @@ void YamlSurvey::survey_line(std::string_view line) {
   if (line.substr(first).starts_with("\xc2\xa0")) {
     throw InputError({m_file, m_line}, "this line is indented with a no-break space", "indent with spaces");
   }
+  if (line.starts_with("```")) suspect("this is a Markdown fence", "remove it");
   survey_tokens(line.substr(first), indent);
 }
 
@@ -89,6 +95,9 @@ void YamlSurvey::survey_tokens(std::string_view content, std::size_t indent) {
     if (c == ' ' || c == '\t' || c == '\r') continue;
     const bool in_flow = !m_brackets.empty();
     if (c == '#' && (at == 0 || blank_at(content, at - 1))) return;
+    if (c == ':' && content.substr(at + 1).starts_with("\xc2\xa0")) {
+      throw InputError({m_file, m_line}, "a no-break space follows a colon here", "type a plain space");
+    }
     if (at_start && (c == '\'' || c == '"')) {
       at = closing_quote(content, at);
       if (at == k_nowhere)
@@ -125,7 +134,9 @@ void YamlSurvey::note_indicator(char c) {
   if (c == ']' || c == '}') return m_brackets.pop_back();
   if (c == '[' || c == '{') m_brackets.emplace_back(c, m_line);
   if (m_brackets.size() > k_max_depth) throw InputError({too_deep({m_file, m_line})});
-  if (++m_nodes > k_max_nodes) throw InputError({too_many_nodes({m_file, m_line})});
+  // In a flow map, a key is counted by the brace or comma before it.
+  m_nodes += c == ':' && m_brackets.empty() ? 2 : 1;
+  if (m_nodes > k_max_nodes) throw InputError({too_many_nodes({m_file, m_line})});
 }
 
 void YamlSurvey::suspect(std::string message, std::string remedy) {
