@@ -20,11 +20,18 @@ void Foresight::expect(Project& project, const VersionSet& among, const std::str
 
 void Foresight::expect_more_rejections(Project& project, VersionSet among, std::size_t rejected) {
   // Most rejections end within a few releases, and every cell has wheels of its own to ask about.
-  const std::size_t batch = rejected < 5 ? 2 : std::min<std::size_t>(rejected, 32);
+  const bool many = rejected >= 5;
+  const std::size_t batch = many ? std::min<std::size_t>(rejected, 32) : 2;
   for (std::size_t i = 0; i < batch; ++i) {
     const auto release = m_catalog.best(project, among);
     if (!release) return;
     among.erase(*release);
+    if (many && among.empty()) {
+      // A requirer that is itself backtracking allows one more release each time, as boto3 does of botocore.
+      for (const std::size_t next : project.permitted.members()) {
+        if (m_catalog.comes_before(project, *release, next)) among.insert(next);
+      }
+    }
     m_catalog.fetch(project, *release);
     m_open.push_back({.project = &project, .release = release, .spare = true});
   }

@@ -39,6 +39,17 @@ TEST(Waiting, BacktrackingAsksInGrowingBatches) {
   }
 }
 
+TEST(Waiting, PackagesThatBacktrackInStepAreBothAskedAhead) {
+  std::vector<FakeRelease> releases = {{"old 1", {"url<2"}}, {"url 1"}, {"url 2"}};
+  for (int version = 1; version <= 200; ++version) {
+    releases.push_back({fmt::format("boto {}", version), {fmt::format("core>={}", version)}});
+    releases.push_back({fmt::format("core {}", version), {version == 1 ? "url" : "url>=2"}});
+  }
+  FakeIndex index(releases);
+  EXPECT_EQ(solve(index, requiring({"boto", "old"})), "boto 1, core 1, old 1, url 1");
+  EXPECT_LE(index.rounds.size(), 35U);
+}
+
 TEST(Waiting, AFailureNeverSettlesOnAnOlderVersion) {
   const std::vector<FakeRelease> releases = {{"app 1"}, {"app 2", {"lib"}}, {"lib 1"}};
   FakeIndex page(releases);
