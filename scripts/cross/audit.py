@@ -9,7 +9,9 @@ from pathlib import Path
 
 GLIBC = (2, 28)
 LINUX_LIBRARY = r"(lib(c|dl|m|pthread|rt)|ld-linux-[\w-]+)\.so\.\d"
-WINDOWS_LIBRARY = r"(advapi32|bcrypt|crypt32|iphlpapi|kernel32|msvcrt|psapi|shell32|user32|userenv|ws2_32)\.dll"
+WINDOWS_LIBRARY = (
+    r"(advapi32|bcrypt|crypt32|iphlpapi|kernel32|msvcrt|psapi|shell32|user32|userenv|ws2_32)\.dll"
+)
 
 
 def linux_faults(description: str) -> list[str]:
