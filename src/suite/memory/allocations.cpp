@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
+#include <utility>
 #include <vector>
 
 #include "suite/memory/checks.hpp"
@@ -157,7 +159,7 @@ void check_large_allocation(Context& context) {
   const Driver& cu = driver();
   // A card too small for two such ranges and its other work gets the largest that fit.
   const std::size_t boundary = context.gpu().machine().memory >= 12 * k_gib ? 4 * k_gib : k_gib / 2;
-  const std::size_t size = boundary + 2 * k_window + 1 + context.random().below(k_mib);
+  const std::size_t size = boundary + 2 * k_window + 4 * std::size_t{context.random().below(k_mib)};
   context.note("bytes", std::to_string(size));
   Resources resources(context);
   const Region from = resources.allocate(MemoryKind::device, size);
@@ -178,24 +180,36 @@ void check_large_allocation(Context& context) {
   };
   poison(context, to.part(size, k_window));
 
-  std::uint8_t value = 0x11;
-  for (const bool async : {false, true}) {
-    const std::string form = async ? "Async" : "";
-    const std::uint64_t seed = context.random().next();
+  // The legacy stream serves both forms of each call.
+  const CUstream stream = CU_STREAM_LEGACY;
+  using Fill = std::function<void(std::uint32_t)>;
+  const std::vector<std::pair<std::string, Fill>> fills{
+      {"cuMemsetD8", [&](std::uint8_t value) { cu.memset_d8(to.address, value, size); }},
+      {"cuMemsetD8Async", [&](std::uint8_t value) { cu.memset_d8_async(to.address, value, size, stream); }},
+      {"cuMemsetD16", [&](std::uint16_t value) { cu.memset_d16(to.address, value, size / 2); }},
+      {"cuMemsetD32Async",
+       [&](std::uint32_t value) { cu.memset_d32_async(to.address, value, size / 4, stream); }}};
+  std::uint8_t value = 0;
+  for (const auto& [call, fill] : fills) {
     value += 0x11;
-    async ? cu.memset_d8_async(to.address, value, size, context.stream())
-          : cu.memset_d8(to.address, value, size);
-    context.wait(CU_STREAM_LEGACY);
-    expect_windows("cuMemsetD8" + form, [&](std::size_t) { return Bytes(k_window, value); });
+    fill(value * 0x01010101U);
+    context.wait(stream);
+    expect_windows(call, [&](std::size_t) { return Bytes(k_window, value); });
+  }
 
+  const std::vector<std::pair<std::string, std::function<void()>>> copies{
+      {"cuMemcpyDtoD", [&] { cu.memcpy_dtod(to.address, from.address, size); }},
+      {"cuMemcpyDtoDAsync", [&] { cu.memcpy_dtod_async(to.address, from.address, size, stream); }},
+      {"cuMemcpy", [&] { cu.memcpy(to.address, from.address, size); }},
+      {"cuMemcpyAsync", [&] { cu.memcpy_async(to.address, from.address, size, stream); }}};
+  for (const auto& [call, copy] : copies) {
+    const std::uint64_t seed = context.random().next();
     for (const std::size_t offset : offsets)
       write_pattern(context, from.part(offset, k_window), seed + offset);
     context.wait();
-    async ? cu.memcpy_dtod_async(to.address, from.address, size, context.stream())
-          : cu.memcpy_dtod(to.address, from.address, size);
-    context.wait(CU_STREAM_LEGACY);
-    expect_windows("cuMemcpyDtoD" + form,
-                   [&](std::size_t offset) { return model_pattern(seed + offset, k_window); });
+    copy();
+    context.wait(stream);
+    expect_windows(call, [&](std::size_t offset) { return model_pattern(seed + offset, k_window); });
   }
 }
 

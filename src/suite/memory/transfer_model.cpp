@@ -74,6 +74,7 @@ std::vector<Transfer> linear_transfers(Random& random, Sweep sweep) {
   if (full) {
     for (int i = 0; i < 96; ++i) add_anywhere(pairs + any_magnitude(random, 16));
     add_anywhere((4U << 20) + 1 + 2 * random.below(1U << 12));
+    add(2U << 20, 0, 0);
     add(0, 0, 0);
   }
   return transfers;
