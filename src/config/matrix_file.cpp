@@ -113,7 +113,9 @@ private:
   }
 
   Row read_row(const Node& item) {
+    const auto faults = m_reader.fault_count();
     Row row = m_rows.row(item);
+    if (row.keys.empty() && m_reader.fault_count() > faults) return row;
     std::vector<std::string> keys;
     for (const auto& pair : row.keys) keys.push_back(pair.first);
     m_rows.require_keys(item, keys);

@@ -16,9 +16,8 @@ bool blank_at(std::string_view text, std::size_t at) {
   return at >= text.size() || text[at] == ' ' || text[at] == '\t' || text[at] == '\r';
 }
 
-std::size_t closing_quote(std::string_view text, std::size_t open) {
-  const char quote = text[open];
-  for (std::size_t at = open + 1; at < text.size(); ++at) {
+std::size_t closing_quote(std::string_view text, char quote, std::size_t from) {
+  for (std::size_t at = from; at < text.size(); ++at) {
     const bool escape = quote == '"' ? text[at] == '\\' : text.substr(at, 2) == "''";
     if (escape) {
       ++at;
@@ -34,6 +33,16 @@ bool opens_block(std::string_view rest) {
   if (!blank_at(rest, after)) return false;
   const auto tail = trim(rest.substr(std::min(after, rest.size())));
   return tail.empty() || tail.front() == '#';
+}
+
+/// Such as `{os}`, which YAML takes for a map.
+bool starts_with_placeholder(std::string_view rest) {
+  const auto end = rest.substr(0, 80).find_first_of("}:, ");
+  return rest.starts_with('{') && end != k_nowhere && end > 1 && rest[end] == '}';
+}
+
+bool starts_with_curly_quote(std::string_view rest) {
+  return rest.starts_with("\xe2\x80\x98") || rest.starts_with("\xe2\x80\x9c");
 }
 
 }  // namespace
@@ -74,6 +83,7 @@ void YamlSurvey::survey_line(std::string_view line) {
   const auto indent = line.find_first_not_of(' ');
   if (m_block_indent != k_nowhere && indent > m_block_indent) return;
   m_block_indent = k_nowhere;
+  if (m_quote) return survey_quoted_line(line, indent);
   if (line[first] == '#') return;
   if (line[indent] == '\t' && m_brackets.empty()) {
     throw InputError({m_file, m_line}, "this line is indented with a tab", "indent with spaces");
@@ -88,45 +98,73 @@ void YamlSurvey::survey_line(std::string_view line) {
   survey_tokens(line.substr(first), indent);
 }
 
+void YamlSurvey::survey_quoted_line(std::string_view line, std::size_t indent) {
+  // The parser would take the next rows or keys for part of the text.
+  if (indent <= m_quote->indent) throw InputError({open_quote()});
+  const auto end = closing_quote(line, m_quote->mark, 0);
+  if (end == k_nowhere) return;
+  const auto opened_at = m_quote->indent;
+  m_quote.reset();
+  survey_tokens(line.substr(end + 1), opened_at);
+}
+
+Diagnostic YamlSurvey::open_quote() const {
+  return {{m_file, m_quote->line}, fmt::format("the {} here is never closed", m_quote->mark), "add the closing quote"};
+}
+
 void YamlSurvey::survey_tokens(std::string_view content, std::size_t indent) {
   bool at_start = true;  // of a key or value: only there do quotes and brackets open anything
   for (std::size_t at = 0; at < content.size(); ++at) {
     const char c = content[at];
     if (c == ' ' || c == '\t' || c == '\r') continue;
-    const bool in_flow = !m_brackets.empty();
     if (c == '#' && (at == 0 || blank_at(content, at - 1))) return;
-    if (c == ':' && content.substr(at + 1).starts_with("\xc2\xa0")) {
-      throw InputError({m_file, m_line}, "a no-break space follows a colon here", "type a plain space");
+    const bool in_flow = !m_brackets.empty();
+    const bool opens = c == '[' || c == '{';
+    if (opens || c == ':' || c == '\xe2' || (at_start && (c == '*' || c == '>' || c == ',' || c == '-'))) {
+      look_for_slips(content.substr(at), at_start);
     }
     if (at_start && (c == '\'' || c == '"')) {
-      at = closing_quote(content, at);
-      if (at == k_nowhere)
-        return suspect(fmt::format("the {} here is never closed", c), "add the closing quote");
-    } else if (at_start && (c == '&' || c == '!')) {
-      while (!blank_at(content, at + 1) && content[at + 1] != '[' && content[at + 1] != '{') ++at;
-    } else if (at_start && (c == '|' || c == '>')) {
-      if (!in_flow && opens_block(content.substr(at))) {
-        m_block_indent = indent;
-        return;
-      }
-      suspect(fmt::format("a value that starts with {} needs quotes", c), "write it as in '>=13'");
-      at_start = false;
-    } else if (((at_start || in_flow) && (c == '[' || c == '{')) ||
-               (in_flow && (c == ']' || c == '}' || c == ',')) ||
-               ((c == ':' || (at_start && c == '-')) &&
-                (blank_at(content, at + 1) || (in_flow && at_start)))) {
-      if (!at_start && (c == '[' || c == '{')) {
-        suspect(fmt::format("a value with {} in it needs quotes here", c), "put the whole value in quotes");
-      }
-      note_indicator(c);
-      at_start = true;
-    } else {
-      if (at_start && c == '*' &&
-          (blank_at(content, at + 1) || content[at + 1] == ',' || content[at + 1] == '}')) {
-        suspect("a value that starts with * needs quotes", "write it as '*'");
-      }
-      at_start = false;
+      at = closing_quote(content, c, at + 1);
+      if (at != k_nowhere) continue;
+      m_quote = {c, m_line, indent};
+      return;
     }
+    if (at_start && !in_flow && (c == '|' || c == '>') && opens_block(content.substr(at))) {
+      m_block_indent = indent;
+      return;
+    }
+    if (at_start && (c == '&' || c == '!')) {
+      while (!blank_at(content, at + 1) && content[at + 1] != '[' && content[at + 1] != '{') ++at;
+      continue;
+    }
+    const bool is_flow_indicator = (opens && (at_start || in_flow)) || (in_flow && (c == ']' || c == '}' || c == ','));
+    const bool separates = (c == ':' || (c == '-' && at_start)) && (blank_at(content, at + 1) || (in_flow && at_start));
+    at_start = is_flow_indicator || separates;
+    if (at_start) note_indicator(c);
+  }
+}
+
+void YamlSurvey::look_for_slips(std::string_view rest, bool at_start) {
+  const char c = rest.front();
+  if (c == ':' && rest.starts_with(":\xc2\xa0")) {
+    throw InputError({m_file, m_line}, "a no-break space follows a colon here", "type a plain space");
+  }
+  if (!at_start) {
+    if ((c == '[' || c == '{') && !m_brackets.empty()) {
+      suspect(fmt::format("a value with {} in it needs quotes here", c), "put the whole value in quotes");
+    }
+  } else if (starts_with_curly_quote(rest)) {
+    throw InputError({m_file, m_line}, "a value here starts with a curly quote", "type a straight one");
+  } else if (starts_with_placeholder(rest)) {
+    suspect("a value that starts with a placeholder needs quotes", "put the whole value in quotes");
+  } else if (c == '>' && !opens_block(rest)) {
+    suspect("a value that starts with > needs quotes", "write it as in '>=13'");
+  } else if (c == '*' && (blank_at(rest, 1) || rest[1] == ',' || rest[1] == '}' || rest[1] == '.')) {
+    suspect("a value that starts with * needs quotes", "write it as '*'");
+  } else if (c == ',' && m_brackets.empty()) {
+    suspect("this comma is outside any brackets", "remove it");
+  } else if (rest.starts_with("-{")) {
+    suspect("this - has no space after it", "add one");
   }
 }
 
@@ -147,6 +185,7 @@ void YamlSurvey::suspect(std::string message, std::string remedy) {
 
 Diagnostic YamlSurvey::explain(int line, const std::string& complaint) const {
   if (!m_suspects.empty() && m_suspects.front().location.line <= line) return m_suspects.front();
+  if (m_quote && m_quote->line <= line) return open_quote();
   if (!m_brackets.empty() && m_brackets.front().second <= line) {
     const auto [bracket, opened] = m_brackets.front();
     return {{m_file, opened},

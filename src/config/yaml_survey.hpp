@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,8 +21,17 @@ public:
   Diagnostic explain(int line, const std::string& complaint) const;
 
 private:
+  struct Quote {
+    char mark;
+    int line;
+    std::size_t indent;
+  };
+
   void survey_line(std::string_view line);
   void survey_tokens(std::string_view content, std::size_t indent);
+  void survey_quoted_line(std::string_view line, std::size_t indent);
+  void look_for_slips(std::string_view rest, bool at_start);
+  Diagnostic open_quote() const;
   void note_indicator(char c);
   void suspect(std::string message, std::string remedy);
 
@@ -30,7 +40,8 @@ private:
   std::size_t m_nodes = 0;
   std::vector<std::pair<char, int>> m_brackets;    ///< Those still open, with their lines.
   std::size_t m_block_indent = std::string::npos;  ///< Of the line that opened a `|` or `>` block.
-  std::vector<Diagnostic> m_suspects;
+  std::optional<Quote> m_quote;  ///< One that an earlier line left open.
+  std::vector<Diagnostic> m_suspects;  ///< Slips that count only if the parser complains too.
 };
 
 Diagnostic too_deep(Location location);

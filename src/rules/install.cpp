@@ -14,7 +14,8 @@ Requirement parse_requirement(std::string_view text, const Location& origin) {
   try {
     return Requirement::parse(text);
   } catch (const ParseError& error) {
-    throw InputError(origin, error.what());
+    const bool split_at_comma = text.find_first_of("<>=!~") == 0;
+    throw InputError(origin, error.what(), split_at_comma ? "put a requirement that has a comma in quotes" : "");
   }
 }
 

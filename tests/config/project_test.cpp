@@ -60,6 +60,7 @@ TEST(MatrixFile, NamesEachFaultInARow) {
       {k_row + ", GPU: [l4, t4]",
        "GPU is a list, but a row has one value for each key | for every combination, put the keys under "
        "`matrix:`"},
+      {k_row + ", tier: 1", "cumatrix's own `tier` hides this key | write it in upper case"},
       {k_row + ", arch: arm64", "this row has ARCH twice | keep one of them"},
       {k_row + ", MODE: a, ENV: {MODE: b}", "this row has MODE twice | keep one of them"},
       {k_row + ", ENV: {TORCH_VRE: 2.9}", "'TORCH_VRE' looks like a misspelt key | did you mean TORCH_VER?"},
@@ -126,6 +127,7 @@ TEST(RulesFile, NamesEachFault) {
       {"name: [{when: , value: x}]", "`when` is empty | indent its keys under it, or remove it"},
       {"name: [{when: {COLOUR: red}, value: x}]",
        "no row has the key 'COLOUR' | remove this, or declare the key under `defaults`"},
+      {"name: [{unless: {}, value: x}]", "this selector is empty | remove it"},
       {"vars: {a: '{b}', b: '{a}'}\nname: '{a}'", "a depends on itself: a -> b -> a | break the cycle"},
       {"vars: {GPU: l4}",
        "GPU is already a row's key, a derived fact or a var | rename it; a value for rows that lack a key "

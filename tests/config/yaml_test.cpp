@@ -49,6 +49,10 @@ TEST(Yaml, TakesTabsAndBracketsWhereTheyAreText) {
   EXPECT_EQ(parsed("run: |\n  if [[ x\n  \ttab\nb:\t'[[' # {{\n"), "{run: if [[ x\n\ttab\n, b: [[}");
 }
 
+TEST(Yaml, TakesQuotedTextOfSeveralLines) {
+  EXPECT_EQ(parsed("- {a: 'x\n\n    # y', b: it's}\n- \"c \\\"\n  d\"\n"), "[{a: x\n# y, b: it's}, c \" d]");
+}
+
 TEST(Yaml, ReadsUtf16) {
   for (const bool big_endian : {false, true}) {
     EXPECT_EQ(parsed(utf16("a: 1\r\nb: '2'\r\n", big_endian)), "{a: 1, b: 2}");
@@ -101,6 +105,12 @@ TEST(Yaml, NamesTheSlip) {
        "f.yml:1: error: the lines of this file end in CR alone\n  fix: save it with LF or CRLF line ends"},
       {"a:\xc2\xa0x\n", "f.yml:1: error: a no-break space follows a colon here\n  fix: type a plain space"},
       {"```yaml\na: 1\n```\n", "f.yml:1: error: this is a Markdown fence\n  fix: remove it"},
+      {"- {a: 'x}\n- {a: y'}\n", "f.yml:1: error: the ' here is never closed\n  fix: add the closing quote"},
+      {"a: 'x\n  y\n", "f.yml:1: error: the ' here is never closed\n  fix: add the closing quote"},
+      {"a: \xe2\x80\x98x\n", "f.yml:1: error: a value here starts with a curly quote\n  fix: type a straight one"},
+      {"a: {os}-x\n", "f.yml:1: error: a value that starts with a placeholder needs quotes\n  fix: put the whole value in quotes"},
+      {"- {a: 1},\n- {a: 2}\n", "f.yml:1: error: this comma is outside any brackets\n  fix: remove it"},
+      {"- {a: 1}\n-{a: 2}\n", "f.yml:2: error: this - has no space after it\n  fix: add one"},
       {"&a [*a]\n", "f.yml:1: error: this alias stands inside its own anchor\n  fix: break the cycle"},
       {"<<: 1\n", "f.yml:1: error: `<<` merges a map or a list of maps\n  fix: write `<<: *name`"},
       {"a: 1\n---\nb: 2\n", "f.yml:2: " + second},
