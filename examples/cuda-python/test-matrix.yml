@@ -8,6 +8,7 @@ linux:
   nightly:
     - &nightly { ARCH: amd64, PY_VER: '3.13', CUDA_VER: '13.3.0', LOCAL_CTK: 0, GPU: l4, DRIVER: latest }
     - { <<: *nightly, CUDA_VER: '12.6.3', ENV: { MODE: nightly-pytorch, TORCH_VER: '2.11.0', TORCH_CUDA: cu126 } }
+    - { <<: *nightly, CUDA_VER: '13.0.2', ENV: { MODE: nightly-pytorch, TORCH_VER: latest, TORCH_CUDA: cu130 } }
     - { <<: *nightly, ENV: { MODE: nightly-numba-cuda } }
     - { <<: *nightly, ENV: { MODE: nightly-numba-cuda-mlir } }
     - { <<: *nightly, ENV: { MODE: nightly-cuda-core } }

@@ -43,8 +43,10 @@ std::string RowReader::key(const Node& node) {
       return is_known_key(*meant) || *meant == k_env ? *meant : "";
     }
   }
-  if (node.text == "id" || node.text == "name" || node.text == "runner" || rules::derived_facts().contains(node.text)) {
-    m_reader.warn(node, fmt::format("cumatrix's own `{}` hides this key", node.text), "write it in upper case");
+  if (node.text == "id" || node.text == "name" || node.text == "runner" ||
+      rules::derived_facts().contains(node.text)) {
+    m_reader.warn(node, fmt::format("cumatrix's own `{}` hides this key", node.text),
+                  "write it in upper case");
   }
   m_names.insert(node.text);
   return m_spellings[upper] = node.text;

@@ -202,7 +202,8 @@ void Scope::check_near_misses() {
 std::vector<rules::Selector> Scope::selectors(const Node& node) {
   std::vector<rules::Selector> result;
   for (const Node& item : Reader::items(node)) {
-    if (item.is_null() || (item.is_map() && item.entries().empty())) m_reader.fault(item, "this selector is empty", "remove it");
+    if (item.is_null() || (item.is_map() && item.entries().empty()))
+      m_reader.fault(item, "this selector is empty", "remove it");
     result.push_back(selector(item));
   }
   return result;

@@ -109,7 +109,9 @@ void YamlSurvey::survey_quoted_line(std::string_view line, std::size_t indent) {
 }
 
 Diagnostic YamlSurvey::open_quote() const {
-  return {{m_file, m_quote->line}, fmt::format("the {} here is never closed", m_quote->mark), "add the closing quote"};
+  return {{m_file, m_quote->line},
+          fmt::format("the {} here is never closed", m_quote->mark),
+          "add the closing quote"};
 }
 
 void YamlSurvey::survey_tokens(std::string_view content, std::size_t indent) {
@@ -137,8 +139,10 @@ void YamlSurvey::survey_tokens(std::string_view content, std::size_t indent) {
       while (!blank_at(content, at + 1) && content[at + 1] != '[' && content[at + 1] != '{') ++at;
       continue;
     }
-    const bool is_flow_indicator = (opens && (at_start || in_flow)) || (in_flow && (c == ']' || c == '}' || c == ','));
-    const bool separates = (c == ':' || (c == '-' && at_start)) && (blank_at(content, at + 1) || (in_flow && at_start));
+    const bool is_flow_indicator =
+        (opens && (at_start || in_flow)) || (in_flow && (c == ']' || c == '}' || c == ','));
+    const bool separates =
+        (c == ':' || (c == '-' && at_start)) && (blank_at(content, at + 1) || (in_flow && at_start));
     at_start = is_flow_indicator || separates;
     if (at_start) note_indicator(c);
   }

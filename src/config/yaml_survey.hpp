@@ -40,8 +40,8 @@ private:
   std::size_t m_nodes = 0;
   std::vector<std::pair<char, int>> m_brackets;    ///< Those still open, with their lines.
   std::size_t m_block_indent = std::string::npos;  ///< Of the line that opened a `|` or `>` block.
-  std::optional<Quote> m_quote;  ///< One that an earlier line left open.
-  std::vector<Diagnostic> m_suspects;  ///< Slips that count only if the parser complains too.
+  std::optional<Quote> m_quote;                    ///< One that an earlier line left open.
+  std::vector<Diagnostic> m_suspects;              ///< Slips that count only if the parser complains too.
 };
 
 Diagnostic too_deep(Location location);

@@ -15,7 +15,8 @@ Requirement parse_requirement(std::string_view text, const Location& origin) {
     return Requirement::parse(text);
   } catch (const ParseError& error) {
     const bool split_at_comma = text.find_first_of("<>=!~") == 0;
-    throw InputError(origin, error.what(), split_at_comma ? "put a requirement that has a comma in quotes" : "");
+    throw InputError(origin, error.what(),
+                     split_at_comma ? "put a requirement that has a comma in quotes" : "");
   }
 }
 

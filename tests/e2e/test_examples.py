@@ -51,6 +51,7 @@ def test_cuda_pythons_steps_follow_the_mode(repo):
     assert [" ".join(step["id"] for step in cell["steps"]) for cell in document["cells"]] == [
         "pathfinder bindings core meta pathfinder-strict",
         "pytorch",
+        "pytorch",
         "numba-cuda",
         "numba-cuda-mlir",
         "released-core",
