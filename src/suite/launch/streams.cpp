@@ -31,14 +31,16 @@ struct StreamBench {
     int priority = 0;
     driver().stream_get_priority(urgent, &priority);
     context.expect_equal(greatest, priority, "a stream's priority");
-    streams = {resources.stream(), resources.stream(), resources.stream(CU_STREAM_DEFAULT), urgent};
+    streams = {resources.stream(),   resources.stream(), resources.stream(CU_STREAM_DEFAULT), urgent,
+               CU_STREAM_PER_THREAD, CU_STREAM_LEGACY};
   }
 
   Context& context;
   Chain chain;
   Resources resources;
   Gate gate;
-  std::array<CUstream, 4> streams{};
+  /// Two non-blocking, one blocking, one of high priority, and both default streams.
+  std::array<CUstream, 6> streams{};
 };
 
 /// Makes the second stream wait for all that is on the first, and says how.
@@ -70,7 +72,7 @@ void check_events(StreamBench& bench) {
   const std::array<unsigned, 3> flags{CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING, CU_EVENT_BLOCKING_SYNC};
   std::vector<CUevent> events;
   for (const unsigned flag : flags) events.push_back(bench.resources.event(flag));
-  bench.context.for_cases(36, [&](Case& current) {
+  bench.context.for_cases(72, [&](Case& current) {
     relay(bench, current, [&](CUstream from, CUstream to, Random& random) {
       const std::size_t which = random.below(events.size());
       driver().event_record(events[which], from);
@@ -108,13 +110,18 @@ void check_host_waits(StreamBench& bench) {
   const CUevent end = bench.resources.event(CU_EVENT_DEFAULT);
   const CUevent sleeping = bench.resources.event(CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING);
   const Region word = bench.resources.allocate(MemoryKind::device, 1);
+  const Region pinned = bench.resources.allocate(MemoryKind::pinned, 1);
   std::uint8_t byte = 0;
   std::vector<std::pair<std::string, std::function<void()>>> waits{
       {"cuStreamSynchronize", [&] { cu.stream_synchronize(stream); }},
       {"cuEventSynchronize", [&] { cu.event_synchronize(end); }},
       {"cuEventSynchronize, sleeping", [&] { cu.event_synchronize(sleeping); }},
       {"cuCtxSynchronize", [&] { cu.ctx_synchronize(); }},
-      {"cuMemcpyDtoH after a blocking stream", [&] { cu.memcpy_dtoh(&byte, word.address, 1); }}};
+      // These work on the legacy stream, which follows the blocking one.
+      {"cuMemcpyDtoH to pinned memory", [&] { cu.memcpy_dtoh(pinned.host, word.address, 1); }},
+      {"cuMemcpyHtoD from pinned memory", [&] { cu.memcpy_htod(word.address, pinned.host, 1); }},
+      {"cuMemcpy to pinned memory", [&] { cu.memcpy(pinned.address, word.address, 1); }},
+      {"cuMemcpyDtoH to pageable memory", [&] { cu.memcpy_dtoh(&byte, word.address, 1); }}};
   if (cu.ctx_synchronize_v2)
     waits.emplace_back("cuCtxSynchronize of CUDA 13.0", [&] { cu.ctx_synchronize_v2(current_context()); });
 

@@ -75,7 +75,7 @@ void check_address_space(Context& context) {
   }
 
   const AddressSpace before = measure_address_space(context, unit);
-  for (const bool capped : {false, true, false}) {
+  for (const bool capped : {false, true}) {
     for (const bool free_pending : {false, true}) {
       churn_address_space(context, 4 * unit, capped, free_pending);
       context.count(1);
@@ -89,7 +89,7 @@ void check_address_space(Context& context) {
   const std::size_t slack = 3 * unit;
   const std::size_t lost = before.total > after.total + slack ? before.total - after.total : 0;
   context.expect_equal(0, static_cast<std::int64_t>(lost / k_gib),
-                       "the address space lost to six pools and ranges, in GiB,");
+                       "the address space lost to four pools and ranges, in GiB,");
 
   for (const MemoryKind kind : {MemoryKind::device, MemoryKind::mapped}) expect_memory_back(context, kind);
   const std::size_t free = free_memory();

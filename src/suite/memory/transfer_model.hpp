@@ -44,8 +44,7 @@ struct TransferBatch {
 enum class Sweep {
   /// Every offset from 0 to 17, and sizes around each power of two up to 64 KiB.
   brief,
-  /// Every pair of those offsets, every size up to 324 bytes, and powers of two up to 1 MiB; one of over 4
-  /// MiB.
+  /// Every pair of those offsets, every size up to 324 bytes, and powers of two up to 1 MiB; two larger.
   full,
 };
 

@@ -67,11 +67,16 @@ void copy_inferred(TransferBench& bench, CallForm form, KindPair kinds, Sweep sw
             });
 }
 
+/// A third of the copies leave it to the driver to find out, where it knows the memory.
+CUmemorytype memory_type(const Transfer& copy, const Region& region) {
+  if (copy.width % 3 == 0 && region.kind != MemoryKind::pageable) return CU_MEMORYTYPE_UNIFIED;
+  return region.host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+}
+
 /// The fields that CUDA_MEMCPY2D and CUDA_MEMCPY3D share.
 template <typename Description>
 Description describe_box(const Transfer& copy, const Region& from, const Region& to) {
-  Description box{.srcMemoryType = from.host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
-                  .dstMemoryType = to.host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE};
+  Description box{.srcMemoryType = memory_type(copy, from), .dstMemoryType = memory_type(copy, to)};
   box.srcXInBytes = copy.from.x;
   box.srcY = copy.from.y;
   box.srcHost = from.host;
@@ -99,6 +104,28 @@ CUDA_MEMCPY3D describe_volume(const Transfer& copy, const Region& from, const Re
 
 TransferBench::Make pitched(int dimensions, std::size_t pitch_unit) {
   return [=](Random& random) { return pitched_copies(random, dimensions, pitch_unit); };
+}
+
+/// Runs a batch as one graph, of a node each.
+TransferBench::IssueAll as_graph(Context& context) {
+  return [&context](const TransferBatch& batch, const Region& from, const Region& to) {
+    Resources resources(context);
+    const CUgraph graph = resources.graph();
+    for (const Transfer& one : batch.transfers) {
+      const Region target = to.part(one.slot + one.to.offset, one.width);
+      CUgraphNode node = nullptr;
+      if (one.element == 0) {
+        const CUDA_MEMCPY3D box = describe_volume(one, from.part(one.from.offset, one.width), target);
+        driver().graph_add_memcpy_node(&node, graph, nullptr, 0, &box, context.gpu().handle);
+      } else {
+        const CUDA_MEMSET_NODE_PARAMS fill{target.address,          one.to.pitch, one.value, one.element,
+                                           one.width / one.element, one.height};
+        driver().graph_add_memset_node(&node, graph, nullptr, 0, &fill, context.gpu().handle);
+      }
+    }
+    driver().graph_launch(resources.instantiate(graph), context.stream());
+    context.wait();
+  };
 }
 
 void copy_as_batch(const TransferBatch& batch, const Region& from, const Region& to, bool newer,
@@ -129,6 +156,8 @@ template <typename Element, typename Plain, typename Async, typename Plain2d, ty
 void fill_with(Context& context, TransferBench& bench, const Plain& plain, const Async& async,
                const Plain2d& plain_2d, const Async2d& async_2d) {
   constexpr unsigned k_size = sizeof(Element);
+  const auto boxes = [](Random& random) { return pitched_fills(random, k_size); };
+  bench.run_whole("cuGraphAddMemsetNode", MemoryKind::device, MemoryKind::device, boxes, as_graph(context));
   for (const CallForm form : both_forms(context)) {
     bench.run(
         form.name(plain.symbol), MemoryKind::device, MemoryKind::device,
@@ -136,13 +165,11 @@ void fill_with(Context& context, TransferBench& bench, const Plain& plain, const
         [&](const Transfer& fill, const Region&, const Region& to) {
           form.call(plain, async, to.address, static_cast<Element>(fill.value), fill.width / k_size);
         });
-    bench.run(
-        form.name(plain_2d.symbol), MemoryKind::device, MemoryKind::device,
-        [](Random& random) { return pitched_fills(random, k_size); },
-        [&](const Transfer& fill, const Region&, const Region& to) {
-          form.call(plain_2d, async_2d, to.address, fill.to.pitch, static_cast<Element>(fill.value),
-                    fill.width / k_size, fill.height);
-        });
+    bench.run(form.name(plain_2d.symbol), MemoryKind::device, MemoryKind::device, boxes,
+              [&](const Transfer& fill, const Region&, const Region& to) {
+                form.call(plain_2d, async_2d, to.address, fill.to.pitch, static_cast<Element>(fill.value),
+                          fill.width / k_size, fill.height);
+              });
   }
 }
 
@@ -192,6 +219,8 @@ void check_pitched_copies(Context& context) {
                 });
     }
   }
+  bench.run_whole("cuGraphAddMemcpyNode", MemoryKind::device, MemoryKind::device, pitched(3, 1),
+                  as_graph(context));
 }
 
 void check_batch_copies(Context& context) {
