@@ -53,9 +53,10 @@ function chip(cell, _, neighbours) {
   const label = `${cell.status}: ${[cell.summary, cell.gpu, cell.tier].filter(Boolean).join(", ")}`;
   const attributes = { type: "button", class: `chip ${cell.tone}`, title: label, "aria-label": label };
   const name = cell.gpu || cell.package;
-  const text = [MARKS[cell.tone], name, (cell.tone !== "good" || !name) && cell.status];
+  const text = [name, (cell.tone !== "good" || !name) && cell.status];
   const twin = neighbours.some((other) => other.gpu === cell.gpu && other.tier !== cell.tier);
-  const button = element("button", attributes, text.filter(Boolean).join(" "), twin && element("small", {}, cell.tier));
+  const button = element("button", attributes,
+    `${MARKS[cell.tone]}\u00a0${text.filter(Boolean).join(" ")}`, twin && element("small", {}, ` ${cell.tier}`));
   button.onclick = () => show(cell);
   button.setAttribute("aria-current", cell === opened);
   chips.set(cell, button);
@@ -170,6 +171,7 @@ function show(cell) {
   document.body.classList.toggle("open", Boolean(cell));
   panel.replaceChildren(element("div", {}, ...(cell ? detailsOf(cell) : [])));
   panel.scrollTop = 0;
+  chips.get(cell)?.scrollIntoView({ block: "nearest", inline: "nearest" });
   history.replaceState(null, "", `#${cell?.id ?? ""}`);
   (cell ? panel : previous)?.focus();
 }
@@ -203,7 +205,8 @@ window.onhashchange = showFromAddress;
 
 document.title = `cumatrix ${data.command}: ${data.headline}`;
 byId("command").textContent = `cumatrix ${data.command}`;
-byId("headline").textContent = data.headline;
+const [verdict, ...counts] = data.headline.split(/(?= \(\d)/);
+byId("headline").append(verdict, element("small", {}, counts));
 byId("headline").className = data.tone;
 byId("remarks").append(...data.remarks.map((remark) => element("p", {}, remark)));
 byId("tables").append(...data.tables.map(({ title, caption, header, rows }) =>

@@ -48,7 +48,7 @@ struct Document {
   std::vector<Table> appendix;
 };
 
-/// Keeps to k_columns, but never breaks a word. The headline comes last, where the eye lands.
+/// Keeps to k_columns, but never breaks a word or a command. The headline comes last, where the eye lands.
 std::string to_terminal(const Document& document, bool colour);
 /// The headline comes first, and the tables last, where a size limit cuts.
 std::string to_markdown(const Document& document);

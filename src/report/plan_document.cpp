@@ -78,19 +78,22 @@ void add_headline(Document& document, const Plan& plan) {
 
 }  // namespace
 
-Document document_of(const Plan& plan) {
+Document findings_of(const Plan& plan) {
   std::vector<const Cell*> cells;
-  std::vector<CellLine> lines;
-  for (const auto& cell : plan.cells) {
-    cells.push_back(&cell);
-    lines.push_back({&cell, status_of(cell), installs_of(cell)});
-  }
-  Document document{
-      .remarks = plan_remarks(plan), .notes = warning_notes(plan), .cells = cell_tables(lines, true)};
+  for (const auto& cell : plan.cells) cells.push_back(&cell);
+  Document document{.remarks = plan_remarks(plan), .notes = warning_notes(plan)};
   for (auto& note : problem_notes(cells)) document.notes.push_back(std::move(note));
   for (auto& note : release_notes(plan)) document.notes.push_back(std::move(note));
   if (!plan.left_out.empty()) document.appendix.push_back(left_out_table(plan.left_out));
   add_headline(document, plan);
+  return document;
+}
+
+Document document_of(const Plan& plan) {
+  std::vector<CellLine> lines;
+  for (const auto& cell : plan.cells) lines.push_back({&cell, status_of(cell), installs_of(cell)});
+  auto document = findings_of(plan);
+  document.cells = cell_tables(lines, true);
   return document;
 }
 

@@ -10,6 +10,8 @@
 namespace cumatrix::report {
 
 Document document_of(const Plan& plan);
+/// The same without the tables of cells, which in a large matrix are most of the work.
+Document findings_of(const Plan& plan);
 
 /// The cells that get a job: all of a list, and the ready ones of a plan.
 std::vector<const Cell*> jobs_of(const Plan& plan);

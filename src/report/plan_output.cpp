@@ -50,14 +50,14 @@ std::optional<Diagnostic> lack_of_ready_cells(const Plan& plan, std::string_view
 std::string plan_page(const Plan& plan) {
   auto cells = Json::array();
   for (const auto& cell : plan.cells) cells.push_back(page_cell(cell, status_of(cell)));
-  return to_page(plan.command, document_of(plan), std::move(cells));
+  return to_page(plan.command, findings_of(plan), std::move(cells));
 }
 
 github::Publication publication_of(const Plan& plan, const Document& document, std::string_view format) {
   github::Publication publication{.annotations = to_annotations(document)};
   if (plan.command != "gate" && plan.cells.size() == 1) publication.environment = plan.cells.front().env;
   if (format == "env") return publication;
-  if (environment_variable("GITHUB_STEP_SUMMARY")) publication.summary = to_markdown(document);
+  if (environment_variable("GITHUB_STEP_SUMMARY")) publication.summary = to_markdown(document_of(plan));
   if (plan.command == "gate") {
     const auto code = exit_code_of(plan, {.final = true});
     publication.outputs = {{"verdict", code == ExitCode::ok   ? "go"
@@ -102,7 +102,7 @@ void check_plan_output(const Output& output) {
 ExitCode emit_plan(const Plan& plan, const Output& output) {
   const Writer write = [&](std::string_view format, bool colour) { return write_plan(plan, format, colour); };
   save_files(output, plan_formats(), write);
-  const auto document = document_of(plan);
+  const auto document = findings_of(plan);
   const bool all_ready = plan.command == "list" || document.tone == Tone::good;
   if (!all_ready || !document.notes.empty()) explain_on_stderr(output, document);
 

@@ -107,6 +107,7 @@ std::vector<Note> report_notes(const Report& report) {
 Table time_table(std::string title, const char* column, const Durations& durations, double total) {
   Table table{.title = std::move(title), .header = {column, "time", "share"}};
   for (const auto& [name, seconds] : durations) {
+    if (seconds < total / 200) continue;
     table.lines.push_back(
         {.values = {name, duration_text(seconds), fmt::format("{:.0f}%", 100 * seconds / total)}});
   }

@@ -23,6 +23,11 @@ std::string wrapped(std::string_view text, std::size_t margin) {
     const auto lead = source.find_first_not_of(' ');
     if (lead == std::string::npos) continue;
     std::string line(margin + lead, ' ');
+    // A command has to survive being pasted.
+    if (trim(source).starts_with("replay: ")) {
+      result += line + source.substr(lead) + '\n';
+      continue;
+    }
     std::size_t width = line.size();
     bool started = false;
     for (const auto& word : split(std::string_view(source).substr(lead), ' ')) {

@@ -123,7 +123,7 @@ class Run:
 
     def new_job(self):
         workspace, temp = (Path(tempfile.mkdtemp(dir=self.folder)) for _ in range(2))
-        env = {"GITHUB_ACTIONS": "true", "GITHUB_RUN_ATTEMPT": str(self.attempt)}
+        env = {"GITHUB_ACTIONS": "true", "GITHUB_RUN_ATTEMPT": str(self.attempt), "XDG_CACHE_HOME": temp}
         return Job(workspace, {**self.env, **env, "GITHUB_WORKSPACE": workspace, "RUNNER_TEMP": temp})
 
     def job(self, spec, context):
