@@ -1,7 +1,6 @@
 """`report`, and the formats and GitHub files of `list`, `plan` and `gate`, on real runs that need no GPU."""
 
 import json
-import platform
 import shutil
 import subprocess
 import sys
@@ -11,10 +10,10 @@ import jsonschema
 import pytest
 from support.actions import commands_in, read_variables
 from support.index import Index, write_wheels
+from support.machine import ARCH, PYTHON, Machine
 from support.repo import ROOT, Repo
 
-PYTHON = "{}.{}".format(*sys.version_info)
-ROW = {"ARCH": platform.machine(), "PY_VER": PYTHON, "CUDA_VER": "13.0.2"}
+ROW = {"ARCH": ARCH, "PY_VER": PYTHON, "CUDA_VER": "13.0.2"}
 ODD = "a\n::error::b ##[warning]c </script> `d` é"
 PROJECTS = {
     "app": {"1.0": {"requires": ["lib"]}},
@@ -101,7 +100,10 @@ def test_our_json_fits_its_schemas(project):
     validate(json.loads(next(project.path.glob("results/*/*/result.json")).read_text()), "result")
 
 
-@pytest.mark.parametrize("command", [["list"], ["plan", "--replay", "data/recording.json"]])
+@pytest.mark.parametrize(
+    "command",
+    [["list", "--rules", "examples/cuda-python/rules.yml"], ["plan", "--replay", "data/recording.json"]],
+)
 def test_our_own_matrix_fits_the_schema_and_the_terminal(repo, command):
     repo.path = ROOT
     validate(repo.json(*command)[1], "plan")
@@ -217,3 +219,22 @@ def test_installers_take_our_lock_files(project, tmp_path, installer, form):
     subprocess.run([sys.executable, *installer, *options], env=env, check=True, cwd=tmp_path)
     installed = sorted(path.stem for path in (tmp_path / "site").glob("*.dist-info"))
     assert installed == ["app-1.0", "extra-2.0+cu130", "lib-1.0", "own-3.0"]
+
+
+def test_the_report_holds_a_suites_checks_to_the_catalogue(repo, tmp_path):
+    machine = Machine(tmp_path / "machine")
+    repo.files({"linux": {"pr": [{**ROW, "GPU": "h100"}]}})
+    run = [machine.program, "run", "--python", sys.executable]
+    subprocess.run(run, cwd=repo.path, env=repo.env, check=True, capture_output=True)
+    assert outcomes(repo, "results/plan.json", "results") == (0, ["passed"], 0)
+    (path,) = repo.path.glob("results/*/*/result.json")
+    result = json.loads(path.read_text())
+    validate(result, "result")
+    checks = result["steps"][0]["checks"]
+    checks[:] = [check for check in checks if (check["id"], check["route"]) != ("tma.edges", "embedded")]
+    path.write_text(json.dumps(result))
+    code, report = repo.json("report", "--plan", "results/plan.json", "results")
+    assert (code, report["cells"][0]["reasons"]) == (
+        1,
+        ["step test: failed\n  tma.edges (embedded) had to run and did not: it has no result"],
+    )
