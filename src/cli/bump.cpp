@@ -15,6 +15,7 @@ namespace {
 struct BumpArguments {
   PlanOptions options;
   upkeep::BumpRequest request;
+  std::string out;
   bool dry_run = false;
   bool no_check = false;
 };
@@ -44,11 +45,13 @@ ExitCode run_bump(const BumpArguments& given) {
   }
   std::vector<config::SourceFile> results;
   std::vector<std::string> names;
+  std::string patch;
   for (const auto& [name, edits] : bump.files) {
-    if (given.dry_run) write_output("", edits.patch());
+    patch += edits.patch();
     results.push_back(edits.result());
     names.push_back(name);
   }
+  if (given.dry_run || !given.out.empty()) write_output(given.out, patch);
   if (!given.dry_run) upkeep::write_all(results);
   show_diagnostics(bump.new_findings);
   if (!names.empty()) say(join(bump.notes, "\n") + "\n");
@@ -75,6 +78,7 @@ Subcommand bump_command() {
   command.flag("--drop", given->request.drop, "Remove this Python");
   command.flag("--move", given->request.move, "Replace the Python of --from instead of copying its rows");
   command.flag("--dry-run", given->dry_run, "Print the patch, and write nothing");
+  command.option("--out", "FILE", given->out, "Write the patch here");
   command.flag("--no-check", given->no_check, "Do not plan the result first");
   given->options.files.add_to(command);
   given->options.install.add_to(command);

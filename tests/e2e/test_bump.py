@@ -1,0 +1,148 @@
+import random
+import subprocess
+
+import pytest
+from support.cells import built_for
+from support.index import Index
+
+PINS = """
+pins:
+  - { file: pixi.toml, toml: variants.cuda, contains: '{versions.cuda.build.version:series}.*' }
+  - { file: env.yml, yaml: jobs.image, equals: 'cuda:{versions.cuda.build.version}' }
+  - { file: Dockerfile, pattern: 'CUDA=(\\S+)', equals: '{versions.cuda.build.version}' }
+  - { file: pixi.toml, toml: variants.python, equals: 'py{versions.python.supported}' }
+"""
+TORCH = """
+indexes: { torch: { url: 'http://127.0.0.1:9/{TORCH_CUDA}' } }
+install:
+  toolkit: { require: 'cuda-toolkit=={cuda_series}.*' }
+  torch: { when: { TORCH_VER: '*' }, require: 'torch=={TORCH_VER}+{TORCH_CUDA}', index: torch }
+"""
+
+
+def snapshot(repo):
+    return {str(p.relative_to(repo.path)): p.read_bytes() for p in repo.path.rglob("*") if p.is_file()}
+
+
+def rows(repo, *keys):
+    return [tuple(cell["row"].get(key) for key in keys) for cell in repo.json("list")[1]["cells"]]
+
+
+def write_random_files(repo, seed):
+    """The same rows in a style of this seed's own."""
+    pick = random.Random(seed).choice
+
+    def q(text):
+        return pick(["'{}'", '"{}"', "{}"]).format(text)
+
+    def note():
+        return pick(["", "", "  # 13.0.2 né 3.13"])
+
+    lines = ["# 13.0.2 ✓", "linux:", "  pr:"]
+    dash = pick(["  - ", "    - "])
+    inner = " " * len(dash)
+    for gpu, python, cuda in [("l4", "3.12", "13.0.2"), ("l4", "3.13", "12.9.1"), ("t4", "3.13", "13.0.2")]:
+        keys = ["ARCH: amd64", f"PY_VER: {q(python)}", f"CUDA_VER: {q(cuda)}", f"GPU: {gpu}", "NOTE: 13.0.2"]
+        flow = f"{dash}{{ {pick([', ', ',   ']).join(keys)} }}{note()}"
+        lines += pick([[flow], [dash + keys[0], *(inner + key + note() for key in keys[1:])]])
+        lines += pick([[], [""], ["    # - { PY_VER: 3.13 }"]])
+    pythons = pick([f" [{q('3.12')}, {q('3.13')}]", f"\n{inner}    - {q('3.12')}\n{inner}    - {q('3.13')}"])
+    lines += [dash + "matrix:", f"{inner}  ARCH: arm64", f"{inner}  CUDA_VER: [{q('13.0.2')}]", f"{inner}  PY_VER:{pythons}"]
+    supported = pick([f" [{q('3.12')}, {q('3.13')}]", f"\n  - {q('3.12')}\n  - {q('3.13')}{note()}"])
+    variants = pick(['["py3.12", "py3.13"]', "[\n  'py3.12',\n  'py3.13',  # é\n]"])
+    texts = {
+        "ci/test-matrix.yml": "\n".join(lines),
+        "ci/versions.yml": f"cuda:\n  build: {{ version: {q('13.0.2')} }}{note()}\npython:\n  supported:{supported}",
+        "pixi.toml": f'[variants]\ncuda = ["é", "12.*", "13.0.*"]\npython = {variants}',
+        "env.yml": f"jobs:\n  - image: {q('cuda:13.0.2')}",
+        "Dockerfile": "ENV CUDA=13.0.2",
+    }
+    for name, text in texts.items():
+        text = pick(["", "", "\ufeff"]) + text + pick(["\n", ""])
+        repo.write(name, text.replace("\n", pick(["\n", "\r\n"])).encode())
+    repo.files(rules=PINS)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_there_and_back_restores_the_bytes_and_the_patch_does_the_same(repo, seed):
+    write_random_files(repo, seed)
+    start = snapshot(repo)
+    trips = [
+        (["cuda", "13.10.0"], ["cuda", "13.0.2"], "CUDA_VER", ["13.10.0", "12.9.1", "13.10.0", "13.10.0", "13.10.0"]),
+        (["python", "3.14"], ["python", "3.14", "--drop"], "PY_VER", ["3.12", "3.13", "3.13", "3.14", "3.14", "3.12", "3.13", "3.14"]),
+    ]
+    for there, back, key, expected in trips:
+        for arguments in (there, back):
+            before = snapshot(repo)
+            assert repo.run("bump", *arguments, "--no-check", "--dry-run", "--out", "../patch").returncode == 0
+            assert snapshot(repo) == before
+            assert repo.run("bump", *arguments, "--no-check").returncode == 0
+            after = snapshot(repo)
+            if arguments is there:
+                assert rows(repo, key) == [(value,) for value in expected]
+                assert repo.run("lint").returncode == 0
+            for direction, result in ((["--reverse"], before), ([], after)):
+                subprocess.run(["git", "apply", "--whitespace=nowarn", *direction, "../patch"], cwd=repo.path, check=True)
+                assert snapshot(repo) == result
+        assert snapshot(repo) == start
+
+
+def test_a_new_python_keeps_the_columns(repo):
+    repo.files("linux:\n  pr:\n    - { PY_VER: '3.14',  ARCH: amd64, CUDA_VER: 13.0.2 }\n")
+    repo.run("bump", "python", "3.14t", "--no-check")
+    assert (repo.path / "ci/test-matrix.yml").read_text().endswith(
+        "    - { PY_VER: '3.14',  ARCH: amd64, CUDA_VER: 13.0.2 }\n    - { PY_VER: '3.14t', ARCH: amd64, CUDA_VER: 13.0.2 }\n"
+    )
+
+
+def test_a_toolkit_replaces_the_pin_of_its_major_in_either_schema(repo):
+    repo.files(
+        "linux: {pr: [{matrix: {ARCH: amd64, PY_VER: 3.12, CUDA_VER: [12.6.3, 12.9.1, 13.0.2]}}]}",
+        """
+        schema_version: 2
+        cuda:
+          bindings:
+            package_roots:
+              old: { toolkit_version: 12.9.1, release_status: maintenance }
+              new: { toolkit_version: 13.0.2, release_status: current }
+        """,
+    )
+    assert repo.run("bump", "cuda", "12.9.2", "--no-check").returncode == 0
+    assert rows(repo, "CUDA_VER") == [("12.6.3",), ("12.9.2",), ("13.0.2",)]
+    assert "old: { toolkit_version: 12.9.2," in (repo.path / "ci/versions.yml").read_text()
+
+
+def test_a_new_torch_takes_its_variant_and_toolkit_along(repo):
+    line = "    - {{ ARCH: amd64, PY_VER: '3.12', CUDA_VER: '{}', ENV: {{ TORCH_VER: '{}', TORCH_CUDA: {} }} }}\n"
+    stays = line.format("12.6.3", "2.12.1", "cu126") + line.format("13.0.2", "2.9.1", "cu130")
+    repo.files("linux:\n  nightly:\n" + stays + line.format("13.0.2", "2.12.1", "cu130"), "torch: {version: 2.12.1}", TORCH)
+    torch = {"torch": {"2.15.0+cu132": {"requires": ["cuda-toolkit==13.2.2"]}}}
+    with Index({"cuda-toolkit": {"12.6.3": {}, "13.0.2": {}, "13.2.2": {}}}) as index, Index(torch) as variants:
+        done = repo.run("bump", "torch", "2.15.0", "--index-url", index.url, "--index", f"torch={variants.url}")
+    assert done.returncode == 0, done.stderr
+    assert "ci/test-matrix.yml:3: stays at torch 2.12.1" in done.stderr
+    assert snapshot(repo)["ci/test-matrix.yml"].decode() == "linux:\n  nightly:\n" + stays + line.format("13.2.2", "2.15.0", "cu132")
+    assert snapshot(repo)["ci/versions.yml"] == b"torch: {version: 2.15.0}"
+
+
+def test_a_bump_that_blocks_a_cell_writes_nothing(repo):
+    repo.files("linux:\n  pr:\n    - { ARCH: amd64, PY_VER: 3.14, CUDA_VER: 13.0.2 }\n", rules="install: {lib: {require: lib}}")
+    start = snapshot(repo)
+    with Index({"lib": {"1.0": built_for("314")}}) as index:
+        done = repo.run("bump", "python", "3.15", "--index-url", index.url)
+    assert (done.returncode, snapshot(repo)) == (1, start)
+    assert "no wheel for cp315" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("matrix", "reason"),
+    [
+        (b"linux: {pr: [{ARCH: amd64, PY_VER: 3.12, CUDA_VER: &v 13.0.2, NOTE: *v}]}", "without changing other rows"),
+        ("linux: {pr: [{ARCH: amd64, PY_VER: 3.12, CUDA_VER: 13.0.2}]}".encode("utf-16"), "only UTF-8"),
+    ],
+)
+def test_a_file_that_cannot_be_edited_exactly_is_left_alone(repo, matrix, reason):
+    start = snapshot(repo.files(matrix, "cuda: {build: {version: 13.0.2}}"))
+    done = repo.run("bump", "cuda", "13.3.0", "--no-check")
+    assert (done.returncode, snapshot(repo)) == (2, start)
+    assert reason in done.stderr
