@@ -25,3 +25,19 @@ use_python_packages() {
   export PATH="$PWD/build/venv/bin:$PATH"
   pip install --quiet --disable-pip-version-check "${@/#/--requirement=}" >&2
 }
+
+prepare_tests() {
+  install_debian_packages scripts/packages/apt-{build,test}*.txt
+  # Ubuntu's chromium is a snap, which containers cannot run; the page's test skips without it.
+  if grep -qx ID=debian /etc/os-release 2>/dev/null; then
+    install_debian_packages scripts/packages/apt-browser.txt
+  fi
+  use_python_packages scripts/packages/pip-test*.txt
+}
+
+# Builds all in the given folder and tests it. Further arguments go to pytest.
+run_tests() {
+  cmake --build "$1"
+  ctest --test-dir "$1" --output-on-failure --parallel "$(nproc)"
+  CUMATRIX_BUILD=$1 pytest tests/e2e --quiet -rfEs --numprocesses auto "${@:2}"
+}

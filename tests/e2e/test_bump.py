@@ -47,7 +47,12 @@ def write_random_files(repo, seed):
         lines += pick([[flow], [dash + keys[0], *(inner + key + note() for key in keys[1:])]])
         lines += pick([[], [""], ["    # - { PY_VER: 3.13 }"]])
     pythons = pick([f" [{q('3.12')}, {q('3.13')}]", f"\n{inner}    - {q('3.12')}\n{inner}    - {q('3.13')}"])
-    lines += [dash + "matrix:", f"{inner}  ARCH: arm64", f"{inner}  CUDA_VER: [{q('13.0.2')}]", f"{inner}  PY_VER:{pythons}"]
+    lines += [
+        dash + "matrix:",
+        f"{inner}  ARCH: arm64",
+        f"{inner}  CUDA_VER: [{q('13.0.2')}]",
+        f"{inner}  PY_VER:{pythons}",
+    ]
     supported = pick([f" [{q('3.12')}, {q('3.13')}]", f"\n  - {q('3.12')}\n  - {q('3.13')}{note()}"])
     variants = pick(['["py3.12", "py3.13"]', "[\n  'py3.12',\n  'py3.13',  # é\n]"])
     texts = {
@@ -68,13 +73,25 @@ def test_there_and_back_restores_the_bytes_and_the_patch_does_the_same(repo, see
     write_random_files(repo, seed)
     start = snapshot(repo)
     trips = [
-        (["cuda", "13.10.0"], ["cuda", "13.0.2"], "CUDA_VER", ["13.10.0", "12.9.1", "13.10.0", "13.10.0", "13.10.0"]),
-        (["python", "3.14"], ["python", "3.14", "--drop"], "PY_VER", ["3.12", "3.13", "3.13", "3.14", "3.14", "3.12", "3.13", "3.14"]),
+        (
+            ["cuda", "13.10.0"],
+            ["cuda", "13.0.2"],
+            "CUDA_VER",
+            ["13.10.0", "12.9.1", "13.10.0", "13.10.0", "13.10.0"],
+        ),
+        (
+            ["python", "3.14"],
+            ["python", "3.14", "--drop"],
+            "PY_VER",
+            ["3.12", "3.13", "3.13", "3.14", "3.14", "3.12", "3.13", "3.14"],
+        ),
     ]
     for there, back, key, expected in trips:
         for arguments in (there, back):
             before = snapshot(repo)
-            assert repo.run("bump", *arguments, "--no-check", "--dry-run", "--out", "../patch").returncode == 0
+            assert (
+                repo.run("bump", *arguments, "--no-check", "--dry-run", "--out", "../patch").returncode == 0
+            )
             assert snapshot(repo) == before
             assert repo.run("bump", *arguments, "--no-check").returncode == 0
             after = snapshot(repo)
@@ -82,7 +99,9 @@ def test_there_and_back_restores_the_bytes_and_the_patch_does_the_same(repo, see
                 assert rows(repo, key) == [(value,) for value in expected]
                 assert repo.run("lint").returncode == 0
             for direction, result in ((["--reverse"], before), ([], after)):
-                subprocess.run(["git", "apply", "--whitespace=nowarn", *direction, "../patch"], cwd=repo.path, check=True)
+                subprocess.run(
+                    ["git", "apply", "--whitespace=nowarn", *direction, "../patch"], cwd=repo.path, check=True
+                )
                 assert snapshot(repo) == result
         assert snapshot(repo) == start
 
@@ -90,8 +109,12 @@ def test_there_and_back_restores_the_bytes_and_the_patch_does_the_same(repo, see
 def test_a_new_python_keeps_the_columns(repo):
     repo.files("linux:\n  pr:\n    - { PY_VER: '3.14',  ARCH: amd64, CUDA_VER: 13.0.2 }\n")
     repo.run("bump", "python", "3.14t", "--no-check")
-    assert (repo.path / "ci/test-matrix.yml").read_text().endswith(
-        "    - { PY_VER: '3.14',  ARCH: amd64, CUDA_VER: 13.0.2 }\n    - { PY_VER: '3.14t', ARCH: amd64, CUDA_VER: 13.0.2 }\n"
+    assert (
+        (repo.path / "ci/test-matrix.yml")
+        .read_text()
+        .endswith(
+            "    - { PY_VER: '3.14',  ARCH: amd64, CUDA_VER: 13.0.2 }\n    - { PY_VER: '3.14t', ARCH: amd64, CUDA_VER: 13.0.2 }\n"
+        )
     )
 
 
@@ -115,18 +138,32 @@ def test_a_toolkit_replaces_the_pin_of_its_major_in_either_schema(repo):
 def test_a_new_torch_takes_its_variant_and_toolkit_along(repo):
     line = "    - {{ ARCH: amd64, PY_VER: '3.12', CUDA_VER: '{}', ENV: {{ TORCH_VER: '{}', TORCH_CUDA: {} }} }}\n"
     stays = line.format("12.6.3", "2.12.1", "cu126") + line.format("13.0.2", "2.9.1", "cu130")
-    repo.files("linux:\n  nightly:\n" + stays + line.format("13.0.2", "2.12.1", "cu130"), "torch: {version: 2.12.1}", TORCH)
+    repo.files(
+        "linux:\n  nightly:\n" + stays + line.format("13.0.2", "2.12.1", "cu130"),
+        "torch: {version: 2.12.1}",
+        TORCH,
+    )
     torch = {"torch": {"2.15.0+cu132": {"requires": ["cuda-toolkit==13.2.2"]}}}
-    with Index({"cuda-toolkit": {"12.6.3": {}, "13.0.2": {}, "13.2.2": {}}}) as index, Index(torch) as variants:
-        done = repo.run("bump", "torch", "2.15.0", "--index-url", index.url, "--index", f"torch={variants.url}")
+    with (
+        Index({"cuda-toolkit": {"12.6.3": {}, "13.0.2": {}, "13.2.2": {}}}) as index,
+        Index(torch) as variants,
+    ):
+        done = repo.run(
+            "bump", "torch", "2.15.0", "--index-url", index.url, "--index", f"torch={variants.url}"
+        )
     assert done.returncode == 0, done.stderr
     assert "ci/test-matrix.yml:3: stays at torch 2.12.1" in done.stderr
-    assert snapshot(repo)["ci/test-matrix.yml"].decode() == "linux:\n  nightly:\n" + stays + line.format("13.2.2", "2.15.0", "cu132")
+    assert snapshot(repo)["ci/test-matrix.yml"].decode() == "linux:\n  nightly:\n" + stays + line.format(
+        "13.2.2", "2.15.0", "cu132"
+    )
     assert snapshot(repo)["ci/versions.yml"] == b"torch: {version: 2.15.0}"
 
 
 def test_a_bump_that_blocks_a_cell_writes_nothing(repo):
-    repo.files("linux:\n  pr:\n    - { ARCH: amd64, PY_VER: 3.14, CUDA_VER: 13.0.2 }\n", rules="install: {lib: {require: lib}}")
+    repo.files(
+        "linux:\n  pr:\n    - { ARCH: amd64, PY_VER: 3.14, CUDA_VER: 13.0.2 }\n",
+        rules="install: {lib: {require: lib}}",
+    )
     start = snapshot(repo)
     with Index({"lib": {"1.0": built_for("314")}}) as index:
         done = repo.run("bump", "python", "3.15", "--index-url", index.url)
@@ -137,7 +174,10 @@ def test_a_bump_that_blocks_a_cell_writes_nothing(repo):
 @pytest.mark.parametrize(
     ("matrix", "reason"),
     [
-        (b"linux: {pr: [{ARCH: amd64, PY_VER: 3.12, CUDA_VER: &v 13.0.2, NOTE: *v}]}", "without changing other rows"),
+        (
+            b"linux: {pr: [{ARCH: amd64, PY_VER: 3.12, CUDA_VER: &v 13.0.2, NOTE: *v}]}",
+            "without changing other rows",
+        ),
         ("linux: {pr: [{ARCH: amd64, PY_VER: 3.12, CUDA_VER: 13.0.2}]}".encode("utf-16"), "only UTF-8"),
     ],
 )

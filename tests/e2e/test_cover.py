@@ -33,7 +33,11 @@ def test_a_tier_is_held_against_the_pairs_that_its_machines_allow(repo):
 
 def test_a_cover_block_counts_other_rows_and_can_be_written_out(repo):
     axes = {"PY_VER": ["3.12", "3.13", "3.14"], "CUDA_VER": ["12.9.1", "13.0.2"], "LOCAL_CTK": ["0", "1"]}
-    block = {"matrix": {"ARCH": ["amd64"], **axes}, "exclude": [{"PY_VER": "3.14", "LOCAL_CTK": "1"}], "cover": 2}
+    block = {
+        "matrix": {"ARCH": ["amd64"], **axes},
+        "exclude": [{"PY_VER": "3.14", "LOCAL_CTK": "1"}],
+        "cover": 2,
+    }
     repo.files(linux(row(LOCAL_CTK="1"), block))
     rows = rows_of(repo)
     assert len(rows) == 6

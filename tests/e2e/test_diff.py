@@ -16,7 +16,9 @@ def test_a_pin_that_moves_without_its_rows_loses_coverage(repo):
     whole = listed(repo, "whole", [row(cuda="13.3.0")], build="13.3.0")
     code, diff = repo.json("diff", old, half)
     assert (code, diff["coverage_lost"]) == (1, ["pr, linux-64, Python 3.12: no cell tests lib from main"])
-    assert [(c["subject"], c["before"], c["after"]) for c in diff["sources"]] == [("lib", "main", "published")]
+    assert [(c["subject"], c["before"], c["after"]) for c in diff["sources"]] == [
+        ("lib", "main", "published")
+    ]
     code, diff = repo.json("diff", old, whole)
     assert (code, diff["added"], diff["removed"], len(diff["renamed"])) == (0, [], [], 1)
     assert repo.run("diff", old, old).stdout == "No change\n"
@@ -42,7 +44,14 @@ def test_two_plans_show_what_changed_upstream(repo):
     new = planned("new", {"app": {"2.0": {"requires": ["lib"]}}, "lib": {"1.0": built_for("312")}})
     code, diff = repo.json("diff", old, new)
     assert code == 1
-    assert [(c["subject"], c["before"], c["after"]) for c in diff["packages"]] == [("app", "1.0", "2.0"), ("lib", "", "1.0")]
+    assert [(c["subject"], c["before"], c["after"]) for c in diff["packages"]] == [
+        ("app", "1.0", "2.0"),
+        ("lib", "", "1.0"),
+    ]
     assert [(c["before"], c["after"]) for c in diff["verdicts"]] == [("ready", "blocked")]
     assert ["py3.13" in blocked["id"] for blocked in diff["newly_blocked"]] == [True]
-    assert [repo.run("diff", *pair).returncode for pair in ((new, new), (new, old), (old, "absent"))] == [0, 0, 2]
+    assert [repo.run("diff", *pair).returncode for pair in ((new, new), (new, old), (old, "absent"))] == [
+        0,
+        0,
+        2,
+    ]
