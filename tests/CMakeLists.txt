@@ -21,3 +21,7 @@ foreach(layer IN LISTS CUMATRIX_LAYERS)
     add_subdirectory(${layer})
   endif()
 endforeach()
+
+if(TARGET cumatrix-suite AND CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(faults)
+endif()

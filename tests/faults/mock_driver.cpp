@@ -1,0 +1,1 @@
+// Gives the shim a libcuda-real.so to link against.
