@@ -63,12 +63,15 @@ MapSpec differing_in(Field field, MapSpec spec) {
     case Field::box: std::fill(spec.box.begin() + 1, spec.box.end(), 1); break;
     case Field::element_strides: spec.element_strides.fill(8); break;
     case Field::type:
-      spec.type = size_of(spec.type) == 4 && spec.type != Type::tf32 ? Type::tf32 : Type::f16;
+      // Never a TF32 type: the instruction would leave its flag set, and the next copy would fault.
+      for (const Type other : {Type::f16, Type::f32, Type::f64}) {
+        if (size_of(other) == size_of(spec.type)) spec.type = other;
+      }
       break;
     case Field::interleave: spec.interleave = Interleave::none; break;
     case Field::swizzle: spec.swizzle = Swizzle::none; break;
     case Field::fill: spec.fill = spec.fill == Fill::zero ? Fill::nan : Fill::zero; break;
-    case Field::rank: spec.rank = std::max(spec.rank - 1, 1); break;
+    case Field::rank: spec.rank = std::min(spec.rank + 1, k_max_rank); break;
     default: break;
   }
   return spec;

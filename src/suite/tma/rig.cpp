@@ -125,7 +125,10 @@ private:
                                 m_batch.entries().back().index, error.what()));
     }
 
-    if (m_run.corrupt.exchange(false)) data[0] ^= 1;
+    if (m_run.corrupt.exchange(false)) {
+      const Batch::Entry& first = m_batch.entries().front();
+      data[first.copy.loads() ? first.job.data_offset : first.tensor_offset] ^= 1;
+    }
     mismatch = m_batch.compare({transfer, data.size()});
     for (const Batch::Entry& entry : m_batch.entries()) {
       if (!mismatch && !entry.copy.map.im2col) verified[form_of(entry.copy).number()] = true;
