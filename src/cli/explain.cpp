@@ -3,7 +3,6 @@
 #include "cli/commands.hpp"
 #include "cli/planning.hpp"
 #include "cumatrix/base/system.hpp"
-#include "cumatrix/github/log.hpp"
 #include "cumatrix/report/plan_output.hpp"
 
 namespace cumatrix::cli {
@@ -13,6 +12,7 @@ Subcommand explain_command() {
     PlanOptions options;
     std::string cell;
     std::string package;
+    report::Output output;
   };
   auto given = std::make_shared<Arguments>();
   Subcommand command{.name = "explain",
@@ -21,13 +21,21 @@ Subcommand explain_command() {
   command.option("CELL", "", given->cell, "Any unique part of the cell's id").required = true;
   command.option("--package", "NAME", given->package, "Show this package alone, with every release and file");
   given->options.add_to(command);
+  command.section = "Output";
+  command.option("--format", "NAME", given->output.format, "json is the cell's plan").choices = {"table",
+                                                                                                 "json"};
+  command.option("--out", "FILE", given->output.file, "Write it here instead of stdout");
   command.action = [given] {
     given->options.cells.selection.cells = {given->cell};
     Planning planning(given->options);
     const Plan planned = planning.plan();
-    const auto story = planning.planner.explain(planned.cells.front(), given->package);
-    write_to(Stream::out,
-             github::for_log(story + "\n" + report::write_plan(planned, "table", wants_colour(Stream::out))));
+    if (given->output.format == "table") {
+      const bool colour = given->output.file.empty() && wants_colour(Stream::out);
+      const auto story = planning.planner.explain(planned.cells.front(), given->package);
+      write_output(given->output.file, story + "\n" + report::write_plan(planned, "table", colour));
+    } else {
+      write_output(given->output.file, report::write_plan(planned, given->output.format));
+    }
     return exit_code_of(planned, {});
   };
   return command;

@@ -16,9 +16,8 @@ Subcommand list_command() {
                      .summary = "Expand the matrix and choose each cell's sources, with no network",
                      .examples = {"cumatrix list --tier nightly --where 'cuda_major>=13'",
                                   "cumatrix list --platform linux-64 --format github"}};
-  given->options.files.add_to(command);
-  given->options.cells.add_to(command);
-  given->options.install.add_to(command);
+  // It takes the index options too, so that one set of options serves list and plan.
+  given->options.add_to(command);
   add_output_options(command, given->output, report::plan_formats());
   command.action = [given] {
     report::check_plan_output(given->output);

@@ -68,3 +68,9 @@ def test_every_supported_python_can_be_required_on_every_platform(repo):
     assert repo.files(matrix, "python: {supported: [3.14, 3.14t]}", rules).run("lint").returncode == 0
     done = repo.files(versions="python: {supported: [3.14, 3.14t, 3.15]}").run("lint")
     assert "with PY_VER 3.15 and platform linux-64\n    with PY_VER 3.15 and platform win-64\n" in done.stdout
+
+
+def test_findings_come_as_json_too(repo):
+    code, document = repo.files(linux(row(DRIVER="550.54.14"))).json("lint")
+    (finding,) = document["findings"]
+    assert (code, finding["severity"], finding["fix"]) == (1, "error", "set DRIVER to 580 or later")
