@@ -23,7 +23,7 @@ def blocks():
                 yield pytest.param(block[2], id=f"{page.name}:{text.count(chr(10), 0, block.start()) + 1}")
 
 
-@pytest.mark.parametrize("block", blocks())
+@pytest.mark.parametrize("block", list(blocks()))
 def test_commands_print_what_the_docs_show(repo, block):
     for folder in ("ci", "data", "examples"):
         shutil.copytree(ROOT / folder, repo.path / folder)
