@@ -75,6 +75,8 @@ std::vector<Transfer> linear_transfers(Random& random, Sweep sweep) {
     for (int i = 0; i < 96; ++i) add_anywhere(pairs + any_magnitude(random, 16));
     add_anywhere((4U << 20) + 1 + 2 * random.below(1U << 12));
     add(2U << 20, 0, 0);
+    // The sizes that people choose.
+    for (const std::size_t round : {500, 1000, 10000, 100000, 2 << 20}) add(round, 0, 0);
     add(0, 0, 0);
   }
   return transfers;
