@@ -15,8 +15,8 @@ std::size_t toml_offset(const std::string& bytes, toml::source_position position
   std::size_t at = bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0;
   for (auto line = position.line; line > 1; --line) at = bytes.find('\n', at) + 1;
   for (auto column = position.column; column > 1 && at < bytes.size(); --column) {
-    while (++at < bytes.size() && (bytes[at] & 0xC0) == 0x80) {
-    }
+    ++at;
+    while (at < bytes.size() && (bytes[at] & 0xC0) == 0x80) ++at;
   }
   return at;
 }
