@@ -1,6 +1,7 @@
 #include "index/page.hpp"
 
-#include <algorithm>
+#include <array>
+#include <cstdint>
 
 #include "cumatrix/base/text.hpp"
 #include "index/address.hpp"
@@ -40,16 +41,19 @@ std::string LinkResolver::resolve(std::string_view link) {
 }
 
 std::string checked_sha256(std::string_view text) {
-  std::string digest(text);
-  bool valid = digest.size() == 64;
-  for (char& c : digest) {
-    c = static_cast<char>(c >= 'A' && c <= 'F' ? c - 'A' + 'a' : c);
-    valid &= (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f');
+  std::array<char, 64> digest{};
+  if (text.size() != digest.size()) {
+    return {};
   }
-  if (!valid) {
-    digest.clear();
+  // A fixed count and no branch, so that it vectorises: a page has thousands of these.
+  std::uint8_t faults = 0;
+  for (std::size_t i = 0; i < digest.size(); ++i) {
+    digest[i] = static_cast<char>(text[i] | 0x20);
+    const bool digit = static_cast<std::uint8_t>(text[i] - '0') < 10;
+    const bool letter = static_cast<std::uint8_t>(digest[i] - 'a') < 6;
+    faults |= static_cast<std::uint8_t>(digit == letter);
   }
-  return digest;
+  return faults == 0 ? std::string(digest.data(), digest.size()) : std::string();
 }
 
 void check_api_version(std::string_view version) {

@@ -115,9 +115,7 @@ def test_a_failure_names_its_cause(repo, response, reason):
     with Index(PROJECTS, fault=at("/app/", response)) as index:
         planned = Planned(repo, index.url, budget="1s")
     assert planned.verdict == UNKNOWN
-    assert planned.message.endswith(
-        f"could not get the page of app from index default: {index.origin} {reason}"
-    )
+    assert planned.message == (f"could not get the page of app from index default: {index.origin} {reason}")
 
 
 def test_a_retry_waits_as_long_as_it_was_told(repo):

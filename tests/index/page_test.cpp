@@ -3,6 +3,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cctype>
+
+#include "cumatrix/base/text.hpp"
 #include "index/http.hpp"
 
 namespace cumatrix::index {
@@ -50,6 +53,14 @@ TEST(LinkResolver, MakesEveryKindOfLinkAbsolute) {
   for (const auto& [link, url] : cases) {
     EXPECT_EQ(links.resolve(link), url) << link;
   }
+}
+
+TEST(CheckedSha256, TakesOnlyHexDigits) {
+  for (int code = 0; code < 256; ++code) {
+    const std::string text = k_hash.substr(1) + static_cast<char>(code);
+    EXPECT_EQ(checked_sha256(text), std::isxdigit(code) ? to_lower(text) : "") << code;
+  }
+  EXPECT_EQ(checked_sha256("abc"), "");
 }
 
 TEST(Address, TakesCredentialsOut) {
