@@ -66,7 +66,7 @@ std::string first_excuse(std::initializer_list<std::string> excuses) {
 std::string lacks_route(const Stack& stack, Route route, const Needs& needs) {
   const std::string embedded =
       first_excuse({lacks_capability(stack, k_embedded_sm), lacks_driver(stack, k_embedded_cuda)});
-  const std::string nvrtc =
+  std::string nvrtc =
       first_excuse({lacks_capability(stack, k_oldest_supported_sm),
                     lacks_package(stack, {k_nvrtc_package, needs.nvrtc.empty() ? "12.0" : needs.nvrtc})});
   if (route == Route::nvrtc) return nvrtc;
