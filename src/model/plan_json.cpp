@@ -1,6 +1,3 @@
-#include <algorithm>
-
-#include "cumatrix/base/hash.hpp"
 #include "cumatrix/model/plan.hpp"
 #include "model/json_fields.hpp"
 
@@ -211,30 +208,6 @@ std::string plan_to_json(const Plan& plan) {
 
 Plan plan_from_json(std::string_view text, const std::string& file) {
   return json::read_document<Plan>(text, file, "plan", json::k_plan_schema);
-}
-
-std::string digest_of(const Cell& cell) {
-  using json::write;
-  auto row = cell.entry.row.keys;
-  auto env = cell.env;
-  std::sort(row.begin(), row.end());
-  std::sort(env.begin(), env.end());
-  auto parts =
-      json::Json::array({cell.id, write(row), write(env), write(cell.declared), write(cell.sources)});
-  for (const auto& step : cell.steps) {
-    parts.push_back(
-        json::Json::array({step.id, step.suite, step.dir, step.run, write(step.env), step.time_limit,
-                           step.junit, !step.unplanned.empty(), write(step.packages)}));
-  }
-  for (const auto* exemptions : {&cell.allowed_failures, &cell.expected_failures}) {
-    parts.push_back(exemptions->size());
-    for (const auto& exemption : *exemptions) {
-      parts.push_back(json::Json::array({exemption.subject, exemption.route, write(exemption.until)}));
-    }
-  }
-  if (cell.verdict)
-    parts.push_back(json::Json::array({write(cell.verdict->status), write(cell.verdict->packages)}));
-  return sha256(json::dump(parts));
 }
 
 }  // namespace cumatrix

@@ -55,9 +55,10 @@ def write_random_files(repo, seed):
     ]
     supported = pick([f" [{q('3.12')}, {q('3.13')}]", f"\n  - {q('3.12')}\n  - {q('3.13')}{note()}"])
     variants = pick(['["py3.12", "py3.13"]', "[\n  'py3.12',\n  'py3.13',  # é\n]"])
+    build = f"{{ version: {q('13.0.2')} }}{note()}"
     texts = {
         "ci/test-matrix.yml": "\n".join(lines),
-        "ci/versions.yml": f"cuda:\n  build: {{ version: {q('13.0.2')} }}{note()}\npython:\n  supported:{supported}",
+        "ci/versions.yml": f"cuda:\n  build: {build}\npython:\n  supported:{supported}",
         "pixi.toml": f'[variants]\ncuda = ["é", "12.*", "13.0.*"]\npython = {variants}',
         "env.yml": f"jobs:\n  - image: {q('cuda:13.0.2')}",
         "Dockerfile": "ENV CUDA=13.0.2",
@@ -113,7 +114,8 @@ def test_a_new_python_keeps_the_columns(repo):
         (repo.path / "ci/test-matrix.yml")
         .read_text()
         .endswith(
-            "    - { PY_VER: '3.14',  ARCH: amd64, CUDA_VER: 13.0.2 }\n    - { PY_VER: '3.14t', ARCH: amd64, CUDA_VER: 13.0.2 }\n"
+            "    - { PY_VER: '3.14',  ARCH: amd64, CUDA_VER: 13.0.2 }\n"
+            "    - { PY_VER: '3.14t', ARCH: amd64, CUDA_VER: 13.0.2 }\n"
         )
     )
 
@@ -136,7 +138,7 @@ def test_a_toolkit_replaces_the_pin_of_its_major_in_either_schema(repo):
 
 
 def test_a_new_torch_takes_its_variant_and_toolkit_along(repo):
-    line = "    - {{ ARCH: amd64, PY_VER: '3.12', CUDA_VER: '{}', ENV: {{ TORCH_VER: '{}', TORCH_CUDA: {} }} }}\n"
+    line = "    - {{ ARCH: amd64, PY_VER: 3.12, CUDA_VER: {}, ENV: {{ TORCH_VER: {}, TORCH_CUDA: {} }} }}\n"
     stays = line.format("12.6.3", "2.12.1", "cu126") + line.format("13.0.2", "2.9.1", "cu130")
     repo.files(
         "linux:\n  nightly:\n" + stays + line.format("13.0.2", "2.12.1", "cu130"),

@@ -36,7 +36,8 @@ def test_all_faults_come_in_one_pass(repo):
         "  no cell has lib=main",
         "    with platform linux-aarch64",
         "ci/test-matrix.yml:4: error: a duplicate of the row on line 3",
-        "ci/test-matrix.yml:5: error: GPU v100 has compute capability 7.0, and CUDA 13.3 dropped all below 7.5",
+        "ci/test-matrix.yml:5: error: GPU v100 has compute capability 7.0, "
+        "and CUDA 13.3 dropped all below 7.5",
         "ci/test-matrix.yml:5: error: ENV has PER_THRAED_STREAM, which is not under known_env in the rules",
         "ci/test-matrix.yml:7: warning: this exclude matches nothing",
         "pixi.toml:3: error: this pin is 13.0.*, but the versions file makes it 13.3.*",

@@ -35,9 +35,7 @@ def test_list_has_each_family_in_full():
 
 def test_the_manual_describes_each_check():
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    assert [
-        check for check in suite("--list").stdout.split() if f"`{check}`" not in manual
-    ] == []
+    assert [check for check in suite("--list").stdout.split() if f"`{check}`" not in manual] == []
 
 
 def test_no_gpu_is_a_bad_runner_in_every_format(tmp_path):
