@@ -1,0 +1,1 @@
+cuda: { build: { version: '13.0.2' } }
