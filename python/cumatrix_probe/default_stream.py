@@ -7,7 +7,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 from .bindings import call, driver, use_first_gpu
-from .check import Check, Failure, own_command
+from .check import Check, Failure, Job, own_command, release_of
 
 VARIABLE = "CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM"
 STREAMS = {"legacy": 1, "per-thread": 2}
@@ -31,9 +31,18 @@ def default_stream_with(value: str | None) -> str:
     return lines[-1] if lines else f"unknown (exit code {done.returncode})"
 
 
+def takes_zero_for_on(job: Job) -> bool:
+    """Releases with this fault cannot be mended, so they are held to it only by a cell that sets 0."""
+    release = release_of(job.packages["cuda-bindings"])
+    return "cuda-bindings" not in job.artifacts and (release < (12, 9, 7) or (13,) <= release < (13, 3))
+
+
 def check_default_stream(check: Check) -> None:
     own = os.environ.get(VARIABLE)
     others = [value for value in (None, "0", "1") if value != own]
+    if "0" in others and takes_zero_for_on(check.job):
+        others.remove("0")
+        check.notes["left out"] = "the value 0, which this release is known to take for 1"
     with ThreadPoolExecutor() as pool:
         asked = pool.map(default_stream_with, others)
         found = {own: default_stream(), **dict(zip(others, asked, strict=True))}

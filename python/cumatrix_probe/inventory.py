@@ -2,31 +2,33 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import sys
 import sysconfig
-from importlib import metadata
-from pathlib import Path
 
 PLATFORMS = {"linux-x86_64": "linux-64", "win-amd64": "win-64"}
 
 
-def describe(distribution: metadata.Distribution) -> dict[str, str]:
-    fields = distribution.metadata
-    record = distribution.read_text("RECORD") or ""
-    return {
-        "name": fields["Name"],
-        "version": fields["Version"] or "",
-        "record": hashlib.sha256(record.encode()).hexdigest(),
-    }
+def installed_packages() -> list[dict[str, str]]:
+    # These take longer to import than the interpreter takes to start, and a mere candidate needs neither.
+    import hashlib
+    from importlib import metadata
+
+    return [
+        {
+            "name": distribution.metadata["Name"],
+            "version": distribution.version or "",
+            "record": hashlib.sha256((distribution.read_text("RECORD") or "").encode()).hexdigest(),
+        }
+        for distribution in metadata.distributions()
+        # An interrupted uninstall can leave a folder with no metadata.
+        if distribution.read_text("METADATA") or distribution.read_text("PKG-INFO")
+    ]
 
 
-def main(answer: str) -> None:
+def main(answer: str, depth: str) -> None:
     free_threaded = "t" if sysconfig.get_config_var("Py_GIL_DISABLED") else ""
     platform = sysconfig.get_platform() if sys.maxsize > 2**32 else "a 32-bit platform"
-    # An interrupted uninstall can leave a folder with no metadata.
-    installed = [d for d in metadata.distributions() if d.read_text("METADATA") or d.read_text("PKG-INFO")]
     description = {
         "executable": sys.executable,
         "implementation": sys.implementation.name,
@@ -35,6 +37,7 @@ def main(answer: str) -> None:
         "prefix": sys.prefix,
         "scripts": sysconfig.get_path("scripts"),
         "site_packages": sysconfig.get_path("platlib"),
-        "packages": [describe(distribution) for distribution in installed],
+        "packages": installed_packages() if depth == "packages" else [],
     }
-    Path(answer).write_text(json.dumps(description), encoding="utf-8")
+    with open(answer, "w", encoding="utf-8") as file:
+        json.dump(description, file)

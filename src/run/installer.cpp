@@ -6,12 +6,12 @@
 namespace cumatrix::run {
 namespace {
 
-/// UV_PYTHON_* say where uv keeps and gets interpreters; all other settings could change what is installed.
+/// Only the settings by which uv gets and keeps interpreters stay: others could change what is installed.
 Environment without_installer_settings() {
   auto variables = current_environment();
   std::erase_if(variables, [](const auto& variable) {
     const std::string& name = variable.first;
-    if (name.starts_with("UV_PYTHON_")) return false;
+    if (name.starts_with("UV_PYTHON_") || name == "UV_NATIVE_TLS" || name == "UV_SYSTEM_CERTS") return false;
     return name.starts_with("PIP_") || name.starts_with("UV_") || name == "PYTHONPATH" ||
            name == "PYTHONHOME";
   });

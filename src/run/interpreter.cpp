@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <regex>
 #include <set>
@@ -54,11 +53,12 @@ std::string Interpreter::describe() const {
 }
 
 std::variant<Interpreter, std::string> inspect_interpreter(const std::string& executable,
-                                                           const Workspace& space) {
+                                                           const Workspace& space, Inspect depth) {
   const Path answer = space.folder() / "interpreter.json";
   std::filesystem::remove(answer);
   const auto process =
-      run_process({.arguments = {executable, "-I", space.probe().string(), "inventory", answer.string()},
+      run_process({.arguments = {executable, "-I", space.probe().string(), "inventory", answer.string(),
+                                 depth == Inspect::packages ? "packages" : "version"},
                    .time_limit = std::chrono::minutes(2)});
   if (!process.succeeded()) return how_it_ended(process);
   const auto text = read_file(answer);
@@ -69,11 +69,17 @@ std::variant<Interpreter, std::string> inspect_interpreter(const std::string& ex
 std::optional<Interpreter> find_interpreter(const Target& target, const Workspace& space) {
   PythonVersion series = target.python;
   series.patch.reset();
+  std::set<Path> tried;
   // Every folder is tried, since a version manager's shim may stand before an interpreter that works.
   for (const auto& name : {"python" + series.to_string(), std::string("python3"), std::string("python")}) {
     for (const auto& folder : path_folders()) {
       const auto file = find_on_path(name, folder);
-      auto found = file ? working_interpreter(file->string(), space) : std::nullopt;
+      // A shim acts by the name that it is called by, so two links to one file may differ.
+      if (!file ||
+          !tried.insert(std::filesystem::canonical(std::filesystem::absolute(*file).parent_path()) / name)
+               .second)
+        continue;
+      auto found = working_interpreter(file->string(), space);
       if (found && found->suits(target)) return found;
     }
   }

@@ -28,7 +28,7 @@ struct Interpreter {
   Path prefix;
   Path scripts;
   Path site_packages;
-  Distributions packages;
+  Distributions packages;  ///< Empty unless they were asked for.
 
   /// Whether it is the target's version and ABI.
   bool suits(const Target& target) const;
@@ -36,9 +36,12 @@ struct Interpreter {
   std::string describe() const;
 };
 
+enum class Inspect { version, packages };
+
 /// The interpreter, or why `executable` is none.
 std::variant<Interpreter, std::string> inspect_interpreter(const std::string& executable,
-                                                           const Workspace& space);
+                                                           const Workspace& space,
+                                                           Inspect depth = Inspect::version);
 
 /// The first one on PATH that suits the target, else one that uv has installed.
 std::optional<Interpreter> find_interpreter(const Target& target, const Workspace& space);

@@ -23,7 +23,7 @@ void add_faults(Faults& faults, const Faults& more) {
 
 /// Looks at the environment again. Returns the versions of what differs, empty for what is gone.
 InstalledVersions take_changes(Job& job) {
-  auto seen = inspect_interpreter(job.python.executable.string(), job.space);
+  auto seen = inspect_interpreter(job.python.executable.string(), job.space, Inspect::packages);
   if (const auto* reason = std::get_if<std::string>(&seen)) {
     throw Halt(RunOutcome::failed, "the environment no longer works: python " + *reason);
   }
@@ -124,6 +124,11 @@ Faults collect_junit(const Job& job, const Step& step, const WriteTimes& before,
   return faults;
 }
 
+std::string time_out(const Step& step, StepResult& result) {
+  result.outcome = StepOutcome::timed_out;
+  return "it was stopped at its time limit of " + format_duration(std::chrono::seconds(step.time_limit));
+}
+
 Faults run_command(Job& job, const Step& step, StepResult& result) {
   const auto bash = find_bash();
   if (!bash) throw Halt(RunOutcome::bad_runner, "there is no bash to run the steps in");
@@ -139,23 +144,40 @@ Faults run_command(Job& job, const Step& step, StepResult& result) {
 
   const Path script = job.space.folder() / "step.sh";
   write_file(script, step.run + "\n");
-  Command command{
+  const Command command{
       .arguments = {bash->string(), "--noprofile", "--norc", "-e", "-o", "pipefail", script.generic_string()},
       .directory = folder_of(step),
       .environment = variables};
-  if (step.time_limit > 0) command.time_limit = std::chrono::seconds(step.time_limit);
+
   const auto process = job.space.stream(command);
 
   Faults faults;
   if (process.end == ProcessResult::End::timed_out) {
-    result.outcome = StepOutcome::timed_out;
-    faults.push_back("the command was stopped at its time limit of " + format_duration(*command.time_limit));
+    faults.push_back(time_out(step, result));
   } else if (!process.succeeded()) {
     faults.push_back("the command " + process.describe());
   }
   if (!process.succeeded()) result.output = process.out;
   add_faults(faults, collect_junit(job, step, before, result));
   add_faults(faults, check_what_command_changed(job, step, result));
+  return faults;
+}
+
+/// The time limit leaves out the install: one that was cut short would spoil the later steps.
+Faults test_step(Job& job, const Step& step, StepResult& result) {
+  Faults faults;
+  job.space.limit_time(step.time_limit);
+  if (step.suite) {
+    const Stopwatch clock;
+    faults = run_suite(job, step, result);
+    result.suite_seconds = clock.seconds();
+  }
+  if (job.space.is_out_of_time()) {
+    faults = {time_out(step, result)};
+  } else if (!trim(step.run).empty()) {
+    add_faults(faults, run_command(job, step, result));
+  }
+  job.space.limit_time(0);
   return faults;
 }
 
@@ -183,14 +205,7 @@ void run_step(Job& job, const Step& step, StepResult& result) {
     result.install_seconds = clock.seconds();
   }
   // Tests of an environment that is not the planned one would mislead.
-  if (faults.empty()) {
-    if (step.suite) {
-      const Stopwatch clock;
-      faults = run_suite(job, step, result);
-      result.suite_seconds = clock.seconds();
-    }
-    if (!trim(step.run).empty()) add_faults(faults, run_command(job, step, result));
-  }
+  if (faults.empty()) faults = test_step(job, step, result);
   result.reason = join(faults, "\n");
   if (result.outcome != StepOutcome::timed_out)
     result.outcome = faults.empty() ? StepOutcome::passed : StepOutcome::failed;

@@ -1,5 +1,7 @@
 #include "run/workspace.hpp"
 
+#include <algorithm>
+
 #include "cumatrix/base/diagnostic.hpp"
 #include "cumatrix/base/text.hpp"
 
@@ -30,10 +32,20 @@ ProcessResult Workspace::stream(Command command) {
     tail += text;
     if (tail.size() > k_kept_bytes) tail.erase(0, tail.size() - k_kept_bytes);
   };
+  if (m_deadline) {
+    const auto left =
+        std::chrono::ceil<std::chrono::milliseconds>(*m_deadline - std::chrono::steady_clock::now());
+    command.time_limit = std::min(left, command.time_limit.value_or(left));
+  }
   auto result = run_process(command);
   if (!tail.empty() && tail.back() != '\n') m_log.write("\n");
   result.out = std::move(tail);
   return result;
+}
+
+void Workspace::limit_time(int seconds) {
+  m_deadline.reset();
+  if (seconds > 0) m_deadline = std::chrono::steady_clock::now() + std::chrono::seconds(seconds);
 }
 
 double Stopwatch::seconds() const {

@@ -26,11 +26,15 @@ public:
   void close_heading() { m_log.close_group(); }
   /// Runs the command with its output going to the log. The result's `out` holds the end of that.
   ProcessResult stream(Command command);
+  /// What is streamed from now on must end within this many seconds in all; 0 lifts the limit.
+  void limit_time(int seconds);
+  bool is_out_of_time() const { return m_deadline && std::chrono::steady_clock::now() >= *m_deadline; }
 
 private:
   std::optional<TemporaryFolder> m_temporary;
   Path m_folder;
   github::Log m_log;
+  std::optional<std::chrono::steady_clock::time_point> m_deadline;
 };
 
 class Stopwatch {

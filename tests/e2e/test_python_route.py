@@ -125,6 +125,14 @@ def test_a_planted_fault_is_caught(probe, fault, checks, words):
     assert [words in reason for reason in reasons] == [True] * len(checks), reasons
 
 
+def test_a_known_fault_of_an_old_release_fails_only_a_cell_that_it_touches(probe):
+    fault, old = {"HOST_DRIVER_FAULT": "zero-is-on"}, {"cuda-bindings": "13.0.3"}
+    caught = [f"with {VARIABLE}=0 the default stream is per-thread, not legacy"]
+    assert probe("launch.default-stream", env=fault) == caught
+    assert probe("launch.default-stream", env=fault, packages=old) == [""]
+    assert probe("launch.default-stream", env={**fault, VARIABLE: "0"}, packages=old) == caught
+
+
 def test_a_crash_costs_no_other_check_its_result(probe):
     crashed, after = probe("memory.bindings", "launch.bindings", env={"HOST_DRIVER_FAULT": "crash"})
     assert (crashed.splitlines()[0], after) == ("the interpreter was ended by signal 6", "")

@@ -94,6 +94,14 @@ def test_downloads_serve_later_runs_and_each_attempt_is_kept(runner, index):
     assert [json.loads(path.read_text())["outcome"] for path in attempts] == ["passed"] * 3
 
 
+def test_a_download_that_was_damaged_in_the_cache_is_not_installed(runner, index):
+    runner.plan(RULES)
+    runner.run_plan()
+    [cached] = runner.path.parent.glob("cache/**/lib-2.0-*.whl")
+    write_wheels(cached.parent, {"lib": {"2.0": {"contents": {"lib/__init__.py": "1 / 0"}}}})
+    assert ending(runner.run_plan()) == (0, "passed", None)
+
+
 @pytest.mark.parametrize("change", ["removed", "rebuilt"])
 def test_a_file_that_has_gone_or_changed_is_a_stale_plan(runner, index, change):
     runner.plan(RULES)

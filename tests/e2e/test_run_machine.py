@@ -71,6 +71,12 @@ def test_a_suite_that_crashes_fails_the_cell(runner):
     )
 
 
+def test_a_step_s_time_limit_covers_the_suite(runner):
+    runner.plan({"steps": [{"id": "gpu", "suite": True, "timeout": "1s"}, {"id": "next", "run": "true"}]})
+    runner.machine.tell(hang=600)
+    assert ending(runner.run_plan()) == (1, "failed", "gpu: it was stopped at its time limit of 1.0 s")
+
+
 def test_expected_failures_fail_nothing_and_one_that_passes_is_reported(runner):
     expected = {"when": {"GPU": "h100"}, "reason": "a driver bug", "until": "2999-01-01", "route": "embedded"}
     rules = {

@@ -66,7 +66,7 @@ def test_a_failing_step_hides_no_later_one(runner):
         "  early: failed in T\n    the command exited with 4\n"
         "  pipe: failed in T\n    the command exited with 1\n"
         "  lost: failed in T\n    the command could not start: there is no folder absent\n"
-        "  slow: timed-out in T\n    the command was stopped at its time limit of 1.0 s\n"
+        "  slow: timed-out in T\n    it was stopped at its time limit of 1.0 s\n"
         "  last: passed in T\n"
     )
     assert done.result["steps"][0]["output"] == "before\n"

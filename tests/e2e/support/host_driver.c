@@ -150,7 +150,8 @@ static int not_supported(void) { return 801; }
 int cuGetExportTable(void) { return not_supported(); }
 
 int cuGetProcAddress_v2(const char* name, void** out, int version, u64 flags, int* status) {
-  const int per_thread = flags == 2 && !planted("one-default-stream");
+  const char* asked = getenv("CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM");
+  const int per_thread = (flags == 2 && !planted("one-default-stream")) || (planted("zero-is-on") && asked);
   if (per_thread && strcmp(name, "cuStreamGetId") == 0) name = "cuStreamGetId_ptsz";
   if (strcmp(name, "cuGetProcAddress") == 0) name = "cuGetProcAddress_v2";
   *out = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);

@@ -26,7 +26,7 @@ H100 = {
     "driver_cuda": 13000,
 }
 SCRIPT = """
-import json, os, sys
+import json, os, sys, time
 from pathlib import Path
 
 here = Path(__file__).parent
@@ -41,6 +41,7 @@ if arguments == ["--probe"]:
         sys.exit(print(json.dumps(told["gpu"])))
     print("no driver", file=sys.stderr)
     sys.exit(3)
+time.sleep(told.get("hang", 0))
 if told["crash"]:
     os.abort()
 checks = [
