@@ -19,6 +19,11 @@ sys.path.append(str(ROOT / "tests/faults"))
 import prove  # noqa: E402
 
 
+def nvrtc_12():
+    (file,) = (f for f in metadata.files("nvidia-cuda-nvrtc-cu12") if f.name.startswith("libnvrtc.so."))
+    return file.locate()
+
+
 def with_libraries(folder, links, *command, **variables):
     for name, file in links.items():
         (folder / name).symlink_to(file)
@@ -30,7 +35,7 @@ def with_libraries(folder, links, *command, **variables):
 def prove_suite(tmp_path):
     def run(*args):
         links = {"libcuda.so.1": BUILD / "faults/mock/libcuda-real.so"}
-        options = ["--build", BUILD, "--json", tmp_path / "faults.json", "--libraries", tmp_path]
+        options = ["--build", BUILD, "--json", tmp_path / "faults.json", "--libraries", nvrtc_12()]
         return with_libraries(tmp_path, links, prove.__file__, *options, *args)
 
     return run
@@ -52,7 +57,7 @@ def test_each_fault_names_a_check_that_exists():
     faults = prove.all_faults(BUILD)
     assert [fault.name for fault in faults if not matching(checks, fault.check)] == []
     assert len({fault.name for fault in faults}) == len(faults)
-    families = collections.Counter(fault.check.split(".")[0] for fault in faults if not fault.file)
+    families = collections.Counter(fault.check.split(".")[0] for fault in faults if fault.kind == "driver")
     assert families >= collections.Counter(stack=10, memory=10, launch=10, tma=10)
 
 
@@ -65,8 +70,7 @@ def test_mutations_apply_and_compile(tmp_path):
         assert sources[mutation.file] != before
     for name, source in sources.items():
         (tmp_path / name).write_text(source)
-    (nvrtc,) = (f for f in metadata.files("nvidia-cuda-nvrtc-cu12") if f.name.startswith("libnvrtc.so."))
-    command = [SUITE, "--compile", "--libraries", nvrtc.locate(), "--kernels", tmp_path]
+    command = [SUITE, "--compile", "--libraries", nvrtc_12(), "--kernels", tmp_path]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
 
@@ -76,18 +80,19 @@ def test_a_stale_mutation_is_refused(source, count):
     with pytest.raises(
         prove.CannotProve, match=f"^m: kernels/k.cu has its old text {count} times, not once$"
     ):
-        prove.Fault("m", "tma.load", "", "k.cu", "a", "c").mutate(source)
+        prove.Fault("m", "tma.load", "", "mutation", "k.cu", "a", "c").mutate(source)
 
 
 def test_the_suite_catches_faults_through_the_shim(prove_suite, tmp_path):
-    done = prove_suite("upload_one_byte_short", "another_gpu")
+    done = prove_suite("upload_one_byte_short", "another_gpu", "old_linker")
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.splitlines()[:-1] == [
-        "Mock H100: with nothing planted, 2 results pass through the shim",
+        "Mock H100: with nothing planted, 3 results pass through the shim",
         "upload_one_byte_short                  memory.copies            caught",
         "another_gpu                            stack.machine            caught",
+        "old_linker                             stack.toolkit            caught",
     ]
-    upload, gpu = json.loads((tmp_path / "faults.json").read_text())["faults"]
+    upload, gpu, _ = json.loads((tmp_path / "faults.json").read_text())["faults"]
     assert "cuMemcpyHtoD from pinned to device memory" in upload["evidence"]
     assert gpu["evidence"] == (
         "stack.machine: the cell wants GPU h100, and this machine has Tesla T4 (compute capability 9.0)"

@@ -21,4 +21,8 @@ add_library(driver_shim SHARED)
 set_target_properties(driver_shim PROPERTIES PREFIX "" OUTPUT_NAME libcuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY "${out}")
 target_link_libraries(driver_shim PRIVATE fault_objects mock_driver)
 target_link_options(driver_shim PRIVATE LINKER:--no-as-needed,-Bsymbolic,--no-undefined)
-add_dependencies(driver_shim list-faults)
+
+add_library(old_linker SHARED old_linker.cpp)
+set_target_properties(old_linker PROPERTIES OUTPUT_NAME nvJitLink SUFFIX .so.12 LIBRARY_OUTPUT_DIRECTORY "${out}")
+
+add_dependencies(driver_shim list-faults old_linker)

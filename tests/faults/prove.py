@@ -35,7 +35,8 @@ class Fault:
     name: str
     check: str
     description: str
-    # Only a mutation has these.
+    kind: str = "driver"  # Or "mutation", or "library".
+    # The kernel file that a mutation changes, or the library that comes before the real one.
     file: str = ""
     old: str = ""
     new: str = ""
@@ -44,6 +45,9 @@ class Fault:
         if (count := source.count(self.old)) != 1:
             raise CannotProve(f"{self.name}: kernels/{self.file} has its old text {count} times, not once")
         return source.replace(self.old, self.new)
+
+
+NOTHING = Fault("", "", "")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,12 +70,15 @@ class Run:
 
 def mutations() -> list[Fault]:
     table = tomllib.loads((HERE / "mutations.toml").read_text())
-    return [Fault(name, **fields) for name, fields in table.items()]
+    return [Fault(name, kind="mutation", **fields) for name, fields in table.items()]
 
 
 def all_faults(build: Path) -> list[Fault]:
     lines = subprocess.check_output([build / "faults/list-faults"], text=True).splitlines()
-    return [Fault(*line.split("\t")) for line in lines] + mutations()
+    linker = Fault(
+        "old_linker", "stack.toolkit", "nvJitLink is of CUDA 12.2", "library", "libnvJitLink.so.12"
+    )
+    return [*(Fault(*line.split("\t")) for line in lines), linker, *mutations()]
 
 
 def judge(fault: Fault, run: Run) -> tuple[str, str]:
@@ -119,20 +126,22 @@ class Bench:
         (scratch / "libcuda.so.1").symlink_to(self.shim)
         (scratch / "libcuda-real.so").symlink_to(self.machine["driver_path"])
 
-    def run(self, checks: list[str], fault: Fault | None = None) -> Run:
+    def run(self, checks: list[str], fault: Fault = NOTHING) -> Run:
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         command = ["timeout", "--signal=KILL", str(self.options.time_limit), self.suite, "--json", "-"]
         command += ["--declared", json.dumps(declaration_of(self.machine))]
+        if fault.kind == "library":
+            command += ["--libraries", self.shim.with_name(fault.file)]
         command += [f"--libraries={place}" for place in self.options.libraries]
         command += [f"--only={check}" for check in checks if not self.options.whole_suite]
-        if fault and fault.file:
+        if fault.kind == "mutation":
             (folder / fault.file).write_text(fault.mutate((ROOT / "kernels" / fault.file).read_text()))
             command += ["--kernels", folder]
         search = filter(None, [str(self.scratch), os.environ.get("LD_LIBRARY_PATH")])
         environment = {name: value for name, value in os.environ.items() if not name.startswith("CUMATRIX_")}
         environment.update(
             LD_LIBRARY_PATH=":".join(search),
-            CUMATRIX_FAULT=fault.name if fault and not fault.file else "",
+            CUMATRIX_FAULT=fault.name if fault.kind == "driver" else "",
             CUMATRIX_FAULT_LOG=str(folder / "fired"),
         )
         start = time.monotonic()
@@ -146,7 +155,8 @@ class Bench:
         compiled = any(
             one["route"] == "nvrtc" and one["outcome"] in ("passed", "failed") for one in report["checks"]
         ) and not any("NVRTC did not compile" in one.get("reason", "") for one in report["checks"])
-        return Run(report, compiled if fault and fault.file else (folder / "fired").exists(), "", seconds)
+        fired = compiled if fault.kind == "mutation" else (folder / "fired").exists()
+        return Run(report, fired, seconds=seconds)
 
     def control(self, checks: list[str], when: str) -> int:
         """Plants nothing, and returns the number of results that passed."""
@@ -165,7 +175,7 @@ class Bench:
             self.halted.set()
         return {
             "name": fault.name,
-            "kind": "mutation" if fault.file else "driver",
+            "kind": fault.kind,
             "description": fault.description,
             "check": fault.check,
             "verdict": verdict,
