@@ -29,7 +29,7 @@ struct Map {
     if (dimension >= rank || interleaved) return;
     const cuuint64_t below = dimension == 1 ? element_size() : strides[dimension - 2];
     strides[dimension - 1] =
-        std::min(strides[dimension - 1], (below * extents[dimension - 1] + 15) / 16 * 16);
+        std::min(strides[dimension - 1], (below * extents[dimension - 1] + 31) / 32 * 32);
   }
 };
 
@@ -83,18 +83,18 @@ void change_im2col(Change change) {
 
 }  // namespace
 
-FAULT(swizzle_narrowed, "tma.layout", "A swizzle of 128 B over rows of 64 B or less becomes one of 64 B") {
+FAULT(swizzle_narrowed, "tma.layout",
+      "A swizzle of 128 B over rows of up to 8 elements becomes one of 64 B") {
   change_tiled([](Map& map) {
-    if (map.swizzle == CU_TENSOR_MAP_SWIZZLE_128B && !map.interleaved &&
-        map.inner_side * map.element_size() <= 64) {
+    if (map.swizzle == CU_TENSOR_MAP_SWIZZLE_128B && !map.interleaved && map.inner_side <= 8) {
       map.swizzle = CU_TENSOR_MAP_SWIZZLE_64B;
     }
   });
 }
 
-FAULT(swizzle_lost_at_rank_5, "tma.layout", "A map of rank 5 loses its swizzle of 32 B") {
+FAULT(swizzle_lost_at_rank_5, "tma.layout", "A map of rank 5 loses its swizzle of 64 B") {
   change_tiled([](Map& map) {
-    if (map.rank == 5 && map.swizzle == CU_TENSOR_MAP_SWIZZLE_32B && !map.interleaved)
+    if (map.rank == 5 && map.swizzle == CU_TENSOR_MAP_SWIZZLE_64B && !map.interleaved)
       map.swizzle = CU_TENSOR_MAP_SWIZZLE_NONE;
   });
 }
