@@ -11,9 +11,26 @@ namespace {
 
 /// nvml.h is a package of its own, and these few calls take only pointers and integers.
 template <typename... Arguments>
-bool call_nvml(const SharedLibrary& nvml, const char* name, Arguments... arguments) {
+int try_nvml(const SharedLibrary& nvml, const char* name, Arguments... arguments) {
   const auto function = reinterpret_cast<int (*)(Arguments...)>(nvml.symbol(name));
-  return function && function(arguments...) == 0;
+  return function ? function(arguments...) : -1;
+}
+
+template <typename... Arguments>
+bool call_nvml(const SharedLibrary& nvml, const char* name, Arguments... arguments) {
+  return try_nvml(nvml, name, arguments...) == 0;
+}
+
+/// The caller shuts it down. Attaching to the GPUs takes long, and only questions about one need it.
+std::optional<SharedLibrary> start_nvml(bool attach) {
+  constexpr unsigned k_no_attach = 2;
+  try {
+    const SharedLibrary nvml(host().os == "windows" ? "nvml.dll" : "libnvidia-ml.so.1");
+    if (call_nvml(nvml, "nvmlInitWithFlags", attach ? 0U : k_no_attach)) return nvml;
+    return std::nullopt;
+  } catch (const SystemError&) {
+    return std::nullopt;
+  }
 }
 
 std::string nvml_driver_mode(const SharedLibrary& nvml, const std::string& pci_bus_id) {
@@ -32,15 +49,8 @@ std::string nvml_driver_mode(const SharedLibrary& nvml, const std::string& pci_b
 
 std::optional<NvmlFacts> ask_nvml(const std::string& pci_bus_id) {
   const bool windows = host().os == "windows";
-  std::optional<SharedLibrary> nvml;
-  try {
-    nvml.emplace(windows ? "nvml.dll" : "libnvidia-ml.so.1");
-  } catch (const SystemError&) {
-    return std::nullopt;
-  }
-  // Attaching to every GPU takes long, and only the driver mode needs one.
-  constexpr unsigned k_no_attach = 2;
-  if (!call_nvml(*nvml, "nvmlInitWithFlags", windows ? 0U : k_no_attach)) return std::nullopt;
+  const std::optional<SharedLibrary> nvml = start_nvml(windows);
+  if (!nvml) return std::nullopt;
 
   std::optional<NvmlFacts> facts;
   std::array<char, 96> version{};
@@ -50,6 +60,19 @@ std::optional<NvmlFacts> ask_nvml(const std::string& pci_bus_id) {
   }
   call_nvml(*nvml, "nvmlShutdown");
   return facts;
+}
+
+bool nvml_denies_uuid(const std::string& uuid) {
+  constexpr int k_not_found = 6;
+  const std::optional<SharedLibrary> nvml = start_nvml(true);
+  if (!nvml) return false;
+  const auto look_up = [&](const std::string& prefix) {
+    void* device = nullptr;
+    return try_nvml(*nvml, "nvmlDeviceGetHandleByUUID", (prefix + uuid).c_str(), &device);
+  };
+  const bool denied = look_up("GPU-") == k_not_found && look_up("MIG-") != 0;
+  call_nvml(*nvml, "nvmlShutdown");
+  return denied;
 }
 
 }  // namespace cumatrix::suite

@@ -15,4 +15,8 @@ struct NvmlFacts {
 /// Nothing where NVML is absent or does not start, as in a container given the compute libraries alone.
 std::optional<NvmlFacts> ask_nvml(const std::string& pci_bus_id);
 
+/// True only if NVML works, and has neither a GPU nor a MIG instance with this UUID, given without its
+/// prefix.
+bool nvml_denies_uuid(const std::string& uuid);
+
 }  // namespace cumatrix::suite

@@ -16,7 +16,7 @@ namespace {
 
 /// The options as they were typed.
 struct Typed {
-  bool list = false, probe = false, compile = false, faults = false, worker = false;
+  bool list = false, probe = false, compile = false, thorough = false, faults = false, worker = false;
   std::optional<std::string> declared, seed, only_case, budget, child;
   std::string corrupt, kernels, json, junit, export_to;
   std::vector<std::string> libraries, only, routes, done;
@@ -38,6 +38,7 @@ void declare_options(CLI::App& app, Typed& typed) {
   app.add_option("--case", typed.only_case, "Replay one case of one check")->type_name("N");
   app.add_option("--budget", typed.budget, "Go on with further seeds for this long, such as 30s")
       ->type_name("TIME");
+  app.add_flag("--thorough", typed.thorough, "Also run the few cases that take seconds each");
   app.add_flag("--faults", typed.faults, "Also provoke device faults; not for a shared GPU");
   app.add_option("--corrupt", typed.corrupt, "Change one byte that this check expects (or CUMATRIX_CORRUPT)")
       ->type_name("ID");
@@ -101,6 +102,7 @@ Options::Mode mode_of(const Typed& typed) {
 Options checked(const Typed& typed) {
   Options options{.mode = mode_of(typed),
                   .only = typed.only,
+                  .thorough = typed.thorough,
                   .faults = typed.faults,
                   .corrupt = typed.corrupt,
                   .kernels = typed.kernels,
@@ -172,6 +174,7 @@ std::vector<std::string> Options::arguments() const {
   add("--seed", std::to_string(seed));
   if (only_case) add("--case", std::to_string(*only_case));
   if (budget.count() > 0) add("--budget", fmt::format("{}ms", budget.count()));
+  if (thorough) words.emplace_back("--thorough");
   if (faults) words.emplace_back("--faults");
   if (!corrupt.empty()) add("--corrupt", corrupt);
   if (!kernels.empty()) add("--kernels", kernels.string());

@@ -35,6 +35,7 @@ struct Options {
   std::uint64_t seed = 1;
   std::optional<std::uint64_t> only_case;
   std::chrono::milliseconds budget{0};
+  bool thorough = false;  ///< Also the cases that take seconds each.
   bool faults = false;
   std::string corrupt;
   Path kernels;

@@ -27,4 +27,4 @@ def test_a_layer_includes_only_the_layers_below_it(layer):
 
 def test_only_base_knows_the_operating_system():
     for path in (path for layer in LAYERS if layer != "base" for path in sources(layer)):
-        assert not re.search(r"_WIN32|__APPLE__|<(unistd|windows|dlfcn|uv)\.h>", path.read_text()), path
+        assert not re.search(r"\b_WIN32\b|__APPLE__|<(unistd|windows|dlfcn|uv)\.h>", path.read_text()), path

@@ -85,8 +85,8 @@ void check_shapes(Context& context) {
     expect_every_thread(context, launcher, shape);
   });
 
-  // The widest grid takes seconds, so only a longer sweep goes that far.
-  const unsigned width = context.options().budget.count() > 0 ? 0x7FFFFFFF : (1U << 20) + 1;
+  // The widest grid takes seconds, so only --thorough goes that far.
+  const unsigned width = context.options().thorough ? 0x7FFFFFFF : (1U << 20) + 1;
   context.for_cases(1, [&](Case& current) {
     const Shape shape{.grid = {width}};
     current.description = "the last blocks of " + describe(shape);

@@ -150,16 +150,39 @@ void check_host_waits(StreamBench& bench) {
   }
 }
 
-/// Copies and fills behind the gate, after a kernel that writes all that they read and write. One that
-/// leaves its stream reads too early, or is written over.
+constexpr std::size_t k_part = 512;
+using Enqueue = std::function<void(CUdeviceptr to, CUdeviceptr from)>;
+
+/// A copy or a fill with zeros behind the gate, after a kernel that writes all that it reads and writes.
+/// One that leaves its stream reads too early, or is written over.
+void check_one_transfer(StreamBench& bench, CUstream stream, const std::string& call,
+                        const Enqueue& enqueue) {
+  Context& context = bench.context;
+  context.for_cases(1, [&](Case& current) {
+    current.description = call + " after a kernel";
+    const std::uint64_t seed = current.random.next();
+    const Buffer both(context, 2 * k_part);
+    // The driver loads its own kernels for some of these on first use, which a closed gate would block.
+    enqueue(both.address() + k_part, both.address());
+    context.wait(stream);
+    const Gate::Closed closed = bench.gate.close(stream);
+    write_pattern(context, region_of(both), seed, stream);
+    enqueue(both.address() + k_part, both.address());
+    closed.open();
+    context.wait(stream);
+
+    Bytes expected = model_pattern(seed, k_part);
+    const Bytes second = call.starts_with("cuMemcpy") ? expected : Bytes(k_part);
+    expected.insert(expected.end(), second.begin(), second.end());
+    both.expect(expected, "the source, then the destination");
+  });
+}
+
 void check_transfer_order(StreamBench& bench) {
-  constexpr std::size_t k_part = 512;
   constexpr CUmemorytype k_type = CU_MEMORYTYPE_DEVICE;
   const Driver& cu = driver();
-  Context& context = bench.context;
   const CUstream stream = bench.streams[0];
   const Region host = bench.resources.allocate(MemoryKind::pinned, k_part);
-  using Enqueue = std::function<void(CUdeviceptr to, CUdeviceptr from)>;
   const auto box = [&]<typename Box>(Box described, CUdeviceptr to, CUdeviceptr from) {
     described.srcDevice = from;
     described.dstDevice = to;
@@ -167,8 +190,7 @@ void check_transfer_order(StreamBench& bench) {
     described.Height = 1;
     return described;
   };
-  // Each leaves a copy of the source, or else zeros.
-  const std::vector<std::pair<std::string, Enqueue>> transfers{
+  std::vector<std::pair<std::string, Enqueue>> transfers{
       {"cuMemcpyAsync", [&](auto to, auto from) { cu.memcpy_async(to, from, k_part, stream); }},
       {"cuMemcpyDtoDAsync", [&](auto to, auto from) { cu.memcpy_dtod_async(to, from, k_part, stream); }},
       {"cuMemcpyDtoHAsync and cuMemcpyHtoDAsync",
@@ -201,26 +223,21 @@ void check_transfer_order(StreamBench& bench) {
       {"cuMemsetD2D32Async",
        [&](auto to, auto) { cu.memset_2d32_async(to, k_part, 0, k_part / 4, 1, stream); }}};
 
-  for (const auto& transfer : transfers) {
-    context.for_cases(1, [&](Case& current) {
-      current.description = transfer.first + " after a kernel";
-      const std::uint64_t seed = current.random.next();
-      const Buffer both(context, 2 * k_part);
-      // The driver loads its own kernels for some of these on first use, which a closed gate would block.
-      transfer.second(both.address() + k_part, both.address());
-      context.wait(stream);
-      const Gate::Closed closed = bench.gate.close(stream);
-      write_pattern(context, region_of(both), seed, stream);
-      transfer.second(both.address() + k_part, both.address());
-      closed.open();
-      context.wait(stream);
-
-      Bytes expected = model_pattern(seed, k_part);
-      const Bytes second = transfer.first.starts_with("cuMemcpy") ? expected : Bytes(k_part);
-      expected.insert(expected.end(), second.begin(), second.end());
-      both.expect(expected, "the source, then the destination");
+  std::size_t size = k_part;
+  std::size_t index = 0;
+  std::size_t failed = 0;
+  CUmemcpyAttributes in_order{.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+  if (cu.memcpy_batch_async) {
+    transfers.emplace_back("cuMemcpyBatchAsync of CUDA 12.8", [&](auto to, auto from) {
+      cu.memcpy_batch_async(&to, &from, &size, 1, &in_order, &index, 1, &failed, stream);
     });
   }
+  if (cu.memcpy_batch_async_v2) {
+    transfers.emplace_back("cuMemcpyBatchAsync of CUDA 13.0", [&](auto to, auto from) {
+      cu.memcpy_batch_async_v2(&to, &from, &size, 1, &in_order, &index, 1, stream);
+    });
+  }
+  for (const auto& [call, enqueue] : transfers) check_one_transfer(bench, stream, call, enqueue);
 }
 
 void check_many_threads(Context& context) {

@@ -32,9 +32,8 @@ std::vector<Capability> capabilities_here(const Context& context) {
   return capabilities_of(Stack::found(context.gpu().machine(), {}));
 }
 
-void expect_capability(Context& context, const Capability& capability) {
-  context.expect_equal(capability.value, driver().attribute(capability.attribute, k_device),
-                       fmt::format("the device's attribute {}", capability.name));
+std::string attribute_phrase(const Capability& capability) {
+  return fmt::format("the device's attribute {}", capability.name);
 }
 
 }  // namespace
@@ -84,7 +83,11 @@ std::vector<Capability> capabilities_of(const Stack& stack) {
 
 void require_capabilities(Context& context) {
   for (const Capability& capability : capabilities_here(context)) {
-    if (capability.check == context.id()) expect_capability(context, capability);
+    if (capability.check != context.id()) continue;
+    // Not by expect_equal, so that --corrupt reaches the check's own data.
+    const int found = driver().attribute(capability.attribute, k_device);
+    expect(found == capability.value,
+           fmt::format("{} is {}, expected {}", attribute_phrase(capability), found, capability.value));
   }
 }
 
@@ -92,7 +95,8 @@ void check_capabilities(Context& context) {
   for (const Capability& capability : capabilities_here(context)) {
     context.for_cases(1, [&](Case& current) {
       current.description = fmt::format("what {} relies on", capability.check);
-      expect_capability(context, capability);
+      context.expect_equal(capability.value, driver().attribute(capability.attribute, k_device),
+                           attribute_phrase(capability));
     });
   }
 }

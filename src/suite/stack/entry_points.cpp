@@ -78,7 +78,7 @@ void check_context_arguments(Context& context) {
 }
 
 /// A context takes a tenth of a second or more to make. Which of two bad arguments a form complains of
-/// tells as well where it looks for them, and at once; only a longer sweep makes real ones.
+/// tells as well where it looks for them, and at once; only --thorough makes real ones.
 void check_context_creation(Context& context) {
   const Driver& cu = driver();
   constexpr unsigned k_bad_flags = 1U << 30;
@@ -94,7 +94,7 @@ void check_context_creation(Context& context) {
     };
     expect_result(CUDA_ERROR_INVALID_DEVICE, outcome(0, k_bad_device), form + " for a GPU that is not there");
     expect_result(CUDA_ERROR_INVALID_VALUE, outcome(k_bad_flags, k_device), form + " with bad flags");
-    if (context.options().budget.count() > 0) expect_result(CUDA_SUCCESS, outcome(0, k_device), form);
+    if (context.options().thorough) expect_result(CUDA_SUCCESS, outcome(0, k_device), form);
   };
   check_form(cu.ctx_create, [&](CUcontext* made, unsigned flags, CUdevice device) {
     return call_with_spare(cu.ctx_create, k_device, made, flags, device);

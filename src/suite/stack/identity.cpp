@@ -7,6 +7,7 @@
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/model/machine_fit.hpp"
 #include "suite/buffer.hpp"
+#include "suite/driver_nvml.hpp"
 #include "suite/resources.hpp"
 #include "suite/stack/checks.hpp"
 
@@ -64,6 +65,16 @@ void check_catalogue(Context& context) {
       "the number of checks that are missed when none has a result");
 }
 
+/// As nvidia-smi and CUDA_VISIBLE_DEVICES spell it, without the prefix.
+std::string device_uuid() {
+  CUuuid uuid{};
+  driver().device_get_uuid(&uuid, k_device);
+  std::string text;
+  for (const char byte : uuid.bytes) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  for (const std::size_t dash : {20, 16, 12, 8}) text.insert(dash, "-");
+  return text;
+}
+
 }  // namespace
 
 void check_driver(Context& context) {
@@ -92,10 +103,13 @@ void check_driver(Context& context) {
   cu.device_get_pci_bus_id(bus.data(), static_cast<int>(bus.size()) - 1, k_device);
   cu.device_get_by_pci_bus_id(&device, bus.data());
   context.expect_equal(k_device, device, fmt::format("the device at {}", bus.data()));
-  CUuuid uuid{};
-  cu.device_get_uuid(&uuid, k_device);
-  expect(std::any_of(std::begin(uuid.bytes), std::end(uuid.bytes), [](char byte) { return byte != 0; }),
-         "the GPU's UUID is all zeros");
+  const std::string uuid = device_uuid();
+  context.note("uuid", uuid);
+  expect(!nvml_denies_uuid(uuid), fmt::format("NVML knows no GPU with the UUID {}", uuid));
+  CUdevResource all{};
+  if (cu.device_get_dev_resource.attempt(k_device, &all, CU_DEV_RESOURCE_TYPE_SM) == CUDA_SUCCESS) {
+    context.expect_equal(all.sm.smCount, context.gpu().multiprocessors, "the attribute MULTIPROCESSOR_COUNT");
+  }
 
   std::size_t free = 0;
   std::size_t total = 0;
