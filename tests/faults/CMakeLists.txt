@@ -5,6 +5,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # With no path to the mock built in, the shim cannot take it for the driver.
 set(CMAKE_SKIP_BUILD_RPATH ON)
 include_directories(SYSTEM "${CUMATRIX_CUDA_INCLUDE}")
+# The tests also load these libraries into Python, which has no sanitizer runtime.
+add_compile_options(-fno-sanitize=all)
+add_link_options(-fno-sanitize=all)
 
 add_library(mock_driver SHARED mock_driver.cpp)
 set_target_properties(mock_driver PROPERTIES OUTPUT_NAME cuda-real LIBRARY_OUTPUT_DIRECTORY "${out}/mock")

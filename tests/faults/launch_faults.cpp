@@ -1,3 +1,4 @@
+#include <atomic>
 #include <utility>
 
 #include "fault.hpp"
@@ -217,6 +218,13 @@ FAULT(green_context_unconfined, "launch.green-contexts", "A green context runs o
   CALL(cuCtxFromGreenCtx, 12040).hook([](auto, CUcontext* context, CUgreenCtx) {
     fire();
     return CALL(cuCtxGetCurrent, 4000)(context);
+  });
+}
+
+FAULT(graph_runs_only_once, "launch.graph-memory", "A graph that is launched twice in a row runs once") {
+  static std::atomic<CUgraphExec> last;
+  CALL(cuGraphLaunch, 10000).hook([](auto real, CUgraphExec graph, CUstream stream) {
+    return fire(last.exchange(graph) == graph) ? CUDA_SUCCESS : real(graph, stream);
   });
 }
 

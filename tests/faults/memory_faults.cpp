@@ -203,4 +203,11 @@ FAULT(imported_event_is_done, "memory.sharing", "An IPC handle opens an event th
   });
 }
 
+FAULT(host_pool_refused, "memory.host-pools", "Host pools are said to work, but none can be created") {
+  CALL(cuMemPoolCreate, 11020).hook([](auto real, CUmemoryPool* pool, const CUmemPoolProps* properties) {
+    return fire(properties->location.type == CU_MEM_LOCATION_TYPE_HOST) ? CUDA_ERROR_NOT_SUPPORTED
+                                                                        : real(pool, properties);
+  });
+}
+
 }  // namespace cumatrix::faults

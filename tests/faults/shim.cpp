@@ -16,6 +16,7 @@
 
 // Both ABIs are defined here under their own names.
 #undef cuGetProcAddress
+// NOLINTNEXTLINE(readability-identifier-naming): the driver's own name for it.
 extern "C" CUresult cuGetProcAddress(const char* symbol, void** address, int version, cuuint64_t flags);
 
 namespace cumatrix::faults {

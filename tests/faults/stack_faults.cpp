@@ -166,4 +166,11 @@ FAULT(linker_drops_cubins, "stack.linking", "The linker takes a cubin and drops 
   });
 }
 
+FAULT(single_byte_fill_ignored, "stack.self-test", "A fill of one byte at an odd address does nothing") {
+  CALL(cuMemsetD8Async, 3020)
+      .hook([](auto real, CUdeviceptr to, unsigned char value, std::size_t size, CUstream stream) {
+        return fire(size == 1 && to % 2 == 1) ? CUDA_SUCCESS : real(to, value, size, stream);
+      });
+}
+
 }  // namespace cumatrix::faults
