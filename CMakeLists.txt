@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(cumatrix VERSION 0.1.0 LANGUAGES CXX)
 
 option(CUMATRIX_TESTS "Build the unit tests" OFF)
+option(CUMATRIX_FUZZ "Build the libFuzzer targets; needs clang" OFF)
 option(CUMATRIX_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -31,6 +32,9 @@ endforeach()
 
 include(cmake/Install.cmake)
 
+if(CUMATRIX_FUZZ)
+  add_subdirectory(fuzz)
+endif()
 if(CUMATRIX_TESTS)
   enable_testing()
   add_subdirectory(tests)
