@@ -155,6 +155,9 @@ jobs:
     if: always()
     runs-on: ubuntu-24.04
     steps:
+      - name: Require a plan
+        if: needs.plan.result != 'success'
+        run: echo '::error::No cell was tested; see Precheck, Build and Plan.' && exit 1
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false

@@ -91,11 +91,7 @@ std::map<std::string, std::set<std::string>> tested_in(const Plan& plan) {
     python.patch.reset();
     auto& here = tested[fmt::format("{}, {}, Python {}", cell.entry.tier, cell.target.platform.name(),
                                     python.to_string())];
-    for (const auto& step : cell.steps) {
-      for (const auto& install : step.installs) {
-        for (const auto& artifact : install.artifacts) here.insert(artifact.name + " from " + install.source);
-      }
-    }
+    here.merge(artifacts_tested_by(cell));
   }
   return tested;
 }
@@ -149,6 +145,16 @@ std::vector<const Cell*> predecessors(const Plan& before, const Plan& after) {
 }
 
 }  // namespace
+
+std::set<std::string> artifacts_tested_by(const Cell& cell) {
+ std::set<std::string> tested;
+    for (const auto& step : cell.steps) {
+      for (const auto& install : step.installs) {
+        for (const auto& artifact : install.artifacts) tested.insert(artifact.name + " from " + install.source);
+      }
+    }
+ return tested;
+}
 
 Diff diff(const Plan& before, const Plan& after) {
   Diff result{.coverage_lost = coverage_lost_between(before, after)};

@@ -6,12 +6,17 @@
 #include <set>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/matrix/diff.hpp"
 #include "cumatrix/matrix/expand.hpp"
+#include "cumatrix/rules/make_cell.hpp"
 
 namespace cumatrix::matrix {
 namespace {
 
 constexpr std::string_view k_env_prefix = "ENV.";
+
+/// Stands in a row for the artifacts that it tests. No user's key has a blank.
+const std::string k_artifacts_key = "tested artifacts";
 
 /// Keys whose values go together only as some row already has them.
 const std::vector<std::vector<std::string>> k_bundles{
@@ -28,7 +33,8 @@ KeyValues flattened(const Row& row) {
 /// A tier's rows as picks from the values that they use.
 class TierSpace {
 public:
-  explicit TierSpace(const std::vector<MatrixEntry>& entries) {
+  
+ explicit TierSpace(const std::vector<MatrixEntry>& entries) {
     for (const auto& entry : entries) {
       for (const auto& pair : flattened(entry.row)) place_in(m_keys, pair.first);
     }
@@ -50,10 +56,20 @@ public:
     CoverModel model{.strength = 0, .groups = {{.strength = strength}}};
     for (std::size_t axis = 0; axis < m_keys.size(); ++axis) {
       model.sizes.push_back(static_cast<int>(m_values[axis].size()));
-      if (m_values[axis].size() > 1) model.groups[0].axes.push_back(axis);
+      if (m_values[axis].size() > 1 && m_keys[axis] != k_artifacts_key) model.groups[0].axes.push_back(axis);
     }
     for (const auto& bundle : k_bundles) forbid_unseen(bundle, model);
     return model;
+  }
+
+  /// Asks also for what `diff` calls coverage: each architecture and Python, with the artifacts tested there.
+  void keep_artifacts(CoverModel& model) const {
+    auto& group = model.groups.emplace_back();
+    for (std::size_t axis = 0; axis < m_keys.size(); ++axis) {
+      if (m_keys[axis] == "ARCH" || m_keys[axis] == "PY_VER" || m_keys[axis] == k_artifacts_key) group.axes.push_back(axis);
+    }
+    group.strength = group.axes.size();
+    forbid_unseen(keys_behind_artifacts(), model);
   }
 
   const std::string& key(std::size_t axis) const { return m_keys[axis]; }
@@ -86,7 +102,7 @@ public:
       for (std::size_t axis = 0; axis < picks.size(); ++axis) {
         const bool in_env = m_keys[axis].starts_with(k_env_prefix);
         const auto& value = m_values[axis][picks[axis]];
-        if (!value.empty())
+        if (!value.empty() && m_keys[axis] != k_artifacts_key)
           (in_env ? row.env : row.keys)
               .emplace_back(m_keys[axis].substr(in_env ? k_env_prefix.size() : 0), value);
       }
@@ -104,6 +120,26 @@ private:
     const auto place = std::find(values.begin(), values.end(), value) - values.begin();
     if (place == std::ssize(values)) values.push_back(value);
     return static_cast<int>(place);
+  }
+
+  /// k_artifacts_key, and as few other keys as tell its value in every row.
+  std::vector<std::string> keys_behind_artifacts() const {
+    const auto own = std::find(m_keys.begin(), m_keys.end(), k_artifacts_key) - m_keys.begin();
+    auto keys = m_keys;
+    for (const auto& key : m_keys) {
+      auto fewer = keys;
+      if (key != k_artifacts_key && key != "CUDA_VER") std::erase(fewer, key);
+      std::map<Picks, int> artifacts;
+      const bool tells = std::all_of(rows.begin(), rows.end(), [&](const Picks& row) {
+        Picks seen;
+        for (const auto& name : fewer) {
+          if (name != k_artifacts_key) seen.push_back(row[std::find(m_keys.begin(), m_keys.end(), name) - m_keys.begin()]);
+        }
+        return artifacts.emplace(seen, row[own]).first->second == row[own];
+      });
+      if (tells) keys = fewer;
+    }
+    return keys;
   }
 
   /// Forbids each way of leaving the rows' own combinations, one key after another.
@@ -161,6 +197,25 @@ std::vector<KeyValues> ruled_out(const config::Project& project, const TierCover
   return all;
 }
 
+std::vector<MatrixEntry> with_artifacts(const config::Project& project, std::vector<MatrixEntry> entries) {
+  for (auto& entry : entries) {
+    const auto tested = artifacts_tested_by(rules::make_cell(project.rules, project.versions, entry));
+    entry.row.set(k_artifacts_key, join({tested.begin(), tested.end()}, "\n"));
+  }
+  return entries;
+}
+
+/// The smaller tier and the spare rows.
+void find_savings(const config::Project& project, TierCoverage& tier) {
+  const TierSpace space(with_artifacts(project, tier.rows));
+  CoverModel model = space.model(tier.strength);
+  model.location = tier.rows.front().origin;
+  space.keep_artifacts(model);
+  tier.smaller = space.rows_of(shrink(model, space.rows));
+  model.given = space.rows;
+  tier.spare_rows = coverage_of(model).spare_rows;
+}
+
 void measure_tier(const config::Project& project, TierCoverage& tier) {
   const TierSpace space(tier.rows);
   CoverModel model = space.model(tier.strength);
@@ -170,14 +225,14 @@ void measure_tier(const config::Project& project, TierCoverage& tier) {
     tier.smaller = {tier.rows.front().row};
     return;
   }
-  tier.smaller = space.rows_of(shrink(model, space.rows));
-  for (const auto& values : ruled_out(project, tier, space)) {
+  find_savings(project, tier);
+ for (const auto& values : ruled_out(project, tier, space)) {
     if (const auto combination = space.numbered(values)) model.forbidden.push_back(*combination);
   }
   model.given = space.rows;
   const auto coverage = coverage_of(model);
   tier.allowed = coverage.allowed;
-  tier.spare_rows = coverage.spare_rows;
+  
   for (const auto& combination : coverage.missing) tier.missing.push_back(space.named(combination));
   tier.to_add = space.rows_of(cover(model));
 }

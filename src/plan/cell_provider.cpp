@@ -140,6 +140,9 @@ bool CellProvider::revalidate() {
 }
 
 std::shared_ptr<const Listing> CellProvider::seen(const std::string& name) const {
+  if (const auto artifact = m_artifacts.find(name); artifact != m_artifacts.end()) {
+    return m_shared.wheels.folder(artifact->second)->listing(name);
+  }
   const auto page = m_pages.find(name);
   return page == m_pages.end() ? nullptr : page->second.listing;
 }

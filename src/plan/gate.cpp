@@ -61,8 +61,8 @@ std::vector<MatrixEntry> promised_rows(const GateOptions& options, const rules::
     for (const auto& python : pythons.empty() ? std::vector{cell.target.python} : pythons)
       add(python, cell.target.platform);
   }
-  if (rows.empty()) {
-    throw InputError(
+  if (rows.empty() && !(options.published && pythons.empty())) {
+ throw InputError(
         Location{},
         fmt::format("the gate does not know which {} to check", pythons.empty() ? "Pythons" : "platforms"),
         "give --python and --platform, or 'release' in the rules file");

@@ -88,6 +88,19 @@ void check_losses(const Listing& own, const Listing& published, const std::set<s
   report(plan.warnings, "lost-python", "Python ", pythons_lost(*last, next));
 }
 
+void check_uploadable(const Listing& own, Plan& plan) {
+  const auto is_bare = [](const std::string& tag) { return tag.starts_with("linux_"); };
+  for (const auto& release : own.releases()) {
+    for (const auto& wheel : release.wheels) {
+      const bool bare = std::any_of(wheel.tags->platforms.begin(), wheel.tags->platforms.end(), is_bare);
+      if (!bare && release.version.local().empty()) continue;
+      plan.warnings.push_back(release_finding(
+          "not-for-pypi", fmt::format("PyPI would refuse {} for its {}", wheel.file->filename, bare ? "platform tag" : "local version"),
+          bare ? "repair it to a manylinux tag, as auditwheel does" : "build it from a clean, tagged commit"));
+    }
+  }
+}
+
 /// `published` is null if the index does not have the project.
 void check_uploads(const Listing& own, const Listing* published, bool required, index::Client& client,
                    const IndexRef& index, Plan& plan) {
@@ -183,6 +196,7 @@ void check_release(const index::WheelFolder& release, const rules::ReleasePromis
                                                           versions.size(), list_in_words(versions)),
                                               "remove the wheels of other builds from the folder"));
     }
+    check_uploadable(*own, plan);
     while (client.listing(index, name).state == index::State::waiting) client.wait();
     const auto page = client.listing(index, name);
     if (page.state == index::State::failed) {

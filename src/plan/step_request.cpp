@@ -26,6 +26,17 @@ std::vector<Requirement> static_dependencies(Shared& shared, const Artifact& art
   return all;
 }
 
+std::optional<Finding> check_pyproject(Shared& shared, const Artifact& artifact, const Location& origin, const Version& python) {
+  if (artifact.pyproject.empty()) return std::nullopt;
+  const auto& pyproject = shared.pyproject(artifact.pyproject, origin);
+  if (!pyproject.name.empty() && pyproject.name != artifact.name) {
+    throw InputError(origin, fmt::format("{} builds {}, not {}", pyproject.file, pyproject.name, artifact.name), "correct the artifact's name");
+  }
+  if (pyproject.requires_python.contains(python)) return std::nullopt;
+  const auto message = fmt::format("{} requires Python {}", artifact.name, pyproject.requires_python.to_string());
+  return Finding{"requires-python", message, {"change requires-python in " + pyproject.file}, origin, message};
+}
+
 /// The highest lower bound on the floor's package, through extras that name the artifact's own extras.
 std::optional<Version> lower_bound_in(const std::vector<Requirement>& requirements, const Floor& floor,
                                       const MarkerEnvironment& markers) {
@@ -110,6 +121,7 @@ std::optional<Finding> ask_for_step(Shared& shared, const Cell& cell, const Step
         request.artifacts.insert(artifact.name);
         provider.bind_artifact(artifact.name, install.source);
       } else {
+        if (auto problem = check_pyproject(shared, artifact, install.origin, request.python)) return problem;
         request.stand_ins.emplace(artifact.name, static_dependencies(shared, artifact, install.origin));
       }
     }

@@ -57,6 +57,17 @@ void check_placeholders(Step step, const ResolvedStep& resolved, Verdict& verdic
   }
 }
 
+/// A row's TORCH_VER does nothing unless a rule reads it.
+void check_torch_version(const Cell& cell, Verdict& verdict) {
+  const auto wanted = cell.entry.row.get("TORCH_VER");
+  if (wanted.empty()) return;
+  const auto torch = std::find_if(verdict.packages.begin(), verdict.packages.end(), [](const Package& p) { return p.name == "torch"; });
+  const auto pin = SpecifierSet::try_parse("==" + wanted + ".*");
+  if (torch != verdict.packages.end() && (!pin || pin->contains(*Version::parse(torch->version)))) return;
+  const auto message = fmt::format("the row has TORCH_VER {}, but gets {}", wanted, torch == verdict.packages.end() ? "no torch" : "torch " + torch->version);
+  verdict.warnings.push_back({"other-torch", message, {"require 'torch=={TORCH_VER}' in a rule"}, {}, message});
+}
+
 /// The stack that the suite sees, and the last one, must be right; a user's own step may know better.
 void check_steps(const Cell& cell, const Resolution& resolution, Verdict& verdict) {
   for (std::size_t i = resolution.steps.size(); i-- > 0;) {
@@ -97,6 +108,7 @@ void judge(Cell& cell, const Resolution& resolution, const WheelSources& wheels,
                             *resolution.problem);
   } else if (!resolution.steps.empty()) {
     verdict.packages = resolution.steps.back().environment;
+ check_torch_version(cell, verdict);
   }
   verdict.status = blocked              ? Status::blocked
                    : resolution.unknown ? Status::unknown

@@ -121,6 +121,9 @@ Faults collect_junit(const Job& job, const Step& step, const WriteTimes& before,
                                     [](const TestCase& test) { return test.outcome == TestOutcome::failed; });
   if (failed > 0)
     faults.push_back(fmt::format("{} of {} failed", failed, count_of(result.tests.size(), "test")));
+  const auto is_skipped = [](const TestCase& test) { return test.outcome == TestOutcome::skipped; };
+  if (faults.empty() && !written.empty() && std::all_of(result.tests.begin(), result.tests.end(), is_skipped))
+    faults.push_back(fmt::format("no test ran: {} skipped", count_of(result.tests.size(), "test")));
   return faults;
 }
 

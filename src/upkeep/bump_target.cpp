@@ -62,7 +62,7 @@ std::string likely_source(const BumpRequest& request, const std::set<std::string
     return text.ends_with('t') == request.version.ends_with('t');
   };
   const auto older_of_kind = [&](const std::string& text) {
-    return same_kind(text) && *number_of(text) < to;
+    return same_kind(text) && number_of(text)->release().size() == 2 && *number_of(text) < to;
   };
   const auto anything = [](const std::string&) { return true; };
   const auto choices =
@@ -101,9 +101,16 @@ BumpTarget BumpTarget::of(const config::Project& project, const BumpRequest& req
     throw InputError(Location{},
                      fmt::format("no pin and no row has {}", trim(target.key + " " + target.from)));
   }
+  if (const auto cuda = CudaVersion::parse(target.to); request.axis == "cuda" && request.from.empty()) {
+    const auto of_series = [&](const std::string& text) { return text.starts_with(cuda->series() + ".") && text != target.to; };
+    const auto sibling = newest_of(used, of_series);
+    if (!sibling.empty() && !of_series(target.from) && *number_of(target.to) < *number_of(target.from)) {
+      throw InputError(Location{}, fmt::format("{} could replace the pin, {}, or the rows of {}", target.to, target.from, sibling), "say which with --from");
+    }
+  }
   if (target.action == Action::copy && used.contains(target.to)) {
     throw InputError(Location{}, fmt::format("the matrix already has PY_VER {}", target.to),
-                     "to remove it, add --drop");
+                     "to copy rows for it anew, first remove it with --drop");
   }
   auto beside = target.from;
   if (target.action == Action::copy) {

@@ -133,7 +133,9 @@ std::vector<std::string> changed_paths(const config::Project& project, const std
     if (!path.empty()) paths.push_back(Path("top/" + path).lexically_relative(here).generic_string());
   }
   for (const auto& path : split(ask_git({"ls-files", "--others", "--exclude-standard", "-z"}, ref), '\0')) {
-    if (!path.empty() && package_holding(project.rules, path)) paths.push_back(path);
+    // A CI job's own downloads and outputs are untracked files too.
+    const auto* package = package_holding(project.rules, path);
+    if (package && package->path != "." && !path.ends_with(".whl")) paths.push_back(path);
   }
   return paths;
 }

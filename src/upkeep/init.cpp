@@ -21,7 +21,13 @@ struct FoundPackage {
   std::string folder;
   config::Pyproject pyproject;
 
-  bool has_tests() const { return std::filesystem::is_directory(Path(folder) / "tests"); }
+  /// Empty if it has none.
+  std::string tests_folder() const {
+    for (const char* name : {"tests", "test"}) {
+      if (std::filesystem::is_directory(Path(folder) / name)) return name;
+    }
+    return "";
+  }
 };
 
 std::string single_quoted(const std::string& text) {
@@ -101,7 +107,7 @@ std::string install_rule_for(const FoundPackage& package) {
   std::vector<std::string> extras;
   if (pyproject.extras.contains("cu12") || pyproject.extras.contains("cu13"))
     extras.emplace_back("cu{cuda_major}");
-  std::string tests = package.has_tests() ? ", require: pytest" : "";
+  std::string tests = package.tests_folder().empty() ? "" : ", require: pytest";
   for (const std::string name : {"tests", "test"}) {
     if (pyproject.groups.contains(name)) tests += ", groups: " + single_quoted(package.folder + ":" + name);
     if (pyproject.groups.contains(name)) break;
@@ -122,11 +128,13 @@ std::string rules_for(const std::vector<FoundPackage>& packages) {
                           needs.empty() ? "" : ", needs: " + flow_list(needs));
     installs += install_rule_for(package);
     groups.push_back("own_" + replace_all(name, "-", "_"));
-    if (!package.has_tests()) continue;
+    if (package.tests_folder().empty()) {
+      steps += fmt::format("  # {} has no tests folder, so no step runs its tests yet.\n", name);
+      continue;
+    }
     steps += fmt::format(
-        "  - {{ id: test-{}, dir: {}, run: pytest tests --junitxml=junit.xml, junit: junit.xml }}\n", name,
-        single_quoted(package.folder));
-  }
+        "  - {{ id: test-{}, dir: {}, run: pytest {} --junitxml=junit.xml, junit: junit.xml }}\n", name, single_quoted(package.folder), package.tests_folder());
+ }
   return fmt::format(R"(packages:
 {}
 runner: '{{os}}-{{ARCH}}-gpu-{{GPU}}'  # The label of your GPU runners.
@@ -136,11 +144,7 @@ install:
 
 steps:
   - {{ id: suite, install: [{}, toolkit], suite: true }}
-{}
-release:
-  python: '{{versions.python.supported}}'
-  platforms: [linux-64]
-)",
+{})",
                      listed, installs, join(groups, ", "), steps);
 }
 
@@ -152,7 +156,7 @@ std::vector<config::SourceFile> starter_files() {
   if (packages.empty()) {
     throw InputError(Location{},
                      "found no pyproject.toml with a [project] name, here or up to three folders below",
-                     "run this in the repository's root");
+                     "run this in the repository's root; without [project], write the rules by hand");
   }
   const auto pythons = pythons_for(packages), toolkits = toolkits_for(packages);
   const auto matrix = fmt::format(R"(linux:

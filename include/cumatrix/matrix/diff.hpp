@@ -1,9 +1,15 @@
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "cumatrix/model/diff.hpp"
 #include "cumatrix/model/plan.hpp"
 
 namespace cumatrix::matrix {
+
+/// Each as "cuda-core from main".
+std::set<std::string> artifacts_tested_by(const Cell& cell);
 
 /// Packages and verdicts are compared only where both sides have them.
 Diff diff(const Plan& before, const Plan& after);
