@@ -54,7 +54,8 @@ ExitCode run_gate(GateArguments& given) {
     planning.planner.plan(planned);
     planned.command = "gate";
     if (planning.release) {
-      const auto index = given.options.index.addresses().apply(listed.cells.empty() ? IndexRef{} : listed.cells.back().default_index, {});
+      const auto index = given.options.index.addresses().apply(
+          listed.cells.empty() ? IndexRef{} : listed.cells.back().default_index, {});
       plan::check_release(*planning.release, planning.project.rules.release, given.gate, planning.client,
                           index, planned);
     }

@@ -5,6 +5,7 @@
 #include "config/sections.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/model/catalogue.hpp"
+#include "cumatrix/model/problem_kinds.hpp"
 #include "rules/choices.hpp"
 
 namespace cumatrix::config {
@@ -72,8 +73,14 @@ void read_exemptions(Scope& scope, const Members& file) {
   if (steps.empty()) steps.emplace_back(rules::Rules::k_default_step);
   for (const auto& check : catalogue()) checks.emplace_back(check.id);
 
-  rules.waivers = read_exemption_list(
-      scope, file["waive"], {.what = "this waiver", .keys = {"reason", "until", "check", "when", "unless"}});
+  std::vector<std::string> kinds(k_check_kinds.begin(), k_check_kinds.end());
+  kinds.insert(kinds.end(), k_other_problem_kinds.begin(), k_other_problem_kinds.end());
+
+  rules.waivers = read_exemption_list(scope, file["waive"],
+                                      {.what = "this waiver",
+                                       .keys = {"reason", "until", "check", "when", "unless"},
+                                       .subjects = kinds,
+                                       .subject_noun = "check or kind of problem"});
   rules.allowed_failures = read_exemption_list(scope, file["allow_failure"],
                                                {.what = "this allowed failure",
                                                 .keys = {"reason", "until", "step", "when", "unless"},

@@ -147,13 +147,13 @@ std::vector<const Cell*> predecessors(const Plan& before, const Plan& after) {
 }  // namespace
 
 std::set<std::string> artifacts_tested_by(const Cell& cell) {
- std::set<std::string> tested;
-    for (const auto& step : cell.steps) {
-      for (const auto& install : step.installs) {
-        for (const auto& artifact : install.artifacts) tested.insert(artifact.name + " from " + install.source);
-      }
+  std::set<std::string> tested;
+  for (const auto& step : cell.steps) {
+    for (const auto& install : step.installs) {
+      for (const auto& artifact : install.artifacts) tested.insert(artifact.name + " from " + install.source);
     }
- return tested;
+  }
+  return tested;
 }
 
 Diff diff(const Plan& before, const Plan& after) {

@@ -32,8 +32,8 @@ public:
       cells.push_back(std::move(cell));
     }
     check_env_names(entries);
- check_torch_rows(cells);
- check_excludes();
+    check_torch_rows(cells);
+    check_excludes();
     check_dates(m_project.rules.waivers, "waiver");
     check_dates(m_project.rules.allowed_failures, "allowed failure");
     check_dates(m_project.rules.expected_failures, "expected failure");
@@ -65,7 +65,8 @@ private:
            "correct the row, or add a step for it"});
     }
     if (cell.runner.ends_with('-') || cell.runner.find("--") != std::string::npos) {
-      add({origin, fmt::format("the runner label '{}' has a gap", cell.runner), "give the row the key that the label uses", Severity::warning});
+      add({origin, fmt::format("the runner label '{}' has a gap", cell.runner),
+           "give the row the key that the label uses", Severity::warning});
     }
     if (cell.declared.os == "linux" && !cell.declared.driver_mode.empty()) {
       add({origin, "DRIVER_MODE is for Windows alone", "remove it"});
@@ -126,14 +127,19 @@ private:
   }
 
   void check_torch_rows(const std::vector<Cell>& cells) {
-    
     const auto names_torch = [](const Install& install) {
-      return std::any_of(install.requirements.begin(), install.requirements.end(), [](const auto& text) { return text.starts_with("torch"); });
+      return std::any_of(install.requirements.begin(), install.requirements.end(),
+                         [](const auto& text) { return text.starts_with("torch"); });
     };
     for (const auto& cell : cells) {
-      const auto installs_torch = [&](const Step& step) { return std::any_of(step.installs.begin(), step.installs.end(), names_torch); };
-      if (cell.entry.row.get("TORCH_VER").empty() || std::any_of(cell.steps.begin(), cell.steps.end(), installs_torch)) continue;
-      return add({cell.entry.origin, "this row has a TORCH_VER, but no rule installs torch", "require 'torch=={TORCH_VER}' in a rule", Severity::warning});
+      const auto installs_torch = [&](const Step& step) {
+        return std::any_of(step.installs.begin(), step.installs.end(), names_torch);
+      };
+      if (cell.entry.row.get("TORCH_VER").empty() ||
+          std::any_of(cell.steps.begin(), cell.steps.end(), installs_torch))
+        continue;
+      return add({cell.entry.origin, "this row has a TORCH_VER, but no rule installs torch",
+                  "require 'torch=={TORCH_VER}' in a rule", Severity::warning});
     }
   }
 

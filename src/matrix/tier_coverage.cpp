@@ -33,8 +33,7 @@ KeyValues flattened(const Row& row) {
 /// A tier's rows as picks from the values that they use.
 class TierSpace {
 public:
-  
- explicit TierSpace(const std::vector<MatrixEntry>& entries) {
+  explicit TierSpace(const std::vector<MatrixEntry>& entries) {
     for (const auto& entry : entries) {
       for (const auto& pair : flattened(entry.row)) place_in(m_keys, pair.first);
     }
@@ -66,7 +65,8 @@ public:
   void keep_artifacts(CoverModel& model) const {
     auto& group = model.groups.emplace_back();
     for (std::size_t axis = 0; axis < m_keys.size(); ++axis) {
-      if (m_keys[axis] == "ARCH" || m_keys[axis] == "PY_VER" || m_keys[axis] == k_artifacts_key) group.axes.push_back(axis);
+      if (m_keys[axis] == "ARCH" || m_keys[axis] == "PY_VER" || m_keys[axis] == k_artifacts_key)
+        group.axes.push_back(axis);
     }
     group.strength = group.axes.size();
     forbid_unseen(keys_behind_artifacts(), model);
@@ -133,7 +133,8 @@ private:
       const bool tells = std::all_of(rows.begin(), rows.end(), [&](const Picks& row) {
         Picks seen;
         for (const auto& name : fewer) {
-          if (name != k_artifacts_key) seen.push_back(row[std::find(m_keys.begin(), m_keys.end(), name) - m_keys.begin()]);
+          if (name != k_artifacts_key)
+            seen.push_back(row[std::find(m_keys.begin(), m_keys.end(), name) - m_keys.begin()]);
         }
         return artifacts.emplace(seen, row[own]).first->second == row[own];
       });
@@ -226,13 +227,13 @@ void measure_tier(const config::Project& project, TierCoverage& tier) {
     return;
   }
   find_savings(project, tier);
- for (const auto& values : ruled_out(project, tier, space)) {
+  for (const auto& values : ruled_out(project, tier, space)) {
     if (const auto combination = space.numbered(values)) model.forbidden.push_back(*combination);
   }
   model.given = space.rows;
   const auto coverage = coverage_of(model);
   tier.allowed = coverage.allowed;
-  
+
   for (const auto& combination : coverage.missing) tier.missing.push_back(space.named(combination));
   tier.to_add = space.rows_of(cover(model));
 }

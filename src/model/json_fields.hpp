@@ -153,7 +153,10 @@ T read_document(std::string_view text, const std::string& file, std::string_view
     read(document, value);
     return value;
   } catch (const std::exception& error) {
-    throw InputError({file}, fmt::format("not a valid {}: {}", what, error.what()));
+    // The library's messages start with a tag in brackets that means nothing to a user.
+    std::string_view reason = error.what();
+    if (reason.starts_with("[json")) reason.remove_prefix(reason.find("] ") + 2);
+    throw InputError({file}, fmt::format("not a valid {}: {}", what, reason));
   }
 }
 

@@ -63,7 +63,11 @@ private:
   void add(const std::string& kind, const KeyValues& changes) { m_all.push_back({kind, changes}); }
 
   void add_probe(const std::string& kind, const KeyValues& changes, const std::string& specifier = {}) {
-    m_all.push_back({.kind = kind, .row_changes = changes, .package = "cuda-toolkit", .specifier = specifier, .probe = true});
+    m_all.push_back({.kind = kind,
+                     .row_changes = changes,
+                     .package = "cuda-toolkit",
+                     .specifier = specifier,
+                     .probe = true});
   }
 
   void add_pythons() {
@@ -113,8 +117,10 @@ private:
       for (auto& label : nearest(older, variant, 3, variant_number)) variants.push_back(std::move(label));
       for (const auto& other : variants) {
         add("variant", {{"TORCH_CUDA", other}});
-        const auto series = fmt::format("=={}.{}.*", variant_number(other) / 100, variant_number(other) % 100);
-        for (const auto& specifier : {series, std::string()}) add_probe("variant", {{"TORCH_CUDA", other}}, specifier);
+        const auto series =
+            fmt::format("=={}.{}.*", variant_number(other) / 100, variant_number(other) % 100);
+        for (const auto& specifier : {series, std::string()})
+          add_probe("variant", {{"TORCH_CUDA", other}}, specifier);
       }
     }
     if (version.empty() || !m_conflict || m_conflict->package != "torch") return;

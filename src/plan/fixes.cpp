@@ -66,9 +66,20 @@ std::optional<Version> version_in(const Cell& cell, const std::string& name) {
   return std::nullopt;
 }
 
-Fix fix_of(const Candidate& candidate, const Cell& tried) {
+Fix fix_of(const Candidate& candidate, const Cell& cell, const Cell& tried) {
   if (const auto version = version_in(tried, candidate.package)) {
-    return {.text = fmt::format("require {}=={}", candidate.package, version->to_string())};
+    std::set<std::string> places;
+    for (const auto& step : cell.steps) {
+      for (const auto& install : step.installs) {
+        for (const auto& text : install.requirements) {
+          const auto requirement = Requirement::parse(text);
+          if (requirement.name == candidate.package && !requirement.specifiers.contains(*version))
+            places.insert(install.origin.to_string());
+        }
+      }
+    }
+    return {.text = fmt::format("change {} to =={} in {}", candidate.package, version->to_string(),
+                                list_in_words({places.begin(), places.end()}))};
   }
   std::vector<std::string> changes;
   for (const auto& [key, value] : candidate.row_changes) changes.push_back(key + " " + value);
@@ -120,7 +131,7 @@ std::vector<std::vector<Fix>> Planner::find_fixes(const std::vector<Cell>& plann
         if (auto follow_up = follow_toolkit(candidate, variants[i]))
           next.push_back({cell, std::move(*follow_up)});
       } else if (variants[i].verdict->problems.empty() && mended.emplace(cell, candidate.kind).second) {
-        fixes[cell].push_back(fix_of(candidate, variants[i]));
+        fixes[cell].push_back(fix_of(candidate, planned[cell], variants[i]));
       }
     }
     attempts = std::move(next);

@@ -62,7 +62,7 @@ std::vector<MatrixEntry> promised_rows(const GateOptions& options, const rules::
       add(python, cell.target.platform);
   }
   if (rows.empty() && !(options.published && pythons.empty())) {
- throw InputError(
+    throw InputError(
         Location{},
         fmt::format("the gate does not know which {} to check", pythons.empty() ? "Pythons" : "platforms"),
         "give --python and --platform, or 'release' in the rules file");

@@ -94,9 +94,12 @@ void check_uploadable(const Listing& own, Plan& plan) {
     for (const auto& wheel : release.wheels) {
       const bool bare = std::any_of(wheel.tags->platforms.begin(), wheel.tags->platforms.end(), is_bare);
       if (!bare && release.version.local().empty()) continue;
-      plan.warnings.push_back(release_finding(
-          "not-for-pypi", fmt::format("PyPI would refuse {} for its {}", wheel.file->filename, bare ? "platform tag" : "local version"),
-          bare ? "repair it to a manylinux tag, as auditwheel does" : "build it from a clean, tagged commit"));
+      plan.warnings.push_back(
+          release_finding("not-for-pypi",
+                          fmt::format("PyPI would refuse {} for its {}", wheel.file->filename,
+                                      bare ? "platform tag" : "local version"),
+                          bare ? "repair it to a manylinux tag, as auditwheel does"
+                               : "build it from a clean, tagged commit"));
     }
   }
 }

@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/packaging/version.hpp"
@@ -116,12 +117,17 @@ private:
 
   void check_toolkit_series() {
     const auto* toolkit = find("cuda-toolkit");
-    if (!toolkit || !m_cuda) return;
-    const auto version = version_of(*toolkit);
+    const auto* witness = toolkit ? toolkit : find("nvidia-cuda-nvrtc");
+    if (!witness || !m_cuda) return;
+    const auto version = version_of(*witness);
     if (fmt::format("{}.{}", version.at(0), version.at(1)) == m_cuda->series()) return;
-    block("toolkit-series",
-          fmt::format("{} is not of the row's series, CUDA {}", named(*toolkit), m_cuda->series()),
-          "require 'cuda-toolkit=={cuda_series}.*', or change CUDA_VER");
+    // NVRTC alone works across a major, and another major is for check_majors().
+    if (!toolkit && std::cmp_not_equal(version.at(0), m_cuda->major)) return;
+    (toolkit ? m_found.problems : m_found.warnings)
+        .push_back(
+            finding("toolkit-series",
+                    fmt::format("{} is not of the row's series, CUDA {}", named(*witness), m_cuda->series()),
+                    "require 'cuda-toolkit=={cuda_series}.*', or change CUDA_VER"));
   }
 
   void check_torch(const std::vector<std::string>& needs) {

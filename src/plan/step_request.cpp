@@ -26,15 +26,20 @@ std::vector<Requirement> static_dependencies(Shared& shared, const Artifact& art
   return all;
 }
 
-std::optional<Finding> check_pyproject(Shared& shared, const Artifact& artifact, const Location& origin, const Version& python) {
+std::optional<Finding> check_pyproject(Shared& shared, const Artifact& artifact, const Location& origin,
+                                       const Version& python) {
   if (artifact.pyproject.empty()) return std::nullopt;
   const auto& pyproject = shared.pyproject(artifact.pyproject, origin);
   if (!pyproject.name.empty() && pyproject.name != artifact.name) {
-    throw InputError(origin, fmt::format("{} builds {}, not {}", pyproject.file, pyproject.name, artifact.name), "correct the artifact's name");
+    throw InputError(origin,
+                     fmt::format("{} builds {}, not {}", pyproject.file, pyproject.name, artifact.name),
+                     "correct the artifact's name");
   }
   if (pyproject.requires_python.contains(python)) return std::nullopt;
-  const auto message = fmt::format("{} requires Python {}", artifact.name, pyproject.requires_python.to_string());
-  return Finding{"requires-python", message, {"change requires-python in " + pyproject.file}, origin, message};
+  const auto message =
+      fmt::format("{} requires Python {}", artifact.name, pyproject.requires_python.to_string());
+  return Finding{
+      "requires-python", message, {"change requires-python in " + pyproject.file}, origin, message};
 }
 
 /// The highest lower bound on the floor's package, through extras that name the artifact's own extras.

@@ -9,6 +9,7 @@
 #include "cumatrix/packaging/name.hpp"
 #include "cumatrix/plan/stack_checks.hpp"
 #include "plan/step_request.hpp"
+#include "plan/target_facts.hpp"
 
 namespace cumatrix::plan {
 namespace {
@@ -61,11 +62,34 @@ void check_placeholders(Step step, const ResolvedStep& resolved, Verdict& verdic
 void check_torch_version(const Cell& cell, Verdict& verdict) {
   const auto wanted = cell.entry.row.get("TORCH_VER");
   if (wanted.empty()) return;
-  const auto torch = std::find_if(verdict.packages.begin(), verdict.packages.end(), [](const Package& p) { return p.name == "torch"; });
+  const auto torch = std::find_if(verdict.packages.begin(), verdict.packages.end(),
+                                  [](const Package& p) { return p.name == "torch"; });
   const auto pin = SpecifierSet::try_parse("==" + wanted + ".*");
   if (torch != verdict.packages.end() && (!pin || pin->contains(*Version::parse(torch->version)))) return;
-  const auto message = fmt::format("the row has TORCH_VER {}, but gets {}", wanted, torch == verdict.packages.end() ? "no torch" : "torch " + torch->version);
-  verdict.warnings.push_back({"other-torch", message, {"require 'torch=={TORCH_VER}' in a rule"}, {}, message});
+  const auto message = fmt::format("the row has TORCH_VER {}, but gets {}", wanted,
+                                   torch == verdict.packages.end() ? "no torch" : "torch " + torch->version);
+  verdict.warnings.push_back(
+      {"other-torch", message, {"require 'torch=={TORCH_VER}' in a rule"}, {}, message});
+}
+
+/// A wheel left over from an earlier build must not become the one under test unnoticed.
+void check_artifact_versions(const Cell& cell, const WheelSources& wheels, Verdict& verdict) {
+  for (const auto& package : verdict.packages) {
+    const auto* folder = package.source.empty() ? nullptr : wheels.folder(package.source);
+    if (!folder) continue;
+    const TagSet tags(tag_target_of(cell.target));
+    std::vector<std::string> versions;
+    for (const auto& release : folder->listing(package.name)->releases()) {
+      const auto fits = [&](const Listing::Wheel& wheel) { return tags.rank(*wheel.tags).has_value(); };
+      if (std::any_of(release.wheels.begin(), release.wheels.end(), fits))
+        versions.push_back(release.version.to_string());
+    }
+    if (versions.size() < 2) continue;
+    const auto message = fmt::format("the wheel folder of {} has {} {}; this cell takes {}", package.source,
+                                     package.name, list_in_words(versions), package.version);
+    verdict.warnings.push_back(
+        {"several-versions", message, {"remove the wheels of other builds"}, {}, message});
+  }
 }
 
 /// The stack that the suite sees, and the last one, must be right; a user's own step may know better.
@@ -89,8 +113,11 @@ void check_steps(const Cell& cell, const Resolution& resolution, Verdict& verdic
 void judge(Cell& cell, const Resolution& resolution, const WheelSources& wheels, const HardwareFacts& facts) {
   auto& verdict = cell.verdict.emplace(Verdict{.warnings = resolution.warnings});
   const bool pending = !unbuilt_artifacts(wheels, cell).empty();
-  if (cell.steps.empty()) {
-    const std::string message = "no step applies to this cell, so it would test nothing";
+  const auto is_idle = [](const Step& step) {
+    return step.installs.empty() && !step.suite && step.run.empty();
+  };
+  if (std::all_of(cell.steps.begin(), cell.steps.end(), is_idle)) {
+    const std::string message = "no step does anything in this cell, so it would test nothing";
     verdict.problems.push_back({"no-steps", message, {"add a step for it, or remove the row"}, {}, message});
   }
   for (const auto& found : check_hardware(cell.declared, facts)) {
@@ -108,7 +135,8 @@ void judge(Cell& cell, const Resolution& resolution, const WheelSources& wheels,
                             *resolution.problem);
   } else if (!resolution.steps.empty()) {
     verdict.packages = resolution.steps.back().environment;
- check_torch_version(cell, verdict);
+    check_torch_version(cell, verdict);
+    check_artifact_versions(cell, wheels, verdict);
   }
   verdict.status = blocked              ? Status::blocked
                    : resolution.unknown ? Status::unknown

@@ -5,15 +5,14 @@
 #include <algorithm>
 #include <set>
 
+#include "cumatrix/model/problem_kinds.hpp"
+
 namespace cumatrix::plan {
 namespace {
 
 /// Whether the cell has an environment to run in spite of such a problem.
 bool is_check(const Finding& problem) {
-  static const std::set<std::string> k_checks{"placeholder",   "mixed-cuda",    "toolkit-series",
-                                              "torch-cuda",    "old-nvjitlink", "unsupported-gpu",
-                                              "driver-too-old"};
-  return k_checks.contains(problem.kind);
+  return std::find(k_check_kinds.begin(), k_check_kinds.end(), problem.kind) != k_check_kinds.end();
 }
 
 bool is_doubt(const Finding& problem) {
@@ -37,6 +36,17 @@ Finding expiry_of(const Exemption& waiver) {
   const auto message = fmt::format("the waiver ended on {}: {}", format_date(waiver.until), waiver.reason);
   return {
       "expired-waiver", message, {"mend the cell, or give the waiver a new date"}, waiver.origin, message};
+}
+
+void warn_of_expired(const std::vector<Exemption>& exemptions, std::string_view noun, Date today,
+                     Verdict& verdict) {
+  for (const auto& exemption : exemptions) {
+    if (!exemption.expired(today)) continue;
+    const auto message = fmt::format("the {} ended on {}, so a failure counts again: {}", noun,
+                                     format_date(exemption.until), exemption.reason);
+    verdict.warnings.push_back(
+        {"expired", message, {"remove it, or give it a new date"}, exemption.origin, message});
+  }
 }
 
 /// Returns the waivers that the cell needed.
@@ -95,6 +105,8 @@ void apply_waivers(std::vector<Cell>& cells, Date today) {
   }
   for (auto& cell : cells) {
     if (!cell.is(Status::ready)) continue;
+    warn_of_expired(cell.allowed_failures, "allowed failure", today, *cell.verdict);
+    warn_of_expired(cell.expected_failures, "expected failure", today, *cell.verdict);
     for (const auto& waiver : cell.waivers) {
       // A waiver of whole cells is worth narrowing, since it would hide this cell's next problem.
       if (needed.contains(waiver.origin) && !waiver.subject.empty()) continue;

@@ -151,9 +151,10 @@ std::string headline_of(const Report& report) {
   std::vector<std::string> words;
   for (const auto outcome : outcomes) words.emplace_back(to_string(outcome));
   const auto code = report.exit_code();
-  const bool all_waived = !outcomes.empty() && outcomes.front() == Outcome::waived && outcomes.back() == Outcome::waived;
+  const bool all_waived =
+      !outcomes.empty() && outcomes.front() == Outcome::waived && outcomes.back() == Outcome::waived;
   return fmt::format("{}{}: {}{}",
-                     code == ExitCode::ok ? (all_waived ? "Nothing was tested" : "Passed")
+                     code == ExitCode::ok   ? (all_waived ? "Nothing was tested" : "Passed")
                      : code == ExitCode::no ? "Failed"
                                             : "Could not find out",
                      report.plan.partial ? " (partial)" : "",

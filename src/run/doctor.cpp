@@ -90,7 +90,9 @@ std::string diagnose(const std::vector<Cell>& cells, const Options& options, ind
   const IndexRef index = cells.empty()
                              ? options.addresses.apply({}, {})
                              : options.addresses.apply(cells.front().default_index, cells.front().entry.row);
-  facts.emplace_back("index", options.offline ? "not asked: --offline" : index_in_words(index, client));
+  facts.emplace_back("index", options.offline        ? "not asked: --offline"
+                              : client.replay_date() ? "not asked: --replay"
+                                                     : index_in_words(index, client));
   if (format == "json") {
     const auto* machine = std::get_if<Machine>(&survey.machine());
     json::Json document{{"schema", 1},

@@ -102,10 +102,15 @@ BumpTarget BumpTarget::of(const config::Project& project, const BumpRequest& req
                      fmt::format("no pin and no row has {}", trim(target.key + " " + target.from)));
   }
   if (const auto cuda = CudaVersion::parse(target.to); request.axis == "cuda" && request.from.empty()) {
-    const auto of_series = [&](const std::string& text) { return text.starts_with(cuda->series() + ".") && text != target.to; };
+    const auto of_series = [&](const std::string& text) {
+      return text.starts_with(cuda->series() + ".") && text != target.to;
+    };
     const auto sibling = newest_of(used, of_series);
     if (!sibling.empty() && !of_series(target.from) && *number_of(target.to) < *number_of(target.from)) {
-      throw InputError(Location{}, fmt::format("{} could replace the pin, {}, or the rows of {}", target.to, target.from, sibling), "say which with --from");
+      throw InputError(
+          Location{},
+          fmt::format("{} could replace the pin, {}, or the rows of {}", target.to, target.from, sibling),
+          "say which with --from");
     }
   }
   if (target.action == Action::copy && used.contains(target.to)) {

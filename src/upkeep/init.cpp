@@ -132,9 +132,10 @@ std::string rules_for(const std::vector<FoundPackage>& packages) {
       steps += fmt::format("  # {} has no tests folder, so no step runs its tests yet.\n", name);
       continue;
     }
-    steps += fmt::format(
-        "  - {{ id: test-{}, dir: {}, run: pytest {} --junitxml=junit.xml, junit: junit.xml }}\n", name, single_quoted(package.folder), package.tests_folder());
- }
+    steps +=
+        fmt::format("  - {{ id: test-{}, dir: {}, run: pytest {} --junitxml=junit.xml, junit: junit.xml }}\n",
+                    name, single_quoted(package.folder), package.tests_folder());
+  }
   return fmt::format(R"(packages:
 {}
 runner: '{{os}}-{{ARCH}}-gpu-{{GPU}}'  # The label of your GPU runners.

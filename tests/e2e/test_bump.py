@@ -188,3 +188,13 @@ def test_a_file_that_cannot_be_edited_exactly_is_left_alone(repo, matrix, reason
     done = repo.run("bump", "cuda", "13.3.0", "--no-check")
     assert (done.returncode, snapshot(repo)) == (2, start)
     assert reason in done.stderr
+
+
+def test_a_toolkit_that_could_replace_two_versions_needs_from(repo):
+    repo.files(
+        "linux: {pr: [{matrix: {ARCH: amd64, PY_VER: 3.12, CUDA_VER: [13.0.2, 13.3.0]}}]}",
+        "cuda: {build: {version: 13.3.0}}",
+    )
+    assert "say which with --from" in repo.run("bump", "cuda", "13.0.3", "--no-check").stderr
+    repo.run("bump", "cuda", "13.0.3", "--from", "13.0.2", "--no-check")
+    assert rows(repo, "CUDA_VER") == [("13.0.3",), ("13.3.0",)]

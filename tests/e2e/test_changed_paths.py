@@ -92,3 +92,11 @@ def test_a_ref_that_git_lacks_is_bad_input(branch, ref):
     done = branch.run("list", f"--changed-since={ref}")
     assert done.returncode == 2
     assert "fetch-depth: 0" in done.stderr
+
+
+def test_untracked_files_count_in_a_package_but_a_jobs_own_do_not(branch):
+    branch.write("plan.json", "")
+    branch.write("base/dist/base.whl", "")
+    assert running(branch) == {}
+    branch.write("app/new.py", "")
+    assert running(branch) == {"linux": ["app"]}

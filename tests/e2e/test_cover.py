@@ -50,3 +50,18 @@ def test_a_cover_block_counts_other_rows_and_can_be_written_out(repo):
 def test_rows_are_written_with_their_text_intact(repo):
     odd = row(NOTE="it's: {a}", ENV={"TWO": 'lines\n"here"'})
     assert yaml.safe_load(repo.files(linux(odd)).run("cover", "--rows", "current").stdout) == linux(odd)
+
+
+def test_a_smaller_tier_loses_nothing_that_diff_calls_coverage(repo):
+    axes = {
+        "ARCH": ["amd64", "arm64"],
+        "PY_VER": ["3.12", "3.13"],
+        "CUDA_VER": ["12.9.1", "13.0.2"],
+        "LOCAL_CTK": [0, 1],
+    }
+    repo.files(linux({"matrix": axes}), rules="install: {lib: {when: {cuda_major: 13}, artifact: lib}}")
+    repo.run("cover", "--rows", "smaller", "--out", "rows.yml")
+    repo.run("list", "--save", "old.json")
+    repo.run("list", "--matrix", "rows.yml", "--save", "new.json")
+    code, diff = repo.json("diff", "old.json", "new.json")
+    assert (code, len(diff["removed"])) == (0, 8)

@@ -107,3 +107,16 @@ def test_waiting_rides_out_a_half_finished_upload(repo):
     assert done.returncode == 0
     assert done.stderr.count("Waiting") == 1
     assert "lib has no wheel for" in done.stderr
+
+
+def test_a_wheel_that_pypi_would_refuse_is_warned_of(repo):
+    release = {"lib": {"1.0": built_for("314", platforms=["linux_x86_64"])}}
+    assert kinds(gate(repo, release, {}, *TARGET)[1]["warnings"]) == ["not-for-pypi"]
+
+
+def test_confirming_an_upload_needs_no_targets(repo):
+    release = {"lib": {"1.0": {}}}
+    assert [gate(repo, release, index, "--wheels", "dist", "--published")[0] for index in ({}, release)] == [
+        1,
+        0,
+    ]

@@ -224,3 +224,49 @@ def test_explain_goes_from_the_row_to_each_file(repo):
         "      refused cuda_bindings-12.9.9-cp313-cp313-manylinux_2_28_x86_64.whl: not for cp314",
         "  then the conformance suite",
     ]
+
+
+def test_a_pin_is_fixed_where_it_stands(repo):
+    repo.files(linux(), rules="install: {lib: {require: 'lib>=2'}}")
+    _, (cell,) = plan(repo, {"lib": {"1.0": {}, "2.0": {"tags": [], "sdist": True}}})
+    assert cell["problems"][0]["fixes"] == ["change lib to ==1.0 in ci/rules.yml:1 (checked: resolves)"]
+
+
+def test_a_cell_whose_steps_do_nothing_is_blocked(repo):
+    repo.files(linux(), rules="steps: [{id: a, run: [{when: {os: windows}, value: pytest}]}]")
+    assert kinds(plan(repo, {})[1][0]["problems"]) == ["no-steps"]
+
+
+def test_an_unbuilt_artifact_is_held_to_its_pyproject(repo):
+    repo.write("pyproject.toml", "[project]\nname = 'app'\nrequires-python = '>=3.13'")
+    repo.files(
+        linux(row("3.12"), row("3.13")), rules="install: {app: {artifact: app, pyproject: pyproject.toml}}"
+    )
+    assert [kinds(cell["problems"]) for cell in plan(repo, {})[1]] == [["requires-python"], []]
+    done = repo.files(rules="install: {app: {artifact: ap, pyproject: pyproject.toml}}").run(
+        "plan", "--offline"
+    )
+    assert (done.returncode, done.stderr.splitlines()[0]) == (
+        2,
+        "ci/rules.yml:1: error: pyproject.toml builds app, not ap",
+    )
+
+
+def test_what_would_test_the_wrong_thing_unnoticed_is_warned_of(repo):
+    rules = "install: {app: {artifact: app}}\nallow_failure: [{reason: r, until: 2020-01-01}]"
+    repo.files(linux(row(TORCH_VER="2.9.1")), rules=rules)
+    write_wheels(repo.path / "dist", {"app": {"1.0": {}, "2.0": {}}})
+    assert kinds(plan(repo, {}, "--wheels", "dist")[1][0]["warnings"]) == [
+        "other-torch",
+        "several-versions",
+        "expired",
+    ]
+    assert "this row has a TORCH_VER, but no rule installs torch" in repo.run("lint").stdout
+
+
+def test_a_waiver_names_a_real_check(repo):
+    done = repo.files(linux(), rules="waive: [{check: toolkit-serie, reason: r, until: 2999-01-01}]").run(
+        "list"
+    )
+    assert done.returncode == 2
+    assert "did you mean toolkit-series?" in done.stderr

@@ -89,11 +89,13 @@ def test_an_allowed_failure_must_cover_each_failed_step_and_be_in_date(runner, a
 def test_junit_files_are_collected_but_only_those_that_the_step_wrote(runner):
     runner.write("good.txt", JUNIT)
     runner.write("bad.txt", '<testsuite><testcase name="t"><error>boom</error></testcase></testsuite>')
+    runner.write("idle.txt", '<testsuite><testcase name="t"><skipped/></testcase></testsuite>')
     steps = [
         {"id": "good", "junit": ["out/**/*.xml"], "run": "mkdir -p out/a/b; cp good.txt out/a/b/j.xml"},
         {"id": "stale", "junit": ["out/**/*.xml"], "run": "true"},
         {"id": "masked", "junit": ["bad.xml"], "run": "cp bad.txt bad.xml"},
         {"id": "cut", "junit": ["cut.xml"], "run": "head -c 70 good.txt > cut.xml"},
+        {"id": "idle", "junit": ["idle.xml"], "run": "cp idle.txt idle.xml"},
     ]
     runner.plan({"steps": steps})
     result = runner.run_plan().result
@@ -105,9 +107,10 @@ def test_junit_files_are_collected_but_only_those_that_the_step_wrote(runner):
         "stale: the command wrote no JUnit file that matches 'out/**/*.xml'",
         "masked: 1 of 1 test failed",
         "cut: cut.xml is not well-formed XML",
+        "idle: no test ran: 1 test skipped",
     ]
     copies = sorted(path.name for path in runner.path.glob("results/*/attempt-1/junit/*"))
-    assert copies == ["1-1-j.xml", "3-1-bad.xml", "4-1-cut.xml"]
+    assert copies == ["1-1-j.xml", "3-1-bad.xml", "4-1-cut.xml", "5-1-idle.xml"]
 
 
 def test_no_output_becomes_a_workflow_command(runner):

@@ -59,6 +59,8 @@ TEST(StackChecks, MajorsMustNotMix) {
 TEST(StackChecks, TheToolkitFollowsTheRow) {
   EXPECT_THAT(stack_says("13.1.0", {"cuda-toolkit 13.10.0"}),
               ElementsAre("toolkit-series: cuda-toolkit 13.10.0 is not of the row's series, CUDA 13.1"));
+  EXPECT_THAT(stack_says("13.0.2", {"nvidia-cuda-nvrtc 13.1.80"}),
+              ElementsAre(testing::StartsWith("warning toolkit-series")));
 }
 
 TEST(StackChecks, TorchTellsItsCudaByLabelOrByWhatItNeeds) {

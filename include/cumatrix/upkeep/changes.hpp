@@ -9,7 +9,8 @@
 namespace cumatrix::upkeep {
 
 /// What git says has changed since this branch left `ref`, committed or not, relative to the working
-/// directory. An untracked file counts only in a package below the root. Throws InputError if git cannot tell.
+/// directory. An untracked file counts only in a package below the root. Throws InputError if git cannot
+/// tell.
 std::vector<std::string> changed_paths(const config::Project& project, const std::string& ref);
 
 /// Moves the cells and steps that none of the paths can affect to the plan's `left_out`. A step that
