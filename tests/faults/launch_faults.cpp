@@ -99,6 +99,15 @@ FAULT(illegal_block_swallowed, "launch.shapes", "A block that is too deep succee
       [](auto real, Launch launch) { return fire(launch.block_z > 64) ? CUDA_SUCCESS : launch.by(real); });
 }
 
+FAULT(one_launch_of_many_lost, "launch.latency", "The 400th launch in a row of a one-thread kernel is lost") {
+  hook_launch([](auto real, Launch launch) {
+    thread_local CUfunction last = nullptr;
+    thread_local int in_a_row = 0;
+    in_a_row = std::exchange(last, launch.kernel) == launch.kernel ? in_a_row + 1 : 1;
+    return fire(in_a_row == 400 && launch.grid_x == 1 && launch.block_x == 1) ? CUDA_SUCCESS : launch.by(real);
+  });
+}
+
 FAULT(shared_memory_rounded, "launch.shared-memory", "Dynamic shared memory is rounded up to 16 bytes") {
   hook_launch([](auto real, Launch launch) {
     if (fire(launch.shared % 16 != 0)) launch.shared += 16 - launch.shared % 16;

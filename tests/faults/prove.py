@@ -255,6 +255,8 @@ def main() -> int:
     except (CannotProve, OSError) as error:
         print(f"prove-suite: {error}", file=sys.stderr)
         return 2
+    except KeyboardInterrupt:
+        return 130
 
 
 if __name__ == "__main__":
