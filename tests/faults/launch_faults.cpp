@@ -104,7 +104,8 @@ FAULT(one_launch_of_many_lost, "launch.latency", "The 400th launch in a row of a
     thread_local CUfunction last = nullptr;
     thread_local int in_a_row = 0;
     in_a_row = std::exchange(last, launch.kernel) == launch.kernel ? in_a_row + 1 : 1;
-    return fire(in_a_row == 400 && launch.grid_x == 1 && launch.block_x == 1) ? CUDA_SUCCESS : launch.by(real);
+    return fire(in_a_row == 400 && launch.grid_x == 1 && launch.block_x == 1) ? CUDA_SUCCESS
+                                                                              : launch.by(real);
   });
 }
 
