@@ -54,4 +54,4 @@ jobs:
           name: wheels
           path: dist
       - run: python -m pip install -r scripts/packages/pip-test.txt
-      - run: python -m pytest tests/cross/test_wheel.py
+      - run: python -m pytest tests/cross/test_wheel.py tests/cross/test_tls.py::test_the_wheel_refuses_it_too
