@@ -5,13 +5,13 @@
 namespace cumatrix {
 namespace {
 
-Declared declared_by(KeyValues keys, const std::string& os = "linux") {
+Declared declared_in(KeyValues keys, const std::string& os = "linux") {
   return Declared::of({.os = os, .row = {std::move(keys)}}, HardwareFacts::built_in());
 }
 
 std::vector<std::string> hardware_says(KeyValues keys) {
   std::vector<std::string> said;
-  for (const auto& finding : check_hardware(declared_by(std::move(keys)), HardwareFacts::built_in())) {
+  for (const auto& finding : check_hardware(declared_in(std::move(keys)), HardwareFacts::built_in())) {
     said.push_back((finding.impossible ? "" : "warning: ") + finding.message);
   }
   return said;
@@ -26,9 +26,9 @@ TEST(Hardware, DriversCompareAsNumbers) {
 }
 
 TEST(Hardware, LatestMeansTheToolkitsOwnDriver) {
-  EXPECT_EQ(declared_by({{"CUDA_VER", "12.9.1"}, {"DRIVER", "latest"}}).minimum_driver, "575.51.03");
-  EXPECT_EQ(declared_by({{"CUDA_VER", "12.9.1"}, {"DRIVER", "earliest"}}).minimum_driver, "525.60.13");
-  EXPECT_EQ(declared_by({{"CUDA_VER", "12.0.0"}, {"DRIVER", "latest"}}, "windows").minimum_driver, "528.33");
+  EXPECT_EQ(declared_in({{"CUDA_VER", "12.9.1"}, {"DRIVER", "latest"}}).minimum_driver, "575.51.03");
+  EXPECT_EQ(declared_in({{"CUDA_VER", "12.9.1"}, {"DRIVER", "earliest"}}).minimum_driver, "525.60.13");
+  EXPECT_EQ(declared_in({{"CUDA_VER", "12.0.0"}, {"DRIVER", "latest"}}, "windows").minimum_driver, "528.33");
 }
 
 TEST(Hardware, ImpossibleMachinesAreNamed) {
