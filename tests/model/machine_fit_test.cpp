@@ -19,14 +19,14 @@ Machine machine_with(std::string gpu = "NVIDIA H100 80GB HBM3", int sm = 90,
           .driver_cuda = 13000};
 }
 
-Declared declared_in(const KeyValues& keys) {
+Declared declared_by(const KeyValues& keys) {
   MatrixEntry entry{.os = "linux", .row = {.keys = {{"ARCH", "amd64"}, {"CUDA_VER", "13.0.2"}}}};
   for (const auto& [key, value] : keys) entry.row.set(key, value);
   return Declared::of(entry, HardwareFacts::built_in());
 }
 
 std::string misfit(const KeyValues& keys, const Machine& machine = machine_with()) {
-  return join(mismatches(declared_in(keys), machine), "\n");
+  return join(mismatches(declared_by(keys), machine), "\n");
 }
 
 TEST(MachineFit, KnowsAModelByWholeWordsOfItsName) {
@@ -67,7 +67,7 @@ TEST(MachineFit, NamesEveryDifference) {
 }
 
 TEST(MachineFit, AStandInMendsTheGpuButNotADriverTooOldForTheToolkit) {
-  const Declared cell = declared_in({{"GPU", "l4"}, {"GPU_COUNT", "2"}, {"DRIVER", "610.43.02"}});
+  const Declared cell = declared_by({{"GPU", "l4"}, {"GPU_COUNT", "2"}, {"DRIVER", "610.43.02"}});
   EXPECT_THAT(mismatches(stand_in_for(cell, machine_with()), machine_with()), testing::IsEmpty());
   Machine old = machine_with("NVIDIA H100", 90, "570.26");
   old.driver_cuda = 12080;
