@@ -30,6 +30,13 @@ foreach(layer IN LISTS CUMATRIX_LAYERS)
   add_subdirectory(src/${layer})
 endforeach()
 
+# What scripts/build builds: no tests, and no suite where there is no CUDA Toolkit.
+add_custom_target(programs)
+add_dependencies(programs cumatrix)
+if(TARGET cumatrix-suite)
+  add_dependencies(programs cumatrix-suite)
+endif()
+
 include(cmake/Install.cmake)
 
 if(CUMATRIX_FUZZ)

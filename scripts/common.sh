@@ -32,6 +32,12 @@ prepare_tests() {
   if grep -qx ID=debian /etc/os-release 2>/dev/null; then
     install_debian_packages scripts/packages/apt-browser.txt
   fi
+  # Debian has no actionlint; the workflows' test skips without it.
+  export PATH="$PATH:$PWD/build/actionlint/bin"
+  if ! command -v actionlint >/dev/null && command -v micromamba >/dev/null; then
+    timeout 120 micromamba create --yes --quiet --prefix "$PWD/build/actionlint" --channel conda-forge actionlint >&2 ||
+      echo "Could not install actionlint" >&2
+  fi
   use_python_packages scripts/packages/pip-test*.txt
 }
 

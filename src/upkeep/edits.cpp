@@ -118,7 +118,8 @@ std::string FileEdits::patch() const {
         add_marked(body, '+', line);
         ++lines_added;
       }
-    } while (++change != changes.end() && change->first <= at + 2 * k_context);
+      ++change;
+    } while (change != changes.end() && change->first <= at + 2 * k_context);
     for (const auto end = std::min(at + k_context, lines.size()); at < end; ++at)
       add_marked(body, ' ', lines[at]);
     patch += fmt::format("@@ -{},{} +{},{} @@\n{}", first + 1, at - first, new_first + 1,
