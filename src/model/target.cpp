@@ -59,7 +59,7 @@ std::string CudaVersion::series() const {
 std::optional<Platform> Platform::parse(std::string_view name) {
   for (const char* os : {"linux", "windows"}) {
     for (const char* arch : {"amd64", "arm64"}) {
-      if (const Platform platform{os, arch}; platform.name() == name) return platform;
+      if (Platform platform{os, arch}; platform.name() == name) return platform;
     }
   }
   return std::nullopt;
