@@ -25,13 +25,13 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { runner: ubuntu-24.04, cuda: x86_64-linux, script: .ci/run }
-          - { runner: ubuntu-24.04-arm, cuda: sbsa-linux, script: scripts/test }
+          - { runner: ubuntu-24.04, script: .ci/run }
+          - { runner: ubuntu-24.04-arm, script: scripts/test }
     container:
       image: mambaorg/micromamba:2-debian12
       options: --user root --init
     env:
-      CUDA_HOME: /opt/cuda/targets/${{ matrix.cuda }}
+      CUDA_HOME: /opt/cuda
       SCRIPT: ${{ matrix.script }}
     steps:
       - name: Install git and nvcc

@@ -15,7 +15,7 @@ jobs:
       image: mambaorg/micromamba:2-debian12
       options: --user root --init
     env:
-      CUDA_HOME: /opt/cuda/targets/x86_64-linux
+      CUDA_HOME: /opt/cuda
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:

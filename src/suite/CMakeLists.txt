@@ -8,7 +8,8 @@ if(CUMATRIX_NVCC)
   get_filename_component(nvcc_toolkit "${nvcc}/../.." ABSOLUTE)
 endif()
 find_path(CUMATRIX_CUDA_INCLUDE cudaTypedefs.h HINTS ${nvcc_toolkit} ${toolkit_hints} PATHS /usr/local/cuda
-  PATH_SUFFIXES include NO_CMAKE_FIND_ROOT_PATH DOC "The folder of CUDA 13's cuda.h")
+  PATH_SUFFIXES include targets/x86_64-linux/include targets/sbsa-linux/include  # The last two are conda's.
+  NO_CMAKE_FIND_ROOT_PATH DOC "The folder of CUDA 13's cuda.h")
 set(cuda_13 "")
 if(CUMATRIX_CUDA_INCLUDE)
   file(STRINGS "${CUMATRIX_CUDA_INCLUDE}/cuda.h" cuda_13 REGEX "^#define CUDA_VERSION 1[3-9]")
