@@ -275,7 +275,7 @@ hardware: {gpus: {X1: 10.0}, toolkits: {13.0: {linux_driver: 999.1}}}
 resolution: [{when: [{os: windows}, {PY_VER: '{versions.python.supported}'}], value: Oldest_Direct}]
 prereleases: [{unless: {sm: '<100'}, value: true}]
 constraints: ['numpy<3', {when: {ARCH: aarch64}, require: no}]
-waive: [{check: [a, b], reason: r, until: 2027-01-31}, {when: {tier: nightly}, reason: r, until: 2027-01-31}]
+waive: [{check: [no-wheel, yanked], reason: r, until: 2027-01-31}, {when: {tier: nightly}, reason: r, until: 2027-01-31}]
 expect_failure: [{check: 'tma.*', route: NVRTC, reason: r, until: 2027-01-31}])",
                             ", IMAGE: new, DRIVER: latest");
   EXPECT_EQ(cell.target.glibc_minor, 39);
@@ -286,8 +286,8 @@ expect_failure: [{check: 'tma.*', route: NVRTC, reason: r, until: 2027-01-31}])"
   EXPECT_TRUE(cell.prereleases);
   EXPECT_EQ(cell.constraints, (std::vector<Constraint>{{"numpy<3", {"r.yml", 5}}}));
   const Date until = *parse_date("2027-01-31");
-  EXPECT_EQ(cell.waivers, (std::vector<Exemption>{{"a", "", "r", until, {"r.yml", 6}},
-                                                  {"b", "", "r", until, {"r.yml", 6}}}));
+  EXPECT_EQ(cell.waivers, (std::vector<Exemption>{{"no-wheel", "", "r", until, {"r.yml", 6}},
+                                                  {"yanked", "", "r", until, {"r.yml", 6}}}));
   EXPECT_EQ(cell.expected_failures, (std::vector<Exemption>{{"tma.*", "nvrtc", "r", until, {"r.yml", 7}}}));
 }
 
