@@ -69,7 +69,7 @@ Declared Declared::of(const MatrixEntry& entry, const HardwareFacts& facts) {
                     .gpu_count = static_cast<int>(parse_integer(row.get("GPU_COUNT")).value_or(1)),
                     .driver = row.get("DRIVER"),
                     .driver_mode = row.get("DRIVER_MODE"),
-                    .wsl = row.get("FLAVOR") == "wsl"};
+                    .wsl = row.get("FLAVOR").starts_with("wsl")};
   declared.sm = value_or_empty(facts.gpus, declared.gpu);
   if (declared.has_exact_driver()) {
     declared.minimum_driver = declared.driver;

@@ -16,7 +16,7 @@ namespace {
 void expect_safe(const Copy& copy) {
   SCOPED_TRACE(describe(copy));
   ASSERT_EQ(judge(copy.map, copy.base_offset, 90).rule, "");
-  ASSERT_EQ(copy.origin[0] * copy.map.unit() % 16, 0);
+  ASSERT_EQ(std::int64_t{copy.origin[0]} * copy.map.unit() % 16, 0);
   for (int d = 0; d < copy.map.rank; ++d) ASSERT_TRUE(copy.loads() || copy.origin[d] >= 0);
 
   // Ones in the tensor and twos after it: a load must bring no two.
