@@ -98,6 +98,8 @@ Json write(const T& value) {
     return json;
   } else {
     Json json = Json::object();
+    // An ordered object copies its values, to any depth, whenever it grows.
+    json.get_ref<Json::object_t&>().reserve(std::min<std::size_t>(sizeof(T) / 24 + 1, 32));
     Fields out(&json);
     fields(out, const_cast<T&>(value));
     return json;

@@ -24,7 +24,7 @@ constexpr std::array k_numbered_otherwise{"nvidia-cufft", "nvidia-cufile", "nvid
                                           "nvidia-cusparse"};
 constexpr int k_first_without_suffix = 13;
 
-bool among(const auto& names, const std::string& name) {
+bool among(const auto& names, std::string_view name) {
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
@@ -36,24 +36,26 @@ std::string named(const Package& package) {
   return package.name + " " + package.version;
 }
 
-std::optional<int> suffix_major(const std::string& name) {
-  const auto digits = glob_match("*-cu1?", name)      ? name.substr(name.size() - 2)
-                      : glob_match("*-cuda1?x", name) ? name.substr(name.size() - 3, 2)
-                                                      : "";
-  const auto major = parse_integer(digits);
+/// Of "-cu12" or "-cuda12x".
+std::optional<int> suffix_major(std::string_view name) {
+  const auto suffix = name.substr(name.rfind('-') + 1);
+  if (suffix.size() == name.size() || !(glob_match("cu1?", suffix) || glob_match("cuda1?x", suffix)))
+    return std::nullopt;
+  const auto major = parse_integer(suffix.substr(suffix.find('1'), 2));
   return major ? std::optional(static_cast<int>(*major)) : std::nullopt;
 }
 
-std::string without_suffix(const std::string& name) {
+std::string_view without_suffix(std::string_view name) {
   return suffix_major(name) ? name.substr(0, name.rfind('-')) : name;
 }
 
-bool is_component(const std::string& name) {
+bool is_component(std::string_view name) {
   return among(k_numbered_like_cuda, name) || among(k_numbered_otherwise, name);
 }
 
 /// NVIDIA reserves names with empty releases numbered 0.0.0 or 0.0.1.
 bool is_placeholder(const Package& package) {
+  if (!package.version.starts_with('0')) return false;
   const auto version = version_of(package);
   const bool reserved =
       is_component(package.name) || (package.name.starts_with("nvidia-") && suffix_major(package.name));
@@ -63,9 +65,9 @@ bool is_placeholder(const Package& package) {
 std::optional<int> cuda_major_of(const Package& package) {
   if (is_placeholder(package)) return std::nullopt;
   if (const auto major = suffix_major(package.name)) return major;
-  const auto first = static_cast<int>(version_of(package).at(0));
   if (package.name == "cuda-toolkit" || package.name == "cuda-bindings" ||
       among(k_numbered_like_cuda, package.name)) {
+    const auto first = static_cast<int>(version_of(package).at(0));
     return first >= 11 ? std::optional(first) : std::nullopt;
   }
   return among(k_numbered_otherwise, package.name) ? std::optional(k_first_without_suffix) : std::nullopt;
