@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 HEAD = "linux:\n  nightly:\n"
@@ -15,20 +16,20 @@ KEYS = "ARCH: amd64, PY_VER: '3.12', CUDA_VER: '13.0.2'"
 MORE = "LOCAL_CTK: '0', GPU: 'rtxpro6000', GPU_COUNT: '1', DRIVER: 'latest'"
 
 
-def rows(count):
+def rows(count: int) -> str:
     return HEAD + "".join(f"    - {{ {KEYS}, {MORE}, N: {n} }}\n" for n in range(count))
 
 
-def product(*sizes):
+def product(*sizes: int) -> str:
     axes = ", ".join(f"A{axis}: {list(range(size))}" for axis, size in enumerate(sizes))
     return f"{HEAD}    - matrix: {{ {KEYS}, {axes} }}\n"
 
 
-def doubled_aliases(seed):
+def doubled_aliases(seed: str) -> str:
     return f"a0: &a0 {seed}\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 
 
-CASES = {
+CASES: dict[str, Callable[[], str]] = {
     "10,000 rows": lambda: rows(10_000),
     "100,000 rows": lambda: rows(100_000),
     "a product of 10,000": lambda: product(100, 100),
@@ -46,9 +47,9 @@ CASES = {
 }
 
 
-def measure(binary, matrix):
+def measure(binary: Path, matrix: Path) -> tuple[int, float, float]:
     """Return the exit code, CPU seconds and peak megabytes."""
-    arguments = [binary, "list", "--matrix", matrix, "--format", "json"]
+    arguments: list[str | Path] = [binary, "list", "--matrix", matrix, "--format", "json"]
     child = subprocess.Popen(
         arguments, cwd=matrix.parent, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
@@ -56,7 +57,7 @@ def measure(binary, matrix):
     return os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def main():
+def main() -> None:
     binary = Path(sys.argv[1] if len(sys.argv) > 1 else "build/cumatrix").resolve()
     with tempfile.TemporaryDirectory() as folder:
         matrix = Path(folder) / "matrix.yml"

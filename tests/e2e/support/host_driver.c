@@ -7,8 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define GIVE(name, parameters, value) int name parameters { *out = value; return 0; }
-#define NOTHING(name) int name(void) { return 0; }
+#define GIVE(name, parameters, value) \
+  int name parameters {               \
+    *out = value;                     \
+    return 0;                         \
+  }
+#define NOTHING(name) \
+  int name(void) {    \
+    return 0;         \
+  }
 typedef unsigned int u32;
 typedef uint64_t u64;
 
@@ -22,63 +29,91 @@ static u64 attribute(int which) {
   return which == major ? 9 : which == shared_limit ? 232448 : which == managed || which == tensor_maps;
 }
 
-static void* allocate(size_t size) { return aligned_alloc(256, (size + 255) / 256 * 256); }
+static void* allocate(size_t size) {
+  return aligned_alloc(256, (size + 255) / 256 * 256);
+}
 
-NOTHING(cuInit) NOTHING(cuCtxSetCurrent) NOTHING(cuCtxPushCurrent) NOTHING(cuCtxPopCurrent)
-NOTHING(cuCtxSynchronize) NOTHING(cuStreamSynchronize) NOTHING(cuStreamDestroy)
-NOTHING(cuDevicePrimaryCtxRelease) NOTHING(cuLibraryUnload)
-GIVE(cuDriverGetVersion, (int* out), 13000)
-GIVE(cuDeviceGet, (int* out), 0)
-GIVE(cuDeviceGetCount, (int* out), 1)
-GIVE(cuDeviceGetAttribute, (int* out, int which), attribute(which))
-GIVE(cuDevicePrimaryCtxRetain, (u64* out), 16)
-GIVE(cuCtxGetCurrent, (u64* out), 16)
-GIVE(cuCtxGetDevice, (int* out), 0)
-GIVE(cuStreamGetCtx, (u64 stream, u64* out), 16)
-GIVE(cuStreamCreateWithPriority, (u64* out), 32)
-GIVE(cuStreamGetId, (u64 stream, u64* out), stream ? stream : 1)
-GIVE(cuStreamGetId_ptsz, (u64 stream, u64* out), stream ? stream : 2)
-GIVE(cuStreamIsCapturing, (u64 stream, int* out), 0)
-GIVE(cuGetErrorName, (int code, const char** out), "CUDA_ERROR")
-GIVE(cuGetErrorString, (int code, const char** out), "refused")
-GIVE(cuMemAlloc, (void** out, size_t size), allocate(size))
-GIVE(cuMemAllocHost, (void** out, size_t size), allocate(size))
-GIVE(cuMemHostAlloc, (void** out, size_t size), allocate(size))
-GIVE(cuMemAllocManaged, (void** out, size_t size), allocate(size))
-GIVE(cuModuleLoadData, (u64* out), 48)
-GIVE(cuLibraryLoadData, (u64* out), 48)
-GIVE(cuModuleGetFunction, (char** out, u64 module, const char* name), strdup(name))
-GIVE(cuLibraryGetKernel, (char** out, u64 library, const char* name), strdup(name))
-GIVE(cuPointerGetAttribute, (int* out, int which), which == 2 ? 2 : 0) /* Device memory, of device 0. */
+NOTHING(cuInit)
+NOTHING(cuCtxSetCurrent) NOTHING(cuCtxPushCurrent) NOTHING(cuCtxPopCurrent) NOTHING(cuCtxSynchronize)
+    NOTHING(cuStreamSynchronize) NOTHING(cuStreamDestroy) NOTHING(cuDevicePrimaryCtxRelease)
+        NOTHING(cuLibraryUnload) GIVE(cuDriverGetVersion, (int* out), 13000) GIVE(cuDeviceGet, (int* out), 0)
+            GIVE(cuDeviceGetCount, (int* out), 1) GIVE(cuDeviceGetAttribute, (int* out, int which),
+                                                       attribute(which))
+                GIVE(cuDevicePrimaryCtxRetain, (u64 * out), 16) GIVE(cuCtxGetCurrent, (u64 * out), 16)
+                    GIVE(cuCtxGetDevice, (int* out), 0) GIVE(cuStreamGetCtx, (u64 stream, u64* out), 16)
+                        GIVE(cuStreamCreateWithPriority, (u64 * out),
+                             32) GIVE(cuStreamGetId, (u64 stream, u64* out), stream ? stream : 1)
+                            GIVE(cuStreamGetId_ptsz, (u64 stream, u64* out),
+                                 stream ? stream : 2) GIVE(cuStreamIsCapturing, (u64 stream, int* out),
+                                                           0) GIVE(cuGetErrorName,
+                                                                   (int code, const char** out), "CUDA_ERROR")
+                                GIVE(cuGetErrorString, (int code, const char** out),
+                                     "refused") GIVE(cuMemAlloc, (void** out, size_t size), allocate(size))
+                                    GIVE(cuMemAllocHost, (void** out, size_t size), allocate(size))
+                                        GIVE(cuMemHostAlloc, (void** out, size_t size), allocate(size))
+                                            GIVE(cuMemAllocManaged, (void** out, size_t size),
+                                                 allocate(size)) GIVE(cuModuleLoadData, (u64 * out), 48)
+                                                GIVE(cuLibraryLoadData, (u64 * out),
+                                                     48) GIVE(cuModuleGetFunction,
+                                                              (char** out, u64 module, const char* name),
+                                                              strdup(name)) GIVE(cuLibraryGetKernel,
+                                                                                 (char** out, u64 library,
+                                                                                  const char* name),
+                                                                                 strdup(name))
+                                                    GIVE(cuPointerGetAttribute, (int* out, int which),
+                                                         which == 2 ? 2 : 0) /* Device memory, of device 0. */
 
-int cuPointerGetAttributes(u32 count, const int* which, int** out) {
+    int cuPointerGetAttributes(u32 count, const int* which, int** out) {
   for (u32 i = 0; i < count; ++i) cuPointerGetAttribute(out[i], which[i]);
   return 0;
 }
-int cuCtxGetStreamPriorityRange(int* least, int* greatest) { return *least = *greatest = 0; }
-int cuMemFree(void* address) { free(address); return 0; }
-int cuMemFreeHost(void* address) { return cuMemFree(address); }
+int cuCtxGetStreamPriorityRange(int* least, int* greatest) {
+  return *least = *greatest = 0;
+}
+int cuMemFree(void* address) {
+  free(address);
+  return 0;
+}
+int cuMemFreeHost(void* address) {
+  return cuMemFree(address);
+}
 
-int cuMemcpyHtoD(void* to, const void* from, size_t size) { memmove(to, from, size); return 0; }
-int cuMemcpyDtoH(void* to, const void* from, size_t size) { return cuMemcpyHtoD(to, from, size); }
+int cuMemcpyHtoD(void* to, const void* from, size_t size) {
+  memmove(to, from, size);
+  return 0;
+}
+int cuMemcpyDtoH(void* to, const void* from, size_t size) {
+  return cuMemcpyHtoD(to, from, size);
+}
 int cuMemcpy(void* to, const void* from, size_t size) {
   return cuMemcpyHtoD(to, from, size - (size == 4097 && planted("short-copy")));
 }
-int cuMemcpyAsync(void* to, const void* from, size_t size) { return cuMemcpy(to, from, size); }
+int cuMemcpyAsync(void* to, const void* from, size_t size) {
+  return cuMemcpy(to, from, size);
+}
 
 static int fill(char* to, u32 value, size_t count, int width) {
   if (planted("crash")) abort();
   for (size_t i = 0; i < count; ++i) memcpy(to + i * width, &value, width);
   return 0;
 }
-int cuMemsetD8(void* to, u32 value, size_t count) { return fill(to, value, count, 1); }
-int cuMemsetD16(void* to, u32 value, size_t count) { return fill(to, value, count, 2); }
-int cuMemsetD32(void* to, u32 value, size_t count) { return fill(to, value, count, 4); }
-int cuMemsetD8Async(void* to, u32 value, size_t count) { return fill(to, value, count, 1); }
+int cuMemsetD8(void* to, u32 value, size_t count) {
+  return fill(to, value, count, 1);
+}
+int cuMemsetD16(void* to, u32 value, size_t count) {
+  return fill(to, value, count, 2);
+}
+int cuMemsetD32(void* to, u32 value, size_t count) {
+  return fill(to, value, count, 4);
+}
+int cuMemsetD8Async(void* to, u32 value, size_t count) {
+  return fill(to, value, count, 1);
+}
 
 /* A descriptor here is its arguments as 16-bit words, led by the tensor's first byte. */
 static uint16_t* describe(uint16_t* map, int type, u32 rank, const unsigned char* address, const u64* extents,
-                          const u64* strides, const u32* steps, int interleave, int swizzle, int l2, int oob) {
+                          const u64* strides, const u32* steps, int interleave, int swizzle, int l2,
+                          int oob) {
   if (planted("no-swizzle")) swizzle = 0;
   const int head[] = {*address, type, rank, interleave, swizzle, l2, oob};
   memset(map, 0, 128);
@@ -89,16 +124,17 @@ static uint16_t* describe(uint16_t* map, int type, u32 rank, const unsigned char
   return map;
 }
 
-int cuTensorMapEncodeTiled(uint16_t* map, int type, u32 rank, void* address, const u64* extents, const u64* strides,
-                           const u32* box, const u32* steps, int interleave, int swizzle, int l2, int oob) {
+int cuTensorMapEncodeTiled(uint16_t* map, int type, u32 rank, void* address, const u64* extents,
+                           const u64* strides, const u32* box, const u32* steps, int interleave, int swizzle,
+                           int l2, int oob) {
   map = describe(map, type, rank, address, extents, strides, steps, interleave, swizzle, l2, oob);
   for (u32 i = 0; i < rank; ++i) *map++ = box[i];
   return 0;
 }
 
-int cuTensorMapEncodeIm2col(uint16_t* map, int type, u32 rank, void* address, const u64* extents, const u64* strides,
-                            const int* lower, const int* upper, u32 channels, u32 pixels, const u32* steps,
-                            int interleave, int swizzle, int l2, int oob) {
+int cuTensorMapEncodeIm2col(uint16_t* map, int type, u32 rank, void* address, const u64* extents,
+                            const u64* strides, const int* lower, const int* upper, u32 channels, u32 pixels,
+                            const u32* steps, int interleave, int swizzle, int l2, int oob) {
   map = describe(map, type, rank, address, extents, strides, steps, interleave, swizzle, l2, oob);
   for (u32 i = 0; i + 2 < rank; ++i) *map++ = lower[i];
   for (u32 i = 0; i + 2 < rank; ++i) *map++ = upper[i];
@@ -137,8 +173,8 @@ static int launch(const char* kernel, const u32* shape, void** parameters) {
   return 0;
 }
 
-int cuLaunchKernel(const char* kernel, u32 gx, u32 gy, u32 gz, u32 bx, u32 by, u32 bz, u32 shared_bytes, u64 stream,
-                   void** parameters) {
+int cuLaunchKernel(const char* kernel, u32 gx, u32 gy, u32 gz, u32 bx, u32 by, u32 bz, u32 shared_bytes,
+                   u64 stream, void** parameters) {
   const u32 shape[] = {gx, gy, gz, bx, by, bz, shared_bytes};
   return launch(kernel, shape, parameters);
 }
@@ -146,8 +182,12 @@ int cuLaunchKernelEx(const u32* config, const char* kernel, void** parameters) {
   return launch(kernel, config, parameters);
 }
 
-static int not_supported(void) { return 801; }
-int cuGetExportTable(void) { return not_supported(); }
+static int not_supported(void) {
+  return 801;
+}
+int cuGetExportTable(void) {
+  return not_supported();
+}
 
 int cuGetProcAddress_v2(const char* name, void** out, int version, u64 flags, int* status) {
   const char* asked = getenv("CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM");
