@@ -15,7 +15,7 @@ struct Option {
 
   Kind kind = Kind::single;
   std::string name;        ///< "--tier", or a positional argument's "CELL".
-  std::string value_name;  ///< FILE and DIR complete as paths.
+  std::string value_name;  ///< As the help shows it.
   std::string help;
   std::string section = "Options";
   std::vector<std::string> choices;

@@ -1,8 +1,14 @@
 """From the rules to verdicts: sources, steps, checks, waivers and fixes."""
 
+import contextlib
+import os
+import pty
+import subprocess
+
 import pytest
 from support.cells import built_for, kinds, linux, row, versions
 from support.index import Index, Response, write_wheels
+from support.repo import CUMATRIX
 
 BINDINGS = {"12.9.9": built_for("313", "314"), "13.0.3": built_for("314", "315")}
 PUBLISHED = "install: {bindings: [{require: ['cuda-bindings=={cuda_major}.*']}]}\n"
@@ -270,3 +276,26 @@ def test_a_waiver_names_a_real_check(repo):
     )
     assert done.returncode == 2
     assert "did you mean toolkit-series?" in done.stderr
+
+
+def test_a_terminal_sees_progress_that_is_wiped_at_the_end(repo):
+    ours, theirs = pty.openpty()
+    with Index({"lib": {"1.0": {}}}, delay=0.4) as index:
+        arguments = [CUMATRIX, "plan", "--require", "lib", "--index-url", index.url]
+        subprocess.run(
+            arguments,
+            cwd=repo.files(linux()).path,
+            env=repo.env,
+            stdout=subprocess.DEVNULL,
+            stderr=theirs,
+            check=True,
+        )
+    os.close(theirs)
+    shown = ""
+    # The end of a terminal's output reads as an error.
+    with contextlib.suppress(OSError):
+        while piece := os.read(ours, 4096):
+            shown += piece.decode()
+    os.close(ours)
+    assert shown.startswith("\rResolving: 0 of 1 done; ")
+    assert shown.endswith("\r" + " " * 79 + "\r")
