@@ -33,37 +33,40 @@ static void* allocate(size_t size) {
   return aligned_alloc(256, (size + 255) / 256 * 256);
 }
 
-NOTHING(cuInit)
-NOTHING(cuCtxSetCurrent) NOTHING(cuCtxPushCurrent) NOTHING(cuCtxPopCurrent) NOTHING(cuCtxSynchronize)
-    NOTHING(cuStreamSynchronize) NOTHING(cuStreamDestroy) NOTHING(cuDevicePrimaryCtxRelease)
-        NOTHING(cuLibraryUnload) GIVE(cuDriverGetVersion, (int* out), 13000) GIVE(cuDeviceGet, (int* out), 0)
-            GIVE(cuDeviceGetCount, (int* out), 1) GIVE(cuDeviceGetAttribute, (int* out, int which),
-                                                       attribute(which))
-                GIVE(cuDevicePrimaryCtxRetain, (u64 * out), 16) GIVE(cuCtxGetCurrent, (u64 * out), 16)
-                    GIVE(cuCtxGetDevice, (int* out), 0) GIVE(cuStreamGetCtx, (u64 stream, u64* out), 16)
-                        GIVE(cuStreamCreateWithPriority, (u64 * out),
-                             32) GIVE(cuStreamGetId, (u64 stream, u64* out), stream ? stream : 1)
-                            GIVE(cuStreamGetId_ptsz, (u64 stream, u64* out),
-                                 stream ? stream : 2) GIVE(cuStreamIsCapturing, (u64 stream, int* out),
-                                                           0) GIVE(cuGetErrorName,
-                                                                   (int code, const char** out), "CUDA_ERROR")
-                                GIVE(cuGetErrorString, (int code, const char** out),
-                                     "refused") GIVE(cuMemAlloc, (void** out, size_t size), allocate(size))
-                                    GIVE(cuMemAllocHost, (void** out, size_t size), allocate(size))
-                                        GIVE(cuMemHostAlloc, (void** out, size_t size), allocate(size))
-                                            GIVE(cuMemAllocManaged, (void** out, size_t size),
-                                                 allocate(size)) GIVE(cuModuleLoadData, (u64 * out), 48)
-                                                GIVE(cuLibraryLoadData, (u64 * out),
-                                                     48) GIVE(cuModuleGetFunction,
-                                                              (char** out, u64 module, const char* name),
-                                                              strdup(name)) GIVE(cuLibraryGetKernel,
-                                                                                 (char** out, u64 library,
-                                                                                  const char* name),
-                                                                                 strdup(name))
-                                                    GIVE(cuPointerGetAttribute, (int* out, int which),
-                                                         which == 2 ? 2 : 0) /* Device memory, of device 0. */
+NOTHING(cuInit);
+NOTHING(cuCtxSetCurrent);
+NOTHING(cuCtxPushCurrent);
+NOTHING(cuCtxPopCurrent);
+NOTHING(cuCtxSynchronize);
+NOTHING(cuStreamSynchronize);
+NOTHING(cuStreamDestroy);
+NOTHING(cuDevicePrimaryCtxRelease);
+NOTHING(cuLibraryUnload);
+GIVE(cuDriverGetVersion, (int* out), 13000);
+GIVE(cuDeviceGet, (int* out), 0);
+GIVE(cuDeviceGetCount, (int* out), 1);
+GIVE(cuDeviceGetAttribute, (int* out, int which), attribute(which));
+GIVE(cuDevicePrimaryCtxRetain, (u64 * out), 16);
+GIVE(cuCtxGetCurrent, (u64 * out), 16);
+GIVE(cuCtxGetDevice, (int* out), 0);
+GIVE(cuStreamGetCtx, (u64 stream, u64* out), 16);
+GIVE(cuStreamCreateWithPriority, (u64 * out), 32);
+GIVE(cuStreamGetId, (u64 stream, u64* out), stream ? stream : 1);
+GIVE(cuStreamGetId_ptsz, (u64 stream, u64* out), stream ? stream : 2);
+GIVE(cuStreamIsCapturing, (u64 stream, int* out), 0);
+GIVE(cuGetErrorName, (int code, const char** out), "CUDA_ERROR");
+GIVE(cuGetErrorString, (int code, const char** out), "refused");
+GIVE(cuMemAlloc, (void** out, size_t size), allocate(size));
+GIVE(cuMemAllocHost, (void** out, size_t size), allocate(size));
+GIVE(cuMemHostAlloc, (void** out, size_t size), allocate(size));
+GIVE(cuMemAllocManaged, (void** out, size_t size), allocate(size));
+GIVE(cuModuleLoadData, (u64 * out), 48);
+GIVE(cuLibraryLoadData, (u64 * out), 48);
+GIVE(cuModuleGetFunction, (char** out, u64 module, const char* name), strdup(name));
+GIVE(cuLibraryGetKernel, (char** out, u64 library, const char* name), strdup(name));
+GIVE(cuPointerGetAttribute, (int* out, int which), which == 2 ? 2 : 0); /* Device memory, of device 0. */
 
-    int cuPointerGetAttributes(u32 count, const int* which, int** out) {
+int cuPointerGetAttributes(u32 count, const int* which, int** out) {
   for (u32 i = 0; i < count; ++i) cuPointerGetAttribute(out[i], which[i]);
   return 0;
 }
