@@ -1,11 +1,10 @@
 #include "index/address.hpp"
 
-#include <curl/curl.h>
-
 #include <algorithm>
 #include <memory>
 
 #include "cumatrix/base/text.hpp"
+#include "index/curl.hpp"
 
 namespace cumatrix::index {
 namespace {
@@ -18,15 +17,17 @@ std::string url_part(CURLU* url, CURLUPart part, unsigned flags = 0) {
   return result;
 }
 
+/// The place of the @ that ends the credentials, or npos.
+std::size_t end_of_credentials(std::string_view url) {
+  const auto scheme = url.find("://");
+  return scheme == std::string_view::npos ? scheme : url.rfind('@', url.find_first_of("/?#", scheme + 3));
+}
+
 /// pip takes blanks, and an @ in a user name or password, as they are.
 std::string as_curl_takes_it(std::string_view reference) {
-  std::string text = replace_all(trim(reference), " ", "%20");
-  if (const auto scheme = text.find("://"); scheme != std::string::npos) {
-    if (const auto at = text.rfind('@', text.find_first_of("/?#", scheme + 3)); at != std::string::npos) {
-      text = replace_all(text.substr(0, at), "@", "%40") + text.substr(at);
-    }
-  }
-  return text;
+  const std::string text = replace_all(trim(reference), " ", "%20");
+  const auto at = end_of_credentials(text);
+  return at == std::string::npos ? text : replace_all(text.substr(0, at), "@", "%40") + text.substr(at);
 }
 
 }  // namespace
@@ -57,6 +58,16 @@ std::optional<Address> Address::parse(std::string_view reference, const std::str
   }
   address.url = url_part(url, CURLUPART_URL);
   return address;
+}
+
+std::string without_credentials(std::string_view url) {
+  const auto at = end_of_credentials(url);
+  if (at == std::string_view::npos) return std::string(url);
+  return std::string(url.substr(0, url.find("://") + 3)).append(url.substr(at + 1));
+}
+
+std::string as_folder(std::string_view url) {
+  return extend_path(url, url.substr(0, url.find('?')).ends_with('/') ? "" : "/");
 }
 
 std::string extend_path(std::string_view url, std::string_view suffix) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <curl/curl.h>
-
 #include <array>
 #include <chrono>
 #include <cstdint>
@@ -11,6 +9,7 @@
 #include <string_view>
 
 #include "cumatrix/base/hash.hpp"
+#include "index/curl.hpp"
 #include "index/http.hpp"
 #include "index/network_settings.hpp"
 

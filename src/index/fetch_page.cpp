@@ -1,8 +1,7 @@
-#include <curl/curl.h>
-
 #include <algorithm>
 
 #include "cumatrix/base/text.hpp"
+#include "index/curl.hpp"
 #include "index/fetch.hpp"
 #include "index/page.hpp"
 

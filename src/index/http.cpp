@@ -97,7 +97,8 @@ private:
   /// Starting TLS and reading settings is left until now, because a warm plan needs neither.
   void start_curl() {
     m_settings = NetworkSettings::load();
-    m_multi.reset(curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? curl_multi_init() : nullptr);
+    m_multi = {curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? curl_multi_init() : nullptr,
+               curl_multi_cleanup};
     if (!m_multi) {
       throw SystemError("libcurl could not start");
     }
@@ -237,7 +238,7 @@ private:
 
   Clock::duration m_budget;
   NetworkSettings m_settings;
-  std::unique_ptr<CURLM, CURLMcode (*)(CURLM*)> m_multi{nullptr, curl_multi_cleanup};
+  std::unique_ptr<CURLM, CURLMcode (*)(CURLM*)> m_multi{nullptr, nullptr};
   std::list<Job> m_jobs;
   /// When each failing origin's budget runs out. Its requests share it, so that a plan which meets one
   /// failure after another still ends within one budget.

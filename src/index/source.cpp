@@ -26,15 +26,25 @@ Answer<Listing> answer_of(std::shared_ptr<const Listing> listing) {
 
 }  // namespace
 
+const std::string& Source::configured_url() {
+  if (m_url.empty()) {
+    m_url = trim(m_index.url.empty() ? default_index_url() : m_index.url);
+  }
+  if (m_url.empty()) {
+    throw InputError({}, "no package index is configured", "pass --index-url, or set PIP_INDEX_URL");
+  }
+  return m_url;
+}
+
+std::string Source::cache_key(std::string_view path) {
+  return extend_path(as_folder(without_credentials(configured_url())), path);
+}
+
 const Address& Source::address() {
   if (m_address) {
     return *m_address;
   }
-  const std::string url = m_index.url.empty() ? default_index_url() : m_index.url;
-  if (url.empty()) {
-    throw InputError({}, "no package index is configured", "pass --index-url, or set PIP_INDEX_URL");
-  }
-  auto parsed = Address::parse(url);
+  auto parsed = Address::parse(configured_url());
   if (!parsed) {
     throw InputError(
         {}, fmt::format("the address of index {} is not a valid http or https URL", m_index.key()),
@@ -43,9 +53,7 @@ const Address& Source::address() {
   if (!parsed->credentials) {
     parsed->credentials = credentials_from_environment(m_index.name);
   }
-  if (!parsed->url.substr(0, parsed->url.find('?')).ends_with('/')) {
-    parsed->url = extend_path(parsed->url, "/");
-  }
+  parsed->url = as_folder(parsed->url);
   return m_address.emplace(std::move(*parsed));
 }
 
@@ -61,10 +69,6 @@ const RecordedProject* Source::recorded(std::string_view name) const {
   }
   const auto project = projects->second.find(name);
   return project == projects->second.end() ? nullptr : &project->second;
-}
-
-std::string Source::page_url(const std::string& name) {
-  return extend_path(address().url, name + '/');
 }
 
 const Answer<Listing>& Source::listing(std::string_view name) {
@@ -90,18 +94,17 @@ void Source::replay_page(const std::string& name, Page& page) {
 
 void Source::load_page(const std::string& name, Page& page) {
   const Options& options = m_services.options;
-  auto cached = m_services.cache.page(page_url(name));
+  auto cached = m_services.cache.page(cache_key(name));
   if (cached) {
     page.stamp = std::move(cached->stamp);
     page.held = cached->files ? std::make_shared<const Listing>(name, std::move(*cached->files)) : nullptr;
   }
-  if (options.offline) {
-    page.answer = cached ? answer_of(page.held)
-                         : Answer<Listing>{.state = State::failed,
-                                           .reason = failure("the page of " + name, k_not_cached)};
-  } else if (cached && page.stamp.is_fresh() && !options.refresh) {
+  if (cached && (options.offline || (page.stamp.is_fresh() && !options.refresh))) {
     page.answer = answer_of(page.held);
-    page.unasked = true;
+    page.unasked = !options.offline;
+  } else if (options.offline) {
+    address();  // If it is not valid, that is the cause to name.
+    page.answer = {.state = State::failed, .reason = failure("the page of " + name, k_not_cached)};
   }
 }
 
@@ -111,7 +114,10 @@ void Source::request_page(const std::string& name, Page& page) {
   page.unasked = false;
   fetch_page(
       m_services.http, address(),
-      {.url = page_url(name), .project = name, .missing = m_index.missing, .condition = page.stamp.condition},
+      {.url = extend_path(address().url, name + '/'),
+       .project = name,
+       .missing = m_index.missing,
+       .condition = page.stamp.condition},
       [this, &name, &page](FetchedPage fetched) { take_page(name, page, std::move(fetched)); },
       [this, &name, &page](const std::string& reason) {
         page.answer = {.state = State::failed, .reason = failure("the page of " + name, reason)};
@@ -129,7 +135,7 @@ void Source::take_page(const std::string& name, Page& page, FetchedPage fetched)
   }
   page.stamp = std::move(fetched.stamp);
   page.answer = answer_of(page.held);
-  m_services.cache.store_page(page_url(name), page.stamp, page.held.get());
+  m_services.cache.store_page(cache_key(name), page.stamp, page.held.get());
 }
 
 bool Source::revalidate(std::string_view name) {
@@ -194,15 +200,15 @@ void Source::load_metadata(const std::string& key, const DistributionFile& wheel
   if (!metadata.has_hash && !options.offline) {
     max_age = std::chrono::minutes(options.refresh ? 0 : 10);
   }
-  const std::string cache_key = address().url + ' ' + key;
-  if (const auto text = m_services.cache.metadata(cache_key, max_age)) {
+  const std::string place = cache_key(key);
+  if (const auto text = m_services.cache.metadata(place, max_age)) {
     take_metadata(metadata, *text);
   } else if (options.offline) {
     fail(k_not_cached);
   } else {
-    const auto keep = [this, &metadata, cache_key](const std::string& fetched) {
+    const auto keep = [this, &metadata, place](const std::string& fetched) {
       take_metadata(metadata, fetched);
-      m_services.cache.store_metadata(cache_key, fetched);
+      m_services.cache.store_metadata(place, fetched);
     };
     fetch_metadata(m_services.http, address(), wheel, keep, fail);
   }

@@ -55,7 +55,9 @@ private:
   };
 
   const RecordedProject* recorded(std::string_view name) const;
-  std::string page_url(const std::string& name);
+  const std::string& configured_url();
+  /// Where the cache keeps an answer of this index. It holds no credentials, which may change.
+  std::string cache_key(std::string_view path);
   void replay_page(const std::string& name, Page& page);
   void load_page(const std::string& name, Page& page);
   void request_page(const std::string& name, Page& page);
@@ -65,6 +67,7 @@ private:
 
   IndexRef m_index;
   Services& m_services;
+  std::string m_url;
   std::optional<Address> m_address;
   std::map<std::string, Page, std::less<>> m_pages;
   std::unordered_map<std::string, Metadata> m_metadata;
