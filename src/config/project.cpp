@@ -56,6 +56,17 @@ SourceFile read_source(const Path& given, const std::string& stem, bool needed) 
   return {path.generic_string(), read_input_file(path, k_max_file_bytes)};
 }
 
+/// A glob that matches nothing stays, to be reported as an absent file.
+std::vector<rules::Pin> with_globs_expanded(const std::vector<rules::Pin>& pins) {
+  std::vector<rules::Pin> expanded;
+  for (const auto& pin : pins) {
+    const auto files = files_matching(".", pin.file);
+    if (files.empty()) expanded.push_back(pin);
+    for (const auto& file : files) expanded.emplace_back(pin).file = file.generic_string();
+  }
+  return expanded;
+}
+
 std::vector<Diagnostic> find_absent_files(const rules::Rules& rules) {
   std::vector<Diagnostic> warnings;
   std::set<std::string> seen;
@@ -135,6 +146,7 @@ Project load_project(const Paths& paths) {
   SourceFile versions = read_source(paths.versions, "versions", false);
   Project project =
       parse_project(std::move(matrix), std::move(versions), read_source(paths.rules, "rules", false));
+  project.rules.pins = with_globs_expanded(project.rules.pins);
   project.absent_files = find_absent_files(project.rules);
   return project;
 }

@@ -11,6 +11,7 @@
 #include "cumatrix/upkeep/pins.hpp"
 #include "upkeep/bump_target.hpp"
 #include "upkeep/list_edits.hpp"
+#include "upkeep/loose_ends.hpp"
 #include "upkeep/matrix_edits.hpp"
 
 namespace cumatrix::upkeep {
@@ -71,6 +72,11 @@ config::Project edit(const config::Project& project, const BumpTarget& target, c
                                 count_of(rows.drop(target.key, target.from), "row"))};
       break;
   }
+  for (const auto& place : rows.passed_over()) {
+    bump.notes.push_back(
+        fmt::format("{}: this exclude is not copied; if it holds for {} too, add that by hand",
+                    place.to_string(), target.to));
+  }
   const auto at = [&](std::size_t block) { return project.matrix.blocks[block].entry.origin.to_string(); };
   for (const auto& change : follow_ups.changes) {
     rows.change(change.block, {target.key, target.from}, change.key, change.from, change.to);
@@ -85,6 +91,7 @@ config::Project edit(const config::Project& project, const BumpTarget& target, c
       config::parse_project(edits_of(project.matrix_document).result(),
                             edits_of(project.versions_document).result(), source_of(project.rules_document));
   rows.verify(edited);
+  edited.rules.pins = project.rules.pins;
   return edited;
 }
 
@@ -175,6 +182,7 @@ Bump bump(const config::Project& project, const BumpRequest& request, const TryC
     }
     result.plan = std::move(trial.plan);
   }
+  for (auto& note : loose_ends(target, project, edited)) result.notes.push_back(std::move(note));
   move_pins(project, edited, result.files);
   std::erase_if(result.files, [](const auto& file) { return file.second.empty(); });
   result.new_findings = new_findings(project, edited, result);

@@ -113,9 +113,12 @@ BumpTarget BumpTarget::of(const config::Project& project, const BumpRequest& req
           "say which with --from");
     }
   }
-  if (target.action == Action::copy && used.contains(target.to)) {
+  const bool is_preview = !pinned.empty() && !pinned.contains(target.to);
+  if (target.action == Action::copy && used.contains(target.to) && request.from.empty() && !is_preview) {
     throw InputError(Location{}, fmt::format("the matrix already has PY_VER {}", target.to),
-                     "to copy rows for it anew, first remove it with --drop");
+                     target.from == target.to
+                         ? ""
+                         : fmt::format("to give it every row that {0} has, add --from {0}", target.from));
   }
   auto beside = target.from;
   if (target.action == Action::copy) {

@@ -17,8 +17,9 @@ using config::Node;
 /// A scalar that gives a key its value.
 struct Site {
   const Node* scalar = nullptr;
-  const Node* item = nullptr;  ///< The innermost list item that holds it: the scalar, a map, or the block.
-  bool only_item = false;      ///< Of a list inside the block.
+  const Node* item = nullptr;   ///< The innermost list item that holds it: the scalar, a map, or the block.
+  const Node* outer = nullptr;  ///< The list item that holds `item`.
+  bool only_item = false;       ///< Of a list inside the block.
   bool in_exclude = false;
 };
 
@@ -30,7 +31,10 @@ void find_sites(const Node& node, const std::string& key, const std::string& val
   }
   for (const auto& item : node.items()) {
     find_sites(item, key, value, under_key,
-               {.item = &item, .only_item = node.items().size() == 1, .in_exclude = around.in_exclude},
+               {.item = &item,
+                .outer = around.item,
+                .only_item = node.items().size() == 1,
+                .in_exclude = around.in_exclude},
                sites);
   }
   for (const auto& entry : node.entries()) {
@@ -136,9 +140,24 @@ std::size_t MatrixEdits::copy(const std::string& key, const std::string& from, c
   const auto is_plain_source = [&](std::size_t block) {
     return block < blocks.size() && blocks[block].entry.row.get(key) == from;
   };
+  std::vector<Shape> existing;
+  std::copy_if(m_intended.begin(), m_intended.end(), std::back_inserter(existing),
+               [&](const Shape& shape) { return count_with(shape.axes, key, to) > 0; });
+  const auto has_copy = [&](Shape shape) {
+    if (count_with(shape.axes, key, to) > 0) return true;
+    for (auto& axis : shape.axes) {
+      for (auto& row : axis) {
+        if (row.get(key) == from) row.set(key, to);
+      }
+    }
+    return std::find(existing.begin(), existing.end(), shape) != existing.end();
+  };
+  std::size_t count = 0;
   std::set<config::Span> done;
   for (std::size_t block = 0; block < blocks.size(); ++block) {
-    m_intended_copies += count_with(m_intended[block].axes, key, from);
+    m_intended_copies += count_with(m_intended[block].axes, key, to);
+    if (count_with(m_intended[block].axes, key, from) == 0 || has_copy(m_intended[block])) continue;
+    count += count_with(m_intended[block].axes, key, from);
     // The copies of neighbouring rows stay together, so a sorted file stays sorted.
     auto last = block;
     while (is_plain_source(block) && is_plain_source(last + 1) &&
@@ -146,14 +165,22 @@ std::size_t MatrixEdits::copy(const std::string& key, const std::string& from, c
       ++last;
     for (const auto& site : sites_in(blocks[block].node, key, from)) {
       const auto value = editable_span(document, *site.scalar);
-      if (site.in_exclude || !done.insert(value).second) continue;
+      if (!done.insert(value).second) continue;
+      if (site.in_exclude) {
+        if (site.item == &blocks[block].node ||
+            !copy_item(m_file, site.item->offset, value, to, site.item->offset))
+          m_passed_over.push_back(document.locate(*site.scalar));
+        continue;
+      }
       const auto after = site.item == &blocks[block].node ? blocks[last].node.offset : site.item->offset;
       if (!copy_item(m_file, site.item->offset, value, to, after))
         throw cannot_edit(document.locate(*site.item));
     }
   }
   m_copied = {key, to};
-  return m_intended_copies;
+  m_intended_copies += count;
+  drop_from(m_intended, key, to);
+  return count;
 }
 
 std::size_t MatrixEdits::drop(const std::string& key, const std::string& value) {
@@ -161,7 +188,11 @@ std::size_t MatrixEdits::drop(const std::string& key, const std::string& value) 
   std::size_t count = 0;
   for (const auto& block : m_project.matrix.blocks) {
     for (const auto& site : sites_in(block.node, key, value)) {
-      if (site.in_exclude) continue;
+      if (site.in_exclude) {
+        const Node* item = site.only_item && site.item == site.scalar ? site.outer : site.item;
+        if (item != &block.node) remove_item(m_file, item->offset, editable_span(document, *site.scalar));
+        continue;
+      }
       ++count;
       const Node& item = site.only_item ? block.node : *site.item;
       if (!remove_item(m_file, item.offset, editable_span(document, *site.scalar)))
@@ -181,9 +212,8 @@ void MatrixEdits::verify(const config::Project& edited) const {
     if (copies != m_intended_copies) throw cannot_edit(whole);
     drop_from(shapes, m_copied.first, m_copied.second);
   }
-  const auto alike = [](const Shape& a, const Shape& b) { return a.tier == b.tier && a.axes == b.axes; };
   const auto [intended, found] =
-      std::mismatch(m_intended.begin(), m_intended.end(), shapes.begin(), shapes.end(), alike);
+      std::mismatch(m_intended.begin(), m_intended.end(), shapes.begin(), shapes.end());
   if (intended != m_intended.end()) throw cannot_edit(intended->origin);
   if (found != shapes.end()) throw cannot_edit(whole);
 }

@@ -15,7 +15,7 @@ public:
 
   /// Each of these returns how many values or items it touched.
   std::size_t move(const std::string& key, const std::string& from, const std::string& to);
-  /// Adds a copy of each row, or value of an axis, that has `from`.
+  /// Adds a copy of each row, value of an axis and exclude that has `from`, where there is none yet.
   std::size_t copy(const std::string& key, const std::string& from, const std::string& to);
   std::size_t drop(const std::string& key, const std::string& value);
   /// In one block, and there only where `beside` holds, if the block has such a place.
@@ -23,6 +23,9 @@ public:
               const std::string& from, const std::string& to);
   /// Makes move() pass over this block.
   void spare(std::size_t block) { m_spared.push_back(block); }
+
+  /// The excludes that copy() could not copy, for the way they are written.
+  const std::vector<Location>& passed_over() const { return m_passed_over; }
 
   /// Throws InputError unless the edited file holds just what was intended.
   void verify(const config::Project& edited) const;
@@ -33,6 +36,8 @@ private:
     Location origin;
     std::string tier;
     std::vector<std::vector<Row>> axes;
+
+    bool operator==(const Shape& other) const { return tier == other.tier && axes == other.axes; }
   };
   static std::vector<Shape> shapes_of(const config::Project& project);
   static void drop_from(std::vector<Shape>& shapes, const std::string& key, const std::string& value);
@@ -43,6 +48,7 @@ private:
   std::vector<std::size_t> m_spared;
   std::pair<std::string, std::string> m_copied;  ///< The key and value that copy() added.
   std::size_t m_intended_copies = 0;
+  std::vector<Location> m_passed_over;
 };
 
 /// Where a document spells a scalar. Throws InputError if it cannot be edited in place.

@@ -198,3 +198,84 @@ def test_a_toolkit_that_could_replace_two_versions_needs_from(repo):
     assert "say which with --from" in repo.run("bump", "cuda", "13.0.3", "--no-check").stderr
     repo.run("bump", "cuda", "13.0.3", "--from", "13.0.2", "--no-check")
     assert rows(repo, "CUDA_VER") == [("13.0.3",), ("13.3.0",)]
+
+
+EXCLUDES = """\
+linux:
+  pr:
+    - matrix: { ARCH: [amd64, arm64], PY_VER: [3.13, 3.14], CUDA_VER: [12.9.1, 13.0.2] }
+      exclude:
+        - { PY_VER: '3.14', CUDA_VER: 12.9.1 }
+        - PY_VER: [3.13, 3.14]
+          ARCH: arm64
+"""
+
+
+def test_a_new_python_takes_over_the_excludes_and_leaves_with_them(repo):
+    start = snapshot(repo.files(EXCLUDES))
+    assert repo.run("bump", "python", "3.15", "--no-check").returncode == 0
+    assert [row for row in rows(repo, "PY_VER", "ARCH", "CUDA_VER") if row[0] == "3.15"] == [
+        ("3.15", "amd64", "13.0.2")
+    ]
+    assert repo.run("bump", "python", "3.15", "--drop", "--no-check").returncode == 0
+    assert snapshot(repo) == start
+
+
+def test_an_exclude_that_cannot_be_copied_is_named(repo):
+    repo.files(EXCLUDES[: EXCLUDES.index("exclude")] + "exclude: [{ PY_VER: 3.14, ARCH: arm64 }]")
+    done = repo.run("bump", "python", "3.15", "--no-check")
+    assert (done.returncode, "ci/test-matrix.yml:4: this exclude is not copied" in done.stderr) == (0, True)
+
+
+def test_a_preview_python_is_promoted_with_the_rows_that_it_lacks(repo):
+    line = "    - {{ ARCH: amd64, PY_VER: {}, CUDA_VER: 13.0.2, GPU: {} }}\n".format
+    matrix = "linux:\n  pr:\n" + line("3.14", "l4") + line("3.14", "t4") + line("3.15", "l4")
+    repo.files(matrix, "python: {supported: [3.14]}")
+    assert repo.run("bump", "python", "3.15", "--no-check").returncode == 0
+    assert rows(repo, "PY_VER", "GPU") == [("3.14", "l4"), ("3.14", "t4"), ("3.15", "t4"), ("3.15", "l4")]
+    assert snapshot(repo)["ci/versions.yml"] == b"python: {supported: [3.14, 3.15]}"
+    again = repo.run("bump", "python", "3.15", "--no-check")
+    assert (again.returncode, "add --from 3.14" in again.stderr) == (2, True)
+    assert repo.run("bump", "python", "3.15", "--from", "3.14", "--no-check").stderr == "Nothing to change\n"
+
+
+def test_dropping_a_python_says_what_goes_with_it_and_what_stays(repo):
+    line = "    - {{ ARCH: {}, PY_VER: {}, CUDA_VER: 12.9.1, GPU: {} }}\n".format
+    repo.files(
+        "linux:\n  pr:\n"
+        + line("amd64", "3.13", "v100")
+        + line("amd64", "3.13.1", "l4")
+        + line("arm64", "3.13", "l4")
+    )
+    assert repo.run("bump", "python", "3.13", "--drop", "--no-check").stderr.splitlines()[1:-1] == [
+        "pr on linux-64 has no row left with GPU v100",
+        "pr on linux-aarch64 has no row left",
+        "the rows of PY_VER 3.13.1 stay; bump them by that name",
+    ]
+
+
+def test_a_new_major_names_the_command_that_moves_the_previous_one(repo):
+    repo.files(
+        "linux: {pr: [{matrix: {ARCH: amd64, PY_VER: 3.12, CUDA_VER: [12.9.1, 13.3.0]}}]}",
+        "cuda: {build: {version: 13.3.0}, prev_build: {version: 12.9.1}}",
+    )
+    advice = repo.run("bump", "cuda", "14.0.0", "--no-check").stderr.splitlines()[-2]
+    assert repo.run(*advice.split(": cumatrix ")[1].split(), "--no-check").returncode == 0
+    assert rows(repo, "CUDA_VER") == [("13.3.0",), ("14.0.0",)]
+    assert (
+        snapshot(repo)["ci/versions.yml"]
+        == b"cuda: {build: {version: 14.0.0}, prev_build: {version: 13.3.0}}"
+    )
+
+
+def test_a_pin_can_name_its_files_by_a_glob(repo):
+    repo.files(
+        "linux: {pr: [{ARCH: amd64, PY_VER: 3.12, CUDA_VER: 13.0.2}]}",
+        "cuda: {build: {version: 13.0.2}}",
+        "pins: { file: '*/pixi.toml', toml: cuda, equals: '{versions.cuda.build.version}' }",
+    )
+    assert "*/pixi.toml does not exist" in repo.run("lint").stdout
+    pins = [repo.write("a/pixi.toml", "cuda = '13.0.2'"), repo.write("b/pixi.toml", "cuda = '12.9.1'")]
+    assert "b/pixi.toml:1: error: this pin is 12.9.1" in repo.run("lint").stdout
+    assert repo.run("bump", "cuda", "13.3.0", "--no-check").returncode == 0
+    assert [pin.read_text() for pin in pins] == ["cuda = '13.3.0'"] * 2

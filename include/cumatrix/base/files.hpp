@@ -47,6 +47,9 @@ void append_to_file(const Path& path, std::string_view bytes);
 /// Regular files at any depth, sorted by their generic spelling.
 std::vector<Path> files_under(const Path& folder);
 
+/// The files that `glob` matches from `folder`, sorted. `*` stays within a name, and `**` is any folders.
+std::vector<Path> files_matching(const Path& folder, std::string_view glob);
+
 /// A new folder, removed with all in it on destruction.
 class TemporaryFolder {
 public:

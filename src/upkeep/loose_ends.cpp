@@ -1,0 +1,81 @@
+#include "upkeep/loose_ends.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <set>
+
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/matrix/expand.hpp"
+
+namespace cumatrix::upkeep {
+namespace {
+
+/// "GPU v100" and the like, under "nightly on linux-64" and the like.
+std::map<std::string, std::set<std::string>> values_by_place(const config::Project& project) {
+  std::map<std::string, std::set<std::string>> values;
+  for (const auto& entry : matrix::expand(project)) {
+    auto& here = values[entry.tier + " on " + Target::of(entry).platform.name()];
+    for (const auto* pairs : {&entry.row.keys, &entry.row.env}) {
+      for (const auto& [key, value] : *pairs) {
+        if (key != "PY_VER") here.insert(fmt::format("{} {}", key, value));
+      }
+    }
+  }
+  return values;
+}
+
+/// The oldest Python's rows are often the only ones with an old GPU or driver.
+void note_lost_values(const config::Project& before, const config::Project& after,
+                      std::vector<std::string>& notes) {
+  const auto left = values_by_place(after);
+  for (auto [place, lost] : values_by_place(before)) {
+    const auto kept = left.find(place);
+    if (kept == left.end()) {
+      notes.push_back(place + " has no row left");
+      continue;
+    }
+    std::erase_if(lost, [&](const std::string& value) { return kept->second.contains(value); });
+    if (lost.empty()) continue;
+    notes.push_back(
+        fmt::format("{} has no row left with {}", place, list_in_words({lost.begin(), lost.end()}, "or")));
+  }
+}
+
+void note_other_builds(const std::string& python, const config::Project& after,
+                       std::vector<std::string>& notes) {
+  std::set<std::string> builds;
+  for (const auto& entry : matrix::expand(after)) {
+    const auto text = entry.row.get("PY_VER");
+    if (text.starts_with(python + ".") || text == python + "t") builds.insert(text);
+  }
+  for (const auto& build : builds)
+    notes.push_back(fmt::format("the rows of PY_VER {} stay; bump them by that name", build));
+}
+
+void note_previous_build(const BumpTarget& target, const config::Project& after,
+                         std::vector<std::string>& notes) {
+  const auto previous = after.versions.text(rules::Versions::k_previous_build);
+  const auto major = [](const std::string& text) {
+    return CudaVersion::parse(text).value_or(CudaVersion{}).major;
+  };
+  if (previous.empty() || major(previous) >= major(target.from) || major(target.from) >= major(target.to))
+    return;
+  notes.push_back(
+      fmt::format("the previous major's pin stays at {0}; to move it: cumatrix bump cuda {1} --from {0}",
+                  previous, target.from));
+}
+
+}  // namespace
+
+std::vector<std::string> loose_ends(const BumpTarget& target, const config::Project& before,
+                                    const config::Project& after) {
+  std::vector<std::string> notes;
+  if (target.key == "CUDA_VER") note_previous_build(target, after, notes);
+  if (target.action == BumpTarget::Action::drop) note_lost_values(before, after, notes);
+  if (target.key == "PY_VER" && target.action != BumpTarget::Action::copy)
+    note_other_builds(target.from, after, notes);
+  return notes;
+}
+
+}  // namespace cumatrix::upkeep
