@@ -26,12 +26,6 @@ struct RunArguments {
   bool here = false;
 };
 
-/// Files are found by name and hash, so the source of a folder does not matter here.
-Path wheel_folder_of(const std::string& typed) {
-  const auto equals = typed.find_first_of("=/\\");
-  return equals != std::string::npos && typed[equals] == '=' ? typed.substr(equals + 1) : typed;
-}
-
 /// Addresses are left out, since they may hold credentials.
 std::vector<std::string> words_that_repeat(const RunArguments& given) {
   std::vector<std::string> words{"cumatrix", "run", "--plan", given.plan};
@@ -50,7 +44,9 @@ run::Options run_options_of(const RunArguments& given) {
   options.offline = given.planning.index.offline;
   options.addresses = given.planning.index.addresses();
   options.command = words_that_repeat(given);
-  for (const auto& typed : given.planning.install.wheels) options.wheels.push_back(wheel_folder_of(typed));
+  // Files are found by name and hash, so the source of a folder does not matter here.
+  for (const auto& typed : given.planning.install.wheels)
+    options.wheels.push_back(plan::WheelsOption::parse(typed).folder);
   if (given.seed.empty()) return options;
   const auto seed = parse_integer(given.seed);
   if (!seed || *seed < 0)
@@ -82,15 +78,13 @@ void require_choice(const RunArguments& given, std::size_t cells) {
                    "give --cell ID or --here");
 }
 
-/// The plan is saved beside the results, for `report`.
 std::vector<Cell> cells_planned_now(RunArguments& given) {
   Planning planning(given.planning);
   Plan plan = planning.list();
   require_choice(given, plan.cells.size());
   planning.planner.plan(plan);
   planning.finish(plan);
-  given.plan = (Path(given.results) / "plan.json").generic_string();
-  write_file(given.plan, plan_to_json(plan));
+  given.plan = run::save_beside_results(plan, given.results).generic_string();
   return plan.cells;
 }
 

@@ -159,6 +159,10 @@ void read_installs_and_steps(Scope& scope, const Members& file) {
   }
   scope.define({});
 
+  if (file["steps"].is_list() && file["steps"].items().empty()) {
+    reader.fault(file["steps"], "`steps` is empty, so no cell would test anything",
+                 "remove it, for one step that installs every group and runs the suite");
+  }
   std::set<std::string> ids, installed;
   for (const Node& item : Reader::items(file["steps"])) {
     auto step = read_step(scope, item);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/model/target.hpp"
 #include "model/json_fields.hpp"
@@ -47,6 +49,16 @@ HardwareFacts::Toolkit toolkit_of(const CudaVersion& cuda, const HardwareFacts& 
   return {.oldest_sm = value_or_empty(facts.toolkits, fmt::format("{}.0", cuda.major)).oldest_sm};
 }
 
+/// A label such as "tesla-v100" or "a100-80gb" has the capability of the models in it, if they agree.
+int capability_of(const std::string& label, const HardwareFacts& facts) {
+  if (label.empty() || facts.gpus.contains(label)) return value_or_empty(facts.gpus, label);
+  std::set<int> found;
+  for (const auto& [model, sm] : facts.gpus) {
+    if (names_gpu_model(label, model)) found.insert(sm);
+  }
+  return found.size() == 1 ? *found.begin() : 0;
+}
+
 std::string capability_text(int sm) {
   return fmt::format("{}.{}", sm / 10, sm % 10);
 }
@@ -57,6 +69,18 @@ const HardwareFacts& HardwareFacts::built_in() {
   static const auto k_facts = json::read_document<HardwareFacts>(embedded::hardware_facts(),
                                                                  "data/hardware.json", "table of facts", 1);
   return k_facts;
+}
+
+bool names_gpu_model(std::string_view label, std::string_view model) {
+  const auto words = split(replace_all(replace_all(to_lower(label), "-", " "), "_", " "), ' ');
+  for (auto first = words.begin(); first != words.end(); ++first) {
+    std::string run;
+    for (auto word = first; word != words.end() && run.size() < model.size(); ++word) {
+      run += *word;
+      if (run == model) return true;
+    }
+  }
+  return false;
 }
 
 Declared Declared::of(const MatrixEntry& entry, const HardwareFacts& facts) {
@@ -70,7 +94,7 @@ Declared Declared::of(const MatrixEntry& entry, const HardwareFacts& facts) {
                     .driver = row.get("DRIVER"),
                     .driver_mode = row.get("DRIVER_MODE"),
                     .wsl = row.get("FLAVOR").starts_with("wsl")};
-  declared.sm = value_or_empty(facts.gpus, declared.gpu);
+  declared.sm = capability_of(declared.gpu, facts);
   if (declared.has_exact_driver()) {
     declared.minimum_driver = declared.driver;
   } else if (const auto cuda = CudaVersion::parse(declared.cuda)) {

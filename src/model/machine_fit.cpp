@@ -10,23 +10,10 @@
 namespace cumatrix {
 namespace {
 
-/// Whole words only: "rtx4090" is a "GeForce RTX 4090", but "l4" is no "L40" and "h200" no "GH200".
-bool is_model(std::string_view product, std::string_view model) {
-  const auto words = split(replace_all(to_lower(product), "-", " "), ' ');
-  for (auto first = words.begin(); first != words.end(); ++first) {
-    std::string run;
-    for (auto word = first; word != words.end(); ++word) {
-      run += *word;
-      if (run == model) return true;
-    }
-  }
-  return false;
-}
-
 bool has_declared_gpu(const Declared& declared, const Machine& machine) {
   if (declared.sm != 0 && declared.sm != machine.sm) return false;
   // Any other name may be the label of a pool of runners.
-  return !HardwareFacts::built_in().gpus.contains(declared.gpu) || is_model(machine.gpu, declared.gpu);
+  return !HardwareFacts::built_in().gpus.contains(declared.gpu) || names_gpu_model(machine.gpu, declared.gpu);
 }
 
 /// The driver that the cell wants, if this machine's is not that one.

@@ -117,6 +117,17 @@ std::string CellProvider::source_of(const std::string& name) const {
   return index.name == IndexRef::k_default ? "the default index" : "index " + index.key();
 }
 
+bool CellProvider::suspects_address() const {
+  bool asked = false;
+  for (const auto& [name, page] : m_pages) {
+    if (page.index.name != IndexRef::k_default) continue;
+    if (page.listing || page.index.url.empty() || page.index.url.find("simple") != std::string::npos)
+      return false;
+    asked = true;
+  }
+  return asked;
+}
+
 Package CellProvider::adopt(const std::string& name, const Version& version, const DistributionFile& file) {
   Package package{.name = name,
                   .version = version.to_string(),

@@ -43,6 +43,8 @@ public:
   Package adopt(const std::string& name, const Version& version, const DistributionFile& file);
   /// Has the client ask again about the pages that it answered from its cache; true if there were any.
   bool revalidate();
+  /// Whether the default index has served no page, at an address that lacks the usual /simple/.
+  bool suspects_address() const;
   /// Null if that package's page was never read.
   std::shared_ptr<const Listing> seen(const std::string& name) const;
 

@@ -75,6 +75,8 @@ void Resolution::take(const resolve::Conflict& found) {
   conflict = found;
   problem = Finding{
       .kind = std::string(to_string(found.kind)), .message = join(found.lines, "\n"), .cause = found.cause};
+  if (found.kind == resolve::Conflict::Kind::no_package && provider.suspects_address())
+    problem->fixes.emplace_back("check the default index's address: as a rule it ends in /simple/");
   const auto& step = m_cell.steps[steps.size()];
   for (const auto& install : step.installs) {
     if (!found.origins.empty() && install.origin.to_string() == found.origins.front())

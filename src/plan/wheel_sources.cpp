@@ -24,22 +24,35 @@ std::set<std::string> artifact_sources(const rules::Rules& rules) {
 
 }  // namespace
 
+WheelsOption WheelsOption::parse(const std::string& typed) {
+  WheelsOption option{.folder = typed};
+  if (const auto equals = typed.find_first_of("=/\\"); equals != std::string::npos && typed[equals] == '=')
+    option = {typed.substr(0, equals), typed.substr(equals + 1)};
+  const auto name = option.folder.generic_string();
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(option.folder, ignored))
+    throw InputError({"--wheels"}, name + " is a file", "give the folder that holds the wheels");
+  if (!std::filesystem::is_directory(option.folder, ignored))
+    throw InputError({"--wheels"}, "there is no folder " + name);
+  return option;
+}
+
 WheelSources::WheelSources(const std::vector<std::string>& options, const rules::Rules& rules) {
   const auto known = artifact_sources(rules);
   std::map<std::string, std::vector<Path>> paths;
-  for (const auto& option : options) {
-    const auto equals = option.find_first_of("=/\\");
-    if (equals == std::string::npos || option[equals] != '=') {
-      paths[k_main].emplace_back(option);
+  for (const auto& typed : options) {
+    const auto option = WheelsOption::parse(typed);
+    if (!option.source) {
+      paths[k_main].push_back(option.folder);
       m_main_serves_all = !known.contains(k_main);
       continue;
     }
-    const auto source = option.substr(0, equals);
+    const auto& source = *option.source;
     if (const auto meant = likely_meant(source, {known.begin(), known.end()}); meant && *meant != source) {
       throw InputError({"--wheels"}, fmt::format("no rule takes an artifact from the source '{}'", source),
                        fmt::format("did you mean {}?", *meant));
     }
-    paths[source].emplace_back(option.substr(equals + 1));
+    paths[source].push_back(option.folder);
   }
   for (const auto& [source, folders] : paths) m_folders.emplace(source, index::WheelFolder(folders));
 }

@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "cumatrix/base/system.hpp"
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/github/log.hpp"
 #include "report/deliver.hpp"
 #include "report/report_forms.hpp"
 
@@ -27,6 +29,11 @@ ExitCode make_report(const ReportRequest& request) {
   for (const auto& file : request.output.saves) format_of_file(file, report_formats());
   std::vector<PlanFile> plans;
   for (const auto& path : request.plans) plans.push_back({path, load_plan(path)});
+  // No job may have run, so this is left for the cells without results to fail.
+  for (const auto& folder : request.folders) {
+    if (!std::filesystem::exists(folder))
+      write_to(Stream::error, github::for_log(fmt::format("warning: there is no folder {}\n", folder)));
+  }
   const auto report = judge(std::move(plans), read_results(request.folders), request.accept_stand_ins);
 
   const Writer write = [&](std::string_view format, bool colour) {

@@ -44,6 +44,14 @@ std::string form_wanted(std::string_view key, const std::string& value) {
   return {};
 }
 
+/// Sound in form, but no Python that wheels are built for.
+std::optional<std::string> remedy_for_python(const std::string& value) {
+  const auto python = PythonVersion::parse(value);
+  if (python && python->minor == 1) return "did you mean 3.10? Keep it in quotes, or other tools drop its 0";
+  if (python && python->free_threaded && python->minor < 13) return "free-threaded builds begin with 3.13t";
+  return std::nullopt;
+}
+
 /// The version in "python3.12", "v13.0.2" or "3,12".
 std::string version_within(const std::string& value) {
   const auto first = value.find_first_of("0123456789");
@@ -85,6 +93,10 @@ std::string usual_pattern(std::string_view key, std::string_view pattern) {
 }
 
 std::optional<Diagnostic> value_fault(std::string_view key, const std::string& value) {
+  const auto refuse = [&](std::string remedy) {
+    return Diagnostic{.message = fmt::format("{} cannot be '{}'", key, value), .remedy = std::move(remedy)};
+  };
+  if (const auto remedy = key == "PY_VER" ? remedy_for_python(value) : std::nullopt) return refuse(*remedy);
   const auto& words = words_of(key);
   std::string wanted = form_wanted(key, value);
   std::optional<std::string> meant;
@@ -103,8 +115,7 @@ std::optional<Diagnostic> value_fault(std::string_view key, const std::string& v
   } else {
     return std::nullopt;
   }
-  return Diagnostic{.message = fmt::format("{} cannot be '{}'", key, value),
-                    .remedy = meant ? fmt::format("did you mean {}?", *meant) : "use " + wanted};
+  return refuse(meant ? fmt::format("did you mean {}?", *meant) : "use " + wanted);
 }
 
 }  // namespace cumatrix::rules

@@ -51,6 +51,7 @@ FetchedFiles fetch_files(const Cell& cell, const Options& options, index::Client
       }
     }
   }
+  if (!stale.empty() && options.wheels.empty()) stale.emplace_back("fix: give --wheels, as `plan` was given");
   if (!stale.empty()) throw Halt(RunOutcome::stale_plan, join(stale, "\n"));
   space.say(fmt::format("{} from wheel folders, {} from indexes or the cache",
                         count_of(fetched.size(), "file"), wanted.size()));

@@ -270,6 +270,14 @@ def test_what_would_test_the_wrong_thing_unnoticed_is_warned_of(repo):
     assert "this row has a TORCH_VER, but no rule installs torch" in repo.run("lint").stdout
 
 
+def test_an_address_that_lacks_its_last_part_is_suspected(repo):
+    repo.files(linux())
+    with Index({"app": {"1.0": {}}}) as index:
+        for url, suspected in ((index.url.removesuffix("simple/"), True), (index.url, False)):
+            done = repo.run("plan", "--require", "absent", "--index-url", url)
+            assert (done.returncode, "ends in /simple/" in done.stdout) == (1, suspected)
+
+
 def test_a_waiver_names_a_real_check(repo):
     done = repo.files(linux(), rules="waive: [{check: toolkit-serie, reason: r, until: 2999-01-01}]").run(
         "list"

@@ -120,7 +120,7 @@ def test_a_blocked_cell_fails_the_report_of_a_run_that_passed(project):
 
 def test_cells_without_results_are_named_in_full(project):
     done = project.run("report", "--plan", "ready.json", "nowhere")
-    assert done.returncode == 1
+    assert (done.returncode, done.stderr) == (1, "warning: there is no folder nowhere\n")
     assert all(f" {cell}\n" in done.stdout for cell in project.ids[:2])
 
 

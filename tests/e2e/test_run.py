@@ -144,7 +144,7 @@ def test_an_artifact_must_be_the_very_file_that_was_planned(runner, index):
     assert ending(runner.run_plan()) == (
         1,
         "stale-plan",
-        f"{file}, of source 'main', is in no --wheels folder",
+        f"{file}, of source 'main', is in no --wheels folder\nfix: give --wheels, as `plan` was given",
     )
     write_wheels(runner.path / "dist", {"app": {"1.0": {}}})
     reason = f"dist/{file} is not the file that was planned: its hash differs"
@@ -156,6 +156,15 @@ def test_without_a_plan_it_plans_first_and_leaves_that_for_report(runner, index)
     code, summary = runner.json("run", "--results", "out")
     assert (code, [result["outcome"] for result in summary["results"]]) == (0, ["passed"])
     assert runner.run("report", "--plan", "out/plan.json", "out").returncode == 0
+
+
+def test_runs_without_a_plan_add_up_to_one_report(runner, index):
+    first, second, _ = runner.plan(RULES, {}, {"CUDA_VER": "12.9.1"}, {"CUDA_VER": "12.6.3"})
+    for cell in (first, second, first):
+        assert runner.run("run", "--cell", cell["id"]).returncode == 0
+    done = runner.run("report", "--plan", "results/plan.json", "results")
+    assert done.returncode == 0
+    assert "Passed (partial): 2 cells (2 passed)" in done.stdout
 
 
 def test_an_existing_environment_is_checked_and_left_alone(runner, index):
@@ -288,4 +297,7 @@ def test_bad_usage(runner, index):
     for options in (["--seed", "x"], ["--require", "lib"], ["--wheels", "absent"], ["--cell", "nothing"]):
         done = runner.run_plan("--cell", first["id"], *options)
         assert (done.returncode, done.result) == (2, None), options
+    assert (
+        "plan.json is a file" in runner.run_plan("--cell", first["id"], "--wheels", "main=plan.json").stderr
+    )
     assert runner.run_plan("--where", "cuda_major=13").result["cell"] == first["id"]

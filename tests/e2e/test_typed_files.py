@@ -167,6 +167,14 @@ SLIPS = [
         "keep one of them",
     ),
     ("test-matrix", "  nightly", "\tnightly", 6, *TAB),
+    (
+        "rules",
+        "vars:",
+        "steps: []\nvars:",
+        2,
+        "`steps` is empty, so no cell would test anything",
+        "remove it, for one step that installs every group and runs the suite",
+    ),
     ("test-matrix", "ARCH: 'arm64', ", "", 4, "this row has no ARCH", "add it, as in `ARCH: amd64`"),
     (
         "versions",
@@ -217,6 +225,14 @@ def test_a_slip_is_named(repo, slip, encoding):
     done = repo.run("list")
     assert (done.returncode, done.stdout) == (2, "")
     assert done.stderr == f"ci/{file}.yml:{line}: error: {message}\n  fix: {fix}\n"
+
+
+@pytest.mark.parametrize(("python", "fix"), [("3.1", "did you mean 3.10?"), ("3.12t", "begin with 3.13t")])
+def test_a_python_that_has_no_wheels_anywhere_is_a_slip(repo, python, fix):
+    done = repo.files(f"linux: {{pr: [{{ARCH: amd64, PY_VER: {python}, CUDA_VER: 13.0.2}}]}}").run("list")
+    assert done.returncode == 2
+    assert f"ci/test-matrix.yml:1: error: PY_VER cannot be '{python}'" in done.stderr
+    assert fix in done.stderr
 
 
 def test_the_other_extension_is_found(repo):

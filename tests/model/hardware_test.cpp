@@ -25,6 +25,17 @@ TEST(Hardware, DriversCompareAsNumbers) {
   EXPECT_FALSE(driver_at_least("575.57.08", "580"));
 }
 
+TEST(Hardware, ALabelHasTheCapabilityOfTheModelThatItNames) {
+  for (const auto& [label, sm] : std::map<std::string, int>{{"Tesla V100", 70},
+                                                            {"a100-80gb", 80},
+                                                            {"rtx_pro_6000", 120},
+                                                            {"l4-or-l40", 89},
+                                                            {"l4-or-h100", 0},
+                                                            {"xl4", 0}}) {
+    EXPECT_EQ(declared_in({{"GPU", label}}).sm, sm) << label;
+  }
+}
+
 TEST(Hardware, LatestMeansTheToolkitsOwnDriver) {
   EXPECT_EQ(declared_in({{"CUDA_VER", "12.9.1"}, {"DRIVER", "latest"}}).minimum_driver, "575.51.03");
   EXPECT_EQ(declared_in({{"CUDA_VER", "12.9.1"}, {"DRIVER", "earliest"}}).minimum_driver, "525.60.13");

@@ -28,6 +28,9 @@ struct HardwareFacts {
   static const HardwareFacts& built_in();
 };
 
+/// Whole words only: "GeForce RTX 4090" names the "rtx4090", but "L40" no "l4" and "GH200" no "h200".
+bool names_gpu_model(std::string_view label, std::string_view model);
+
 /// The machine that a cell asks for. What must run follows from this, never from probing.
 struct Declared {
   std::string os;

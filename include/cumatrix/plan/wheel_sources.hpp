@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,15 @@
 #include "cumatrix/rules/facts.hpp"
 
 namespace cumatrix::plan {
+
+/// One --wheels [SOURCE=]DIR.
+struct WheelsOption {
+  std::optional<std::string> source;
+  Path folder;
+
+  /// Throws InputError unless the folder is there.
+  static WheelsOption parse(const std::string& typed);
+};
 
 /// The folders given by --wheels [SOURCE=]DIR.
 class WheelSources {
