@@ -21,7 +21,7 @@ void set_if_given(CURL* handle, CURLoption option, const std::string& value) {
 }
 
 /// libcurl's own detail may quote a proxy's address, password and all, so only TLS errors show it.
-BadResponse transfer_fault(CURLcode result, const char* detail) {
+BadResponse transfer_fault(CURLcode result, const char* detail, bool has_proxy) {
   switch (result) {
     case CURLE_PEER_FAILED_VERIFICATION:
     case CURLE_SSL_CACERT_BADFILE:
@@ -30,7 +30,9 @@ BadResponse transfer_fault(CURLcode result, const char* detail) {
                          BadResponse::Retry::no);
     case CURLE_PARTIAL_FILE: return BadResponse("hung up before the end of its answer");
     case CURLE_GOT_NOTHING: return BadResponse("hung up without an answer");
-    case CURLE_COULDNT_CONNECT: return BadResponse("could not be reached");
+    case CURLE_COULDNT_CONNECT:
+      return BadResponse(has_proxy ? "could not be reached; a proxy is set, and may be the cause"
+                                   : "could not be reached");
     default: return BadResponse(fmt::format("gave no answer ({})", curl_easy_strerror(result)));
   }
 }
@@ -41,6 +43,7 @@ Exchange::Exchange(CURLM* multi, const Request& request, const Address& address,
                    const NetworkSettings& settings)
     : m_multi(multi),
       m_request(request),
+      m_has_proxy(settings.has_proxy),
       m_headers(nullptr, curl_slist_free_all),
       m_handle(curl_easy_init(), curl_easy_cleanup) {
   if (!m_handle) {
@@ -164,7 +167,7 @@ Response Exchange::finish(CURLcode result) {
                       tunnel >= 500 ? BadResponse::Retry::yes : BadResponse::Retry::no);
   }
   if (result != CURLE_OK) {
-    throw transfer_fault(result, m_detail.data());
+    throw transfer_fault(result, m_detail.data(), m_has_proxy);
   }
   m_response.status = static_cast<int>(info(CURLINFO_RESPONSE_CODE));
   m_response.delimited = info(CURLINFO_HTTP_VERSION) >= CURL_HTTP_VERSION_2_0 ||

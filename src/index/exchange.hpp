@@ -42,6 +42,7 @@ private:
 
   CURLM* m_multi;
   const Request& m_request;
+  bool m_has_proxy;
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> m_headers;
   std::array<char, CURL_ERROR_SIZE> m_detail{};
   std::unique_ptr<CURL, void (*)(CURL*)> m_handle;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/packaging/name.hpp"
 #include "index/curl.hpp"
 #include "index/fetch.hpp"
 #include "index/page.hpp"
@@ -48,10 +49,21 @@ std::vector<DistributionFile> files_of(Response& response, std::string_view proj
   throw BadResponse("sent a page whose Content-Type is neither JSON nor HTML");
 }
 
+/// Mirrors redirect to each other's pages, but so does a proxy to its login, which knows of no project.
+void require_page_of(std::string_view project, const Response& response) {
+  const auto parts = split(response.url.substr(0, response.url.find('?')), '/');
+  const auto last = std::find_if(parts.rbegin(), parts.rend(), [](const std::string& part) {
+    return !part.empty() && part != "index.html";
+  });
+  if (last == parts.rend() || normalize_name(*last) != project)
+    throw BadResponse("redirected to something else than the project's page, such as a login page");
+}
+
 FetchedPage page_of(Response& response, const PageQuery& query) {
   FetchedPage page{.stamp = {.fetched = now()}};
   if (response.status == 200) {
     page.files = files_of(response, query.project);
+    if (page.files.empty()) require_page_of(query.project, response);
     page.stamp.lifetime = lifetime_of(response);
     page.stamp.condition = condition_of(response);
   } else if (response.status == 304 && !query.condition.empty()) {
@@ -59,6 +71,7 @@ FetchedPage page_of(Response& response, const PageQuery& query) {
     page.stamp.lifetime = lifetime_of(response);
     page.stamp.condition = query.condition;
   } else if (std::find(query.missing.begin(), query.missing.end(), response.status) != query.missing.end()) {
+    require_page_of(query.project, response);
     page.kind = FetchedPage::Kind::absent;
   } else {
     throw BadResponse::of_status(response.status);

@@ -13,6 +13,7 @@ namespace cumatrix::index {
 struct NetworkSettings {
   std::string proxy;       ///< For every request.
   std::string http_proxy;  ///< For plain HTTP: libcurl ignores HTTP_PROXY in upper case, and pip does not.
+  bool has_proxy = false;  ///< One of those, or one that libcurl finds by itself.
   std::string ca_file;
   std::string ca_folder;
   std::string client_certificate;

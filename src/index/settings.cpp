@@ -100,6 +100,10 @@ NetworkSettings NetworkSettings::load() {
   NetworkSettings settings{
       .proxy = pip.get({"PIP_PROXY"}, "proxy"),
       .http_proxy = first_variable({"http_proxy", "HTTP_PROXY"}),
+      .has_proxy = !pip.get({"PIP_PROXY", "http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY",
+                             "all_proxy", "ALL_PROXY"},
+                            "proxy")
+                        .empty(),
       .ca_file = pip.get({"PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}, "cert"),
       .ca_folder = first_variable({"SSL_CERT_DIR"}),
       .client_certificate = pip.get({"PIP_CLIENT_CERT", "SSL_CLIENT_CERT"}, "client-cert"),

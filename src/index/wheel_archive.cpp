@@ -12,6 +12,7 @@ namespace cumatrix::index {
 namespace {
 
 using Archive = std::unique_ptr<zip_t, void (*)(zip_t*)>;
+using Member = std::unique_ptr<zip_file_t, int (*)(zip_file_t*)>;
 
 struct ZipError {
   zip_error_t error;
@@ -28,6 +29,11 @@ Archive open_archive(zip_source_t* source, ZipError& fault) {
     throw BadWheel(std::string("it cannot be opened (") + zip_error_strerror(&fault.error) + ')');
   }
   return archive;
+}
+
+Archive open_file(const Path& wheel) {
+  ZipError fault;
+  return open_archive(zip_source_file_create(wheel.string().c_str(), 0, -1, &fault.error), fault);
 }
 
 /// Vendored packages may bring their own, further down.
@@ -55,8 +61,7 @@ zip_stat_t find_metadata(zip_t* archive) {
 }
 
 std::string read_member(zip_t* archive, const zip_stat_t& member) {
-  const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen_index(archive, member.index, 0),
-                                                               zip_fclose);
+  const Member file(zip_fopen_index(archive, member.index, 0), zip_fclose);
   std::string text(member.size, '\0');
   char beyond = 0;
   // libzip compares the CRC only on reaching the end.
@@ -117,10 +122,25 @@ struct GappedSource {
 }  // namespace
 
 std::string read_wheel_metadata(const Path& wheel) {
-  ZipError fault;
-  const Archive archive =
-      open_archive(zip_source_file_create(wheel.string().c_str(), 0, -1, &fault.error), fault);
+  const Archive archive = open_file(wheel);
   return read_member(archive.get(), find_metadata(archive.get()));
+}
+
+void verify_wheel(const Path& wheel) {
+  const Archive archive = open_file(wheel);
+  const std::string metadata = find_metadata(archive.get()).name;
+  for (const std::string name : {"WHEEL", "RECORD"}) {
+    if (zip_name_locate(archive.get(), (metadata.substr(0, metadata.find('/') + 1) + name).c_str(), 0) < 0)
+      throw BadWheel("it has no " + name);
+  }
+  std::string buffer(1 << 16, '\0');
+  const auto count = static_cast<zip_uint64_t>(zip_get_num_entries(archive.get(), 0));
+  for (zip_uint64_t i = 0; i < count; ++i) {
+    const Member file(zip_fopen_index(archive.get(), i, 0), zip_fclose);
+    zip_int64_t got = file ? 1 : -1;
+    while (got > 0) got = zip_fread(file.get(), buffer.data(), buffer.size());
+    if (got < 0) throw BadWheel(std::string("its ") + zip_get_name(archive.get(), i, 0) + " is damaged");
+  }
 }
 
 std::variant<std::string, ByteRange> read_wheel_metadata(const PartialWheel& wheel) {

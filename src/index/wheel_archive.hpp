@@ -31,6 +31,8 @@ struct ByteRange {
 };
 
 std::string read_wheel_metadata(const Path& wheel);
+/// Reads all of it, as an installer would. Throws BadWheel.
+void verify_wheel(const Path& wheel);
 /// The text, or the bytes that are needed next.
 std::variant<std::string, ByteRange> read_wheel_metadata(const PartialWheel& wheel);
 

@@ -80,4 +80,14 @@ std::shared_ptr<const CoreMetadata> WheelFolder::metadata(const DistributionFile
   return metadata;
 }
 
+const std::string& WheelFolder::damage(const DistributionFile& wheel) const {
+  const auto [entry, is_new] = m_damage.try_emplace(wheel.url);
+  try {
+    if (is_new) verify_wheel(wheel.url);
+  } catch (const BadWheel& fault) {
+    entry->second = fault.what();
+  }
+  return entry->second;
+}
+
 }  // namespace cumatrix::index

@@ -118,6 +118,29 @@ def test_a_failure_names_its_cause(repo, response, reason):
     assert planned.message == (f"could not get the page of app from index default: {index.origin} {reason}")
 
 
+@pytest.mark.parametrize(
+    "login",
+    [Response(404), Response(200, b"<h1>lib</h1><a href='/in'>Sign in</a>", {"Content-Type": "text/html"})],
+)
+def test_only_the_projects_own_page_can_say_that_it_is_absent(repo, login):
+    def redirect_to(place):
+        answers = {"/simple/lib/": Response(302, headers={"Location": place}), "/login": login}
+        return lambda request, _: answers.get(request.path)
+
+    with Index(PROJECTS, fault=redirect_to("/login?next=/simple/lib/")) as index:
+        assert Planned(repo, index.url, budget="1s").verdict == UNKNOWN
+        index.fault = redirect_to("/mirror/Lib/")
+        assert Planned(repo, index.url).verdict == ("ready", {"app": "1.0"})
+
+
+def test_a_dead_proxy_is_not_taken_for_a_dead_index(repo):
+    with Index(PROJECTS) as index:
+        planned = Planned(
+            repo, index.url, budget="1s", env={"http_proxy": "http://127.0.0.1:9", "no_proxy": ""}
+        )
+    assert planned.message.endswith("could not be reached; a proxy is set, and may be the cause")
+
+
 def test_a_retry_waits_as_long_as_it_was_told(repo):
     times = []
 

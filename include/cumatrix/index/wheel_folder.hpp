@@ -28,6 +28,8 @@ public:
   std::shared_ptr<const Listing> listing(std::string_view name) const;
   /// Throws InputError for a damaged wheel.
   std::shared_ptr<const CoreMetadata> metadata(const DistributionFile& wheel) const;
+  /// Unpacks the whole wheel. Gives what would stop an installer, or empty text.
+  const std::string& damage(const DistributionFile& wheel) const;
 
 private:
   struct Project {
@@ -37,6 +39,7 @@ private:
 
   std::map<std::string, Project, std::less<>> m_projects;
   mutable std::map<std::string, std::shared_ptr<const CoreMetadata>> m_metadata;
+  mutable std::map<std::string, std::string> m_damage;
 };
 
 }  // namespace cumatrix::index
