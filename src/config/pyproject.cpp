@@ -38,8 +38,13 @@ private:
   }
 
   void fault(const toml::node& node, std::string message, std::string remedy = {}) {
-    if (m_faults.size() < k_max_faults)
-      m_faults.push_back({locate(node), std::move(message), std::move(remedy)});
+    add_fault({locate(node), std::move(message), std::move(remedy)});
+  }
+
+  void add_fault(const Diagnostic& fault) {
+    auto& faults = m_including.empty() ? m_faults : m_result.groups.at(m_including.back()).faults;
+    if (faults.size() < k_max_faults && std::find(faults.begin(), faults.end(), fault) == faults.end())
+      faults.push_back(fault);
   }
 
   const toml::table* table_at(const toml::table& parent, std::string_view key) {
@@ -104,10 +109,10 @@ private:
     for (const auto& item : m_groups) read_group(item.first);
   }
 
-  const Pyproject::Dependencies& read_group(const std::string& name) {
+  const Pyproject::Group& read_group(const std::string& name) {
     const auto [place, is_new] = m_result.groups.try_emplace(name);
-    auto& members = place->second;
-    if (!is_new) return members;
+    auto& members = place->second.members;
+    if (!is_new) return place->second;
     m_including.push_back(name);
     for_items(m_groups.at(name), [&](const toml::node& item) {
       if (!item.is_table()) return add_dependency(item, members);
@@ -120,7 +125,7 @@ private:
     std::set<std::string> seen;
     std::erase_if(members,
                   [&](const auto& member) { return !seen.insert(member.requirement.to_string()).second; });
-    return members;
+    return place->second;
   }
 
   void include(const toml::node& item, const std::string& name, Pyproject::Dependencies& to) {
@@ -135,8 +140,9 @@ private:
     if (m_including.size() == k_max_depth) {
       return fault(item, fmt::format("groups include each other more than {} deep", k_max_depth));
     }
-    const auto& members = read_group(name);
+    const auto& [members, faults] = read_group(name);
     to.insert(to.end(), members.begin(), members.end());
+    for (const auto& each : faults) add_fault(each);
   }
 
   Pyproject m_result;
@@ -149,9 +155,12 @@ private:
 
 const Pyproject::Dependencies& Pyproject::group(std::string_view group_name, const Location& asked_at) const {
   const auto found = groups.find(normalize_name(group_name));
-  if (found != groups.end()) return found->second;
-  throw InputError(asked_at, fmt::format("{} has no dependency group {}", file, group_name),
-                   name_remedy(group_name, groups));
+  if (found == groups.end()) {
+    throw InputError(asked_at, fmt::format("{} has no dependency group {}", file, group_name),
+                     name_remedy(group_name, groups));
+  }
+  if (!found->second.faults.empty()) throw InputError(found->second.faults);
+  return found->second.members;
 }
 
 Pyproject parse_pyproject(const std::string& file, std::string_view text) {

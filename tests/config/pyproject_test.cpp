@@ -14,9 +14,9 @@ std::string with_lines(const Pyproject::Dependencies& dependencies) {
   return join(texts, " ");
 }
 
-std::string pyproject_faults(std::string_view text) {
+std::string pyproject_faults(std::string_view text, std::string_view group = "tset") {
   try {
-    parse_pyproject("p.toml", text).group("tset", {"rules.yml", 7});
+    parse_pyproject("p.toml", text).group(group, {"rules.yml", 7});
   } catch (const InputError& error) {
     return error.what();
   }
@@ -49,15 +49,21 @@ TEST(Pyproject, KnowsWhenTheBackendHasTheLastWord) {
   EXPECT_FALSE(parse_pyproject("p.toml", "[build-system]").is_static);
 }
 
+TEST(Pyproject, AGroupsFaultsCountOnlyWhereItIsUsed) {
+  const auto* text =
+      "[dependency-groups]\na = [{include-group = 'b'}]\nb = [{include-group = 'a'}]\n"
+      "test = [{include-group = 'tests'}]\nall = [{include-group = 'test'}]\nsound = ['numpy']";
+  EXPECT_EQ(pyproject_faults(text, "sound"), "");
+  EXPECT_EQ(pyproject_faults(text, "a"),
+            "p.toml:3: error: the group a includes itself: a -> b -> a\n  fix: break the cycle");
+  EXPECT_EQ(pyproject_faults(text, "all"),
+            "p.toml:4: error: there is no dependency group tests\n  fix: did you mean test?");
+}
+
 TEST(Pyproject, ReportsEveryFault) {
-  EXPECT_EQ(
-      pyproject_faults(
-          "[project]\nversion = 1.0\ndependencies = 'a'\n[dependency-groups]\n"
-          "a = [{include-group = 'b'}]\nb = [{include-group = 'a'}]\ntest = [{include-group = 'tests'}]"),
-      "p.toml:2: error: this value must be a string\n  fix: put it in quotes\n"
-      "p.toml:3: error: this value must be an array\n  fix: put it in [ and ]\n"
-      "p.toml:6: error: the group a includes itself: a -> b -> a\n  fix: break the cycle\n"
-      "p.toml:7: error: there is no dependency group tests\n  fix: did you mean test?");
+  EXPECT_EQ(pyproject_faults("[project]\nversion = 1.0\ndependencies = 'a'"),
+            "p.toml:2: error: this value must be a string\n  fix: put it in quotes\n"
+            "p.toml:3: error: this value must be an array\n  fix: put it in [ and ]");
   EXPECT_EQ(pyproject_faults("[dependency-groups]\ntest = []"),
             "rules.yml:7: error: p.toml has no dependency group tset\n  fix: did you mean test?");
   EXPECT_TRUE(pyproject_faults("\n[project").starts_with("p.toml:2: error: not valid TOML: "));

@@ -28,13 +28,19 @@ struct Pyproject {
   bool is_static = false;
   Dependencies dependencies;
   std::map<std::string, Dependencies> extras;
-  std::map<std::string, Dependencies> groups;  ///< PEP 735, with the groups that each includes.
+  /// PEP 735, with the groups that it includes. Its faults count only if it is used.
+  struct Group {
+    Dependencies members;
+    std::vector<Diagnostic> faults;
+  };
+  std::map<std::string, Group> groups;
 
-  /// Throws InputError at `asked_at`, with the likely name, if there is no such group.
+  /// Throws InputError at `asked_at`, with the likely name, if there is no such group; and for a
+  /// group that has faults.
   const Dependencies& group(std::string_view group_name, const Location& asked_at) const;
 };
 
-/// These throw InputError with every fault in the file.
+/// These throw InputError with every fault in the file, but for those of its groups.
 Pyproject parse_pyproject(const std::string& file, std::string_view text);
 Pyproject load_pyproject(const Path& path);
 
