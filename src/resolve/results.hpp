@@ -14,9 +14,11 @@ namespace cumatrix::resolve {
 Solution make_solution(Catalog& catalog, const Selection& selection);
 Conflict make_conflict(Catalog& catalog, const Refutation& refutation);
 
-/// `requirements` are those on the project, and `taken` is its release in the solution.
+/// `requirements` are those on the project, `taken` is its release in the solution, and `unmet` are the
+/// dependencies of other releases that the outcome does not meet.
 std::vector<ReleaseVerdict> judge_releases(Catalog& catalog, Project& project,
                                            const std::vector<const Requirement*>& requirements,
-                                           std::optional<std::size_t> taken);
+                                           std::optional<std::size_t> taken,
+                                           const std::vector<const Fact*>& unmet);
 
 }  // namespace cumatrix::resolve

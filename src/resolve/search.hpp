@@ -45,6 +45,7 @@ public:
 
   /// Call it again only after Waiting.
   Result advance();
+  const std::deque<Fact>& facts() const { return m_facts; }
 
 private:
   /// A variable of PubGrub. An extra is one with a single release, "wanted": its dependencies follow

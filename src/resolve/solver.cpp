@@ -37,10 +37,23 @@ public:
     } else if (const auto* refutation = std::get_if<Refutation>(&m_result)) {
       add_sole_demand(project, *refutation, requirements);
     }
-    return judge_releases(m_catalog, project, requirements, taken);
+    return judge_releases(m_catalog, project, requirements, taken, unmet_dependencies(project));
   }
 
 private:
+  std::vector<const Fact*> unmet_dependencies(const Project& parent) const {
+    std::vector<const Fact*> unmet;
+    if (const auto* refutation = std::get_if<Refutation>(&m_result)) unmet = *refutation;
+    if (const auto* selection = std::get_if<Selection>(&m_result)) {
+      for (const Fact& fact : m_search.facts()) {
+        const auto chosen = selection->find(fact.project);
+        if (chosen == selection->end() || !fact.versions.contains(chosen->second)) unmet.push_back(&fact);
+      }
+    }
+    std::erase_if(unmet, [&](const Fact* fact) { return fact->parent != &parent; });
+    return unmet;
+  }
+
   /// In a conflict no release is settled, so a dependency binds only if all that state one agree.
   static void add_sole_demand(const Project& project, const Refutation& refutation,
                               std::vector<const Requirement*>& requirements) {

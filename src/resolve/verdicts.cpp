@@ -1,3 +1,4 @@
+#include "cumatrix/base/text.hpp"
 #include "resolve/results.hpp"
 #include "resolve/wording.hpp"
 
@@ -29,20 +30,26 @@ std::vector<FileVerdict> judge_files(Catalog& catalog, Project& project, std::si
 }
 
 std::string release_refusal(Catalog& catalog, Project& project, std::size_t release,
-                            std::optional<std::size_t> taken) {
+                            std::optional<std::size_t> taken, const std::vector<const Fact*>& unmet) {
   const Candidate& candidate = catalog.candidate(project, release);
   if (release == taken) return {};
   if (candidate.known_refusal() != Refusal::none) return describe_refusal(catalog, project, release);
   if (taken && project.preferred == taken) return "another version is installed already";
   if (taken && catalog.comes_before(project, *taken, release)) return "is a pre-release";
-  return "does not go with the other requirements";
+  std::vector<std::string> needs;
+  for (const Fact* fact : unmet) {
+    if (fact->parent_release == release) needs.push_back(fact->requirement->to_string_without_marker());
+  }
+  return "does not go with the other requirements" +
+         (needs.empty() ? "" : ": it needs " + list_in_words(needs));
 }
 
 }  // namespace
 
 std::vector<ReleaseVerdict> judge_releases(Catalog& catalog, Project& project,
                                            const std::vector<const Requirement*>& requirements,
-                                           std::optional<std::size_t> taken) {
+                                           std::optional<std::size_t> taken,
+                                           const std::vector<const Fact*>& unmet) {
   std::vector<ReleaseVerdict> verdicts;
   for (std::size_t release = project.releases; release-- > 0;) {
     if (taken && (catalog.prefers_oldest(project) ? release > *taken : release < *taken)) continue;
@@ -52,7 +59,7 @@ std::vector<ReleaseVerdict> judge_releases(Catalog& catalog, Project& project,
       verdict.refusal = "not allowed by " + requirement->to_string_without_marker();
     }
     if (!verdict.refusal.empty()) continue;
-    verdict.refusal = release_refusal(catalog, project, release, taken);
+    verdict.refusal = release_refusal(catalog, project, release, taken, unmet);
     verdict.files = judge_files(catalog, project, release);
   }
   return verdicts;

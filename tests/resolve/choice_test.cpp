@@ -170,7 +170,7 @@ TEST(Choice, ExplainsEachReleaseAndFile) {
   a-5rc1-py3-none-any.whl []
 4 [needs Python >=3.13, not 3.12.0]
   a-4-py3-none-any.whl [needs Python >=3.13]
-3 [does not go with the other requirements]
+3 [does not go with the other requirements: it needs gone]
   a-3-py3-none-any.whl []
 2 []
   a-2-py3-none-any.whl [another wheel fits better]
