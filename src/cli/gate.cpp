@@ -32,6 +32,11 @@ Plan cells_to_gate(Planning& planning, GateArguments& given) {
     throw InputError(Location{}, "the gate has nothing to check",
                      "give --require, --wheels or a matrix's --tier");
   }
+  if (with_matrix && planning.project.matrix.blocks.empty()) {
+    throw InputError(Location{},
+                     "--tier, --where and --cell choose among a matrix's cells, and there are none",
+                     "without a matrix, choose with --python and --platform");
+  }
   Plan listed = with_matrix ? planning.list() : Plan{};
   if (with_matrix && !by_target && !planning.release) return listed;
   given.gate.platforms = selection.platforms;
@@ -48,17 +53,18 @@ ExitCode run_gate(GateArguments& given) {
              interval = duration_option("--interval", given.interval);
   Planning planning(given.options, Planning::Purpose::gate);
   const Plan listed = cells_to_gate(planning, given);
+  std::optional<plan::ReleaseCheck> release;
+  if (planning.release) {
+    const auto index = listed.cells.empty() ? IndexRef{} : listed.cells.back().default_index;
+    release.emplace(*planning.release, planning.project.rules.release, given.gate, planning.client,
+                    given.options.index.addresses().apply(index, {}));
+  }
   const auto attempt = [&] {
     Plan planned = listed;
     planning.planner.expire();
     planning.planner.plan(planned);
     planned.command = "gate";
-    if (planning.release) {
-      const auto index = given.options.index.addresses().apply(
-          listed.cells.empty() ? IndexRef{} : listed.cells.back().default_index, {});
-      plan::check_release(*planning.release, planning.project.rules.release, given.gate, planning.client,
-                          index, planned);
-    }
+    if (release) release->add_to(planned);
     return planned;
   };
   Plan planned = plan::wait_for_gate(attempt, patience, interval, [](const std::string& text) {

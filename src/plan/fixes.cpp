@@ -82,7 +82,8 @@ Fix fix_of(const Candidate& candidate, const Cell& cell, const Cell& tried) {
                                 list_in_words({places.begin(), places.end()}))};
   }
   std::vector<std::string> changes;
-  for (const auto& [key, value] : candidate.row_changes) changes.push_back(key + " " + value);
+  for (const auto& [key, value] : candidate.row_changes)
+    changes.push_back((key == "GLIBC" && cell.entry.origin.line == 0 ? "--glibc" : key) + " " + value);
   return {candidate.row_changes, "use " + list_in_words(changes)};
 }
 

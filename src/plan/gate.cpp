@@ -8,6 +8,7 @@
 
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/packaging/name.hpp"
 #include "cumatrix/rules/make_cell.hpp"
 
 namespace cumatrix::plan {
@@ -79,7 +80,7 @@ std::vector<std::vector<std::string>> extras_to_try(const index::WheelFolder& re
   if (!wheel) return all;
   const auto metadata = release.metadata(*wheel);
   for (const auto& extra : metadata->provides_extra) {
-    const auto skips = [&](const std::string& pattern) { return glob_match(pattern, extra); };
+    const auto skips = [&](const std::string& pattern) { return glob_match(normalize_name(pattern), extra); };
     if (std::none_of(options.skipped_extras.begin(), options.skipped_extras.end(), skips))
       all.push_back({extra});
   }

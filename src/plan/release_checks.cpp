@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/plan/gate.hpp"
 #include "plan/target_facts.hpp"
+#include "plan/upload_order.hpp"
 
 namespace cumatrix::plan {
 namespace {
@@ -62,7 +62,10 @@ Finding release_finding(std::string kind, const std::string& message, std::strin
 
 void check_losses(const Listing& own, const Listing& published, const std::set<std::string>& announced,
                   Plan& plan) {
-  const auto& next = own.releases().back();
+  // Wheels may be added to a version that is out already.
+  Release next = own.releases().back();
+  if (const auto* same = published.find(next.version))
+    next.wheels.insert(next.wheels.end(), same->wheels.begin(), same->wheels.end());
   const auto last =
       std::find_if(published.releases().rbegin(), published.releases().rend(), [&](const Release& release) {
         return release.version < next.version && !release.version.is_prerelease() &&
@@ -104,26 +107,53 @@ void check_uploadable(const Listing& own, Plan& plan) {
   }
 }
 
-/// `published` is null if the index does not have the project.
-void check_uploads(const Listing& own, const Listing* published, bool required, index::Client& client,
-                   const IndexRef& index, Plan& plan) {
-  const auto served = published ? published->files() : std::span<const DistributionFile>();
+void check_whole(const index::WheelFolder& release, const Listing& own, Plan& plan) {
+  for (const auto& file : own.files()) {
+    if (const auto& damage = release.damage(file); !damage.empty()) {
+      plan.problems.push_back(
+          release_finding("damaged-wheel", fmt::format("{} cannot be installed: {}", file.filename, damage),
+                          "build it again"));
+    }
+  }
+}
+
+}  // namespace
+
+ReleaseCheck::ReleaseCheck(const index::WheelFolder& release, const rules::ReleasePromise& promise,
+                           const GateOptions& options, index::Client& client, IndexRef index)
+    : m_release(release),
+      m_client(client),
+      m_index(std::move(index)),
+      m_must_be_published(options.published) {
+  for (const auto& name : options.dropped) m_announced.insert(to_lower(name));
+  for (const auto& platform : promise.dropped_platforms) m_announced.insert(platform.name());
+  for (const auto& python : promise.dropped_pythons) m_announced.insert(python.to_string());
+}
+
+void ReleaseCheck::check_uploads(const Listing& own, const Listing* published, Plan& plan) {
+  const auto listed = published ? published->files() : std::span<const DistributionFile>();
   std::vector<std::string> absent;
   for (const auto& file : own.files()) {
-    const auto twin = std::find_if(served.begin(), served.end(),
+    const auto twin = std::find_if(listed.begin(), listed.end(),
                                    [&](const auto& other) { return other.filename == file.filename; });
-    if (twin == served.end() || twin->yanked)
-      absent.push_back(file.filename + (twin == served.end() ? "" : " (yanked)"));
-    if (twin == served.end()) continue;
+    if (twin == listed.end() || twin->yanked)
+      absent.push_back(file.filename + (twin == listed.end() ? "" : " (yanked)"));
+    if (twin == listed.end() || m_confirmed.contains(file.filename)) continue;
     std::string hash = twin->sha256;
-    if (hash.empty()) {
-      const auto download = client.download({{index, own.name(), file.filename, ""}}).front();
-      hash = download.sha256;
+    if (hash.empty() || (m_must_be_published && hash == file.sha256)) {
+      // Asked for with no hash, it comes from this index, and never from the cache.
+      const auto download = m_client.download({{m_index, own.name(), file.filename, ""}}).front();
+      if (download.state == index::State::absent) {
+        absent.push_back(file.filename + " (listed, but not served)");
+        continue;
+      }
       if (download.state != index::State::ready) {
         plan.unknowns.push_back(
             {.kind = "index-failure", .message = download.reason, .cause = download.reason});
         continue;
       }
+      hash = download.sha256;
+      if (hash == file.sha256) m_confirmed.insert(file.filename);
     }
     if (hash == file.sha256) continue;
     plan.problems.push_back(
@@ -132,7 +162,7 @@ void check_uploads(const Listing& own, const Listing* published, bool required, 
                                     file.filename, hash, file.sha256),
                         "an index never replaces a file: release under a new version"));
   }
-  if (!required || absent.empty()) return;
+  if (!m_must_be_published || absent.empty()) return;
   plan.problems.push_back(
       release_finding("not-published",
                       fmt::format("the index lacks {} of {}\n  {}", count_of(absent.size(), "wheel"),
@@ -140,57 +170,10 @@ void check_uploads(const Listing& own, const Listing* published, bool required, 
                       "upload them, or use --wait while the index catches up"));
 }
 
-/// The other packages of the release that can meet a requirement of this one.
-std::set<std::string> needs_within(const index::WheelFolder& release, const std::string& name,
-                                   bool with_extras) {
-  std::set<std::string> needs;
-  const auto own = release.listing(name);
-  for (const auto& wheel : own->files()) {
-    const auto metadata = release.metadata(wheel);
-    for (const auto& need : metadata->requires_dist) {
-      const auto other = release.listing(need.name);
-      if (!other || need.name == name || (!with_extras && need.marker && need.marker->mentions_extra()))
-        continue;
-      if (need.specifiers.contains(other->releases().back().version)) needs.insert(need.name);
-    }
-  }
-  return needs;
-}
-
-/// A cycle is broken at its extras if it can be; otherwise what is left goes up together.
-std::vector<std::vector<std::string>> upload_rounds(const index::WheelFolder& release) {
-  std::vector<std::vector<std::string>> rounds;
-  for (auto left = release.projects(); !left.empty();) {
-    const auto is_left = [&](const std::string& name) {
-      return std::binary_search(left.begin(), left.end(), name);
-    };
-    std::vector<std::string> round;
-    for (const bool with_extras : {true, false}) {
-      if (!round.empty()) break;
-      std::copy_if(left.begin(), left.end(), std::back_inserter(round), [&](const std::string& name) {
-        const auto needs = needs_within(release, name, with_extras);
-        return std::none_of(needs.begin(), needs.end(), is_left);
-      });
-    }
-    if (round.empty()) round = left;
-    std::erase_if(
-        left, [&](const std::string& name) { return std::binary_search(round.begin(), round.end(), name); });
-    rounds.push_back(std::move(round));
-  }
-  return rounds;
-}
-
-}  // namespace
-
-void check_release(const index::WheelFolder& release, const rules::ReleasePromise& promise,
-                   const GateOptions& options, index::Client& client, const IndexRef& index, Plan& plan) {
-  std::set<std::string> announced(options.dropped.begin(), options.dropped.end());
-  for (const auto& platform : promise.dropped_platforms) announced.insert(platform.name());
-  for (const auto& python : promise.dropped_pythons) announced.insert(python.to_string());
-
-  for (const auto& name : release.projects()) client.listing(index, name);
-  for (const auto& name : release.projects()) {
-    const auto own = release.listing(name);
+void ReleaseCheck::add_to(Plan& plan) {
+  for (const auto& name : m_release.projects()) m_client.listing(m_index, name);
+  for (const auto& name : m_release.projects()) {
+    const auto own = m_release.listing(name);
     std::vector<std::string> versions;
     for (const auto& version : own->releases()) versions.push_back(version.version.to_string());
     if (versions.size() > 1) {
@@ -199,17 +182,18 @@ void check_release(const index::WheelFolder& release, const rules::ReleasePromis
                                                           versions.size(), list_in_words(versions)),
                                               "remove the wheels of other builds from the folder"));
     }
+    check_whole(m_release, *own, plan);
     check_uploadable(*own, plan);
-    while (client.listing(index, name).state == index::State::waiting) client.wait();
-    const auto page = client.listing(index, name);
+    while (m_client.listing(m_index, name).state == index::State::waiting) m_client.wait();
+    const auto page = m_client.listing(m_index, name);
     if (page.state == index::State::failed) {
       plan.unknowns.push_back({.kind = "index-failure", .message = page.reason, .cause = page.reason});
       continue;
     }
-    if (page.value) check_losses(*own, *page.value, announced, plan);
-    check_uploads(*own, page.value.get(), options.published, client, index, plan);
+    if (page.value) check_losses(*own, *page.value, m_announced, plan);
+    check_uploads(*own, page.value.get(), plan);
   }
-  plan.upload_order = upload_rounds(release);
+  plan.upload_order = upload_rounds(m_release, plan.cells);
 }
 
 }  // namespace cumatrix::plan

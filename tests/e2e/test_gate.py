@@ -1,8 +1,11 @@
 """May this release go out?"""
 
+import zipfile
+
 import pytest
 from support.cells import built_for, kinds, linux, row, versions
-from support.index import Index, write_wheels
+from support.index import Index, Response, write_wheels
+from support.network import at
 
 BOTH = ("manylinux_2_28_x86_64", "win_amd64")
 TARGET = ["--python", "3.14", "--platform", "linux-64", "--wheels", "dist"]
@@ -32,7 +35,7 @@ def test_each_extra_resolves_from_the_index_and_the_release(repo):
     }
     assert plan["upload_order"] == [["finder"], ["bindings"], ["core"]]
     assert gate(repo, release, {"bindings": {"12.9": built_for("314")}}, *TARGET)[0] == 0
-    assert gate(repo, release, {}, *TARGET, "--skip-extra", "cu12")[0] == 0
+    assert gate(repo, release, {}, *TARGET, "--skip-extra", "CU12")[0] == 0
 
 
 def test_a_promised_target_needs_a_wheel_in_the_release_itself(repo):
@@ -83,6 +86,12 @@ def test_a_tier_takes_from_the_index_what_is_not_being_released(repo):
         ({"2.0": built_for("314")}, {"1.0": built_for("314", platforms=BOTH)}, ["--drop", "win-64"], []),
         ({"2.0": {}}, {"1.0": built_for("314", platforms=BOTH)}, [], []),
         ({"1.1": built_for("314")}, {"2.0": built_for("314", platforms=BOTH)}, [], []),
+        (
+            {"2.0": built_for("314")},
+            {"1.0": built_for("314", platforms=BOTH), "2.0": built_for("313", platforms=BOTH)},
+            [],
+            [],
+        ),
         ({"1.0": {}}, {"1.0": {}}, ["--published"], []),
         ({"1.0": {}}, {}, ["--published"], ["the index lacks 1 wheel of lib"]),
         ({"1.0": {}}, {"1.0": {"yanked": True}}, ["--published"], ["the index lacks 1 wheel of lib"]),
@@ -120,3 +129,48 @@ def test_confirming_an_upload_needs_no_targets(repo):
         1,
         0,
     ]
+
+
+def test_an_upload_is_confirmed_by_fetching_each_file_once(repo):
+    release = {"app": {"1.0": {}}, "lib": {"1.0": {}}}
+    write_wheels(repo.path / "dist", release)
+    with Index(release) as index:
+        ask = ["gate", "--wheels", "dist", "--published", "--index-url", index.url, "--retry-for", "1s"]
+        assert repo.run(*ask).returncode == 0
+        index.fault = at("/files/lib", Response(200, b"other bytes"))
+        assert repo.run(*ask).returncode == 3
+        index.fault = at("/files/lib", Response(404))
+        assert "lib-1.0-py3-none-any.whl (listed, but not served)" in repo.run(*ask).stdout
+        index.requests.clear()
+        index.fault = lambda r, _: (
+            Response(404) if "/files/lib" in r.path and len(index.requests) < 9 else None
+        )
+        assert repo.run(*ask, "--wait", "1m", "--interval", "10ms").returncode == 0
+    assert sum("/files/app" in request.path for request in index.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "damage"),
+    [(b"/WHEEL", b"/WHEAL", "it has no WHEEL"), (b"payload", b"pay1oad", "its lib/data is damaged")],
+)
+def test_a_wheel_that_no_installer_could_unpack_shuts_the_gate(repo, old, new, damage):
+    (wheel,) = write_wheels(repo.path / "dist", {"lib": {"1.0": {}}})
+    with zipfile.ZipFile(wheel, "a") as archive:
+        archive.writestr("lib/data", "payload")
+    wheel.write_bytes(wheel.read_bytes().replace(old, new))
+    code, plan = gate(repo, {}, {}, *TARGET)
+    assert (code, plan["problems"][0]["message"]) == (1, f"{wheel.name} cannot be installed: {damage}")
+
+
+@pytest.mark.parametrize(
+    ("needs", "order"),
+    [
+        ({"a": ["between"], "z": []}, [["z"], ["a"]]),
+        ({"a": ["z"], "c": ["a"], "z": ["a"]}, [["a", "z"], ["c"]]),
+        ({"a": ["z"], "c": ["z; extra == 'x'"], "z": ["a; extra == 'x'"]}, [["z"], ["a"], ["c"]]),
+    ],
+)
+def test_the_upload_order_sees_through_the_index_and_cycles(repo, needs, order):
+    release = {name: {"2.0": {"requires": needed, "extras": ["x"]}} for name, needed in needs.items()}
+    code, plan = gate(repo, release, {"between": {"1.0": {"requires": ["z>=2"]}}}, *TARGET)
+    assert (code, plan["upload_order"]) == (0, order)

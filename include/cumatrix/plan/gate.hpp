@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,9 +26,26 @@ struct GateOptions {
 std::vector<Cell> gate_cells(const config::Project& project, const GateOptions& options,
                              const index::WheelFolder* release, const std::vector<Cell>& matrix_cells);
 
-/// Adds what is wrong with the release as a whole, and the order of its uploads, to the plan.
-void check_release(const index::WheelFolder& release, const rules::ReleasePromise& promise,
-                   const GateOptions& options, index::Client& client, const IndexRef& index, Plan& plan);
+/// Checks a release as a whole, as often as a gate waits. Each file is fetched from the index only once.
+class ReleaseCheck {
+public:
+  ReleaseCheck(const index::WheelFolder& release, const rules::ReleasePromise& promise,
+               const GateOptions& options, index::Client& client, IndexRef index);
+
+  /// Adds what is wrong, and the order of the uploads, to a plan that has the cells of gate_cells().
+  void add_to(Plan& plan);
+
+private:
+  /// `published` is null if the index does not have the project.
+  void check_uploads(const Listing& own, const Listing* published, Plan& plan);
+
+  const index::WheelFolder& m_release;
+  index::Client& m_client;
+  IndexRef m_index;
+  bool m_must_be_published;
+  std::set<std::string> m_announced;  ///< Platforms and Pythons that are given up.
+  std::set<std::string> m_confirmed;  ///< Files that the index has served with our bytes.
+};
 
 /// A line for each thing that keeps the gate shut.
 std::vector<std::string> still_missing(const Plan& plan);
