@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "cumatrix/base/text.hpp"
@@ -43,10 +44,16 @@ std::string minimum_driver_of(const CudaVersion& cuda, const std::string& os, co
   return value_or_empty(value_or_empty(facts.minimum_drivers, std::to_string(cuda.major)), os);
 }
 
-/// A series that we have not heard of drops at least what the first of its major dropped.
+/// A series that we have not heard of drops at least what an earlier one dropped.
 HardwareFacts::Toolkit toolkit_of(const CudaVersion& cuda, const HardwareFacts& facts) {
   if (facts.toolkits.contains(cuda.series())) return facts.toolkits.at(cuda.series());
-  return {.oldest_sm = value_or_empty(facts.toolkits, fmt::format("{}.0", cuda.major)).oldest_sm};
+  HardwareFacts::Toolkit unknown;
+  for (const auto& [series, toolkit] : facts.toolkits) {
+    const auto known = CudaVersion::parse(series);
+    if (known && std::pair(known->major, known->minor) < std::pair(cuda.major, cuda.minor))
+      unknown.oldest_sm = std::max(unknown.oldest_sm, toolkit.oldest_sm);
+  }
+  return unknown;
 }
 
 /// A label such as "tesla-v100" or "a100-80gb" has the capability of the models in it, if they agree.

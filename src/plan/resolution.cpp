@@ -77,6 +77,11 @@ void Resolution::take(const resolve::Conflict& found) {
       .kind = std::string(to_string(found.kind)), .message = join(found.lines, "\n"), .cause = found.cause};
   if (found.kind == resolve::Conflict::Kind::no_package && provider.suspects_address())
     problem->fixes.emplace_back("check the default index's address: as a rule it ends in /simple/");
+  const auto* built = m_shared.wheels.folder(WheelSources::k_main);
+  if (built && built->listing(found.package) && !m_request.artifacts.contains(found.package)) {
+    problem->fixes.push_back(fmt::format(
+        "the wheel folder of main has {}: name it as an `artifact` to test that one", found.package));
+  }
   const auto& step = m_cell.steps[steps.size()];
   for (const auto& install : step.installs) {
     if (!found.origins.empty() && install.origin.to_string() == found.origins.front())

@@ -73,6 +73,12 @@ std::optional<int> cuda_major_of(const Package& package) {
   return among(k_numbered_otherwise, package.name) ? std::optional(k_first_without_suffix) : std::nullopt;
 }
 
+/// 128 for "+cu128".
+std::optional<long long> variant_of(const Package& package) {
+  if (package.version.find("+cu") == std::string::npos) return std::nullopt;
+  return parse_integer(split(version_of(package).local(), '.')[0].substr(2));
+}
+
 class StackChecker {
 public:
   StackChecker(const Declared& declared, const std::vector<Package>& packages)
@@ -82,6 +88,7 @@ public:
     check_placeholders();
     check_toolkit_series();
     check_torch(torch_needs);
+    check_torch_variant();
     check_majors();
     check_linker();
     return std::move(m_found);
@@ -136,9 +143,7 @@ private:
     const auto* torch = find("torch");
     if (!torch || !m_cuda) return;
     std::optional<long long> major;
-    if (const auto label = version_of(*torch).local(); label.starts_with("cu")) {
-      if (const auto digits = parse_integer(split(label, '.')[0].substr(2))) major = *digits / 10;
-    }
+    if (const auto variant = variant_of(*torch)) major = *variant / 10;
     for (const auto& package : m_packages) {
       if (!major && among(needs, package.name)) major = cuda_major_of(package);
     }
@@ -151,6 +156,24 @@ private:
             fmt::format("{} is built for CUDA {}, and the row is CUDA {}", named(*torch), *major,
                         m_cuda->major),
             fmt::format("take a torch built for CUDA {}", m_cuda->major));
+    }
+  }
+
+  void check_torch_variant() {
+    const auto* torch = find("torch");
+    const auto variant = torch ? variant_of(*torch) : std::nullopt;
+    if (!variant) return;
+    for (const auto& package : m_packages) {
+      if (variant_of(package).value_or(*variant) / 10 == *variant / 10) continue;
+      block("torch-cuda",
+            fmt::format("{} and {} are built for two CUDA majors", named(*torch), named(package)),
+            "take both from the index of one variant");
+    }
+    // From 2.11 on, of the CUDA 12 builds only cu126 has code for GPUs before Turing.
+    const bool old_gpu = m_declared.sm > 0 && m_declared.sm < 75;
+    if (old_gpu && *variant > 126 && *variant < 130 && version_of(*torch) >= Version::from_release({2, 11})) {
+      block("unsupported-gpu", fmt::format("{} has no code for GPU {}", named(*torch), m_declared.gpu),
+            "take the cu126 variant");
     }
   }
 

@@ -88,6 +88,21 @@ std::optional<std::vector<Requirement>> dependencies_behind(Shared& shared, cons
   return std::nullopt;
 }
 
+std::optional<Finding> check_bindings(const Step& step) {
+  std::map<std::string, std::string> indexes;
+  for (const auto& install : step.installs) {
+    if (!install.index) continue;
+    for (const auto& text : install.requirements) {
+      const auto& [name, first] = *indexes.emplace(Requirement::parse(text).name, install.index->key()).first;
+      if (first == install.index->key()) continue;
+      const auto message =
+          fmt::format("{} is bound to two indexes, {} and {}", name, first, install.index->key());
+      return Finding{"conflict", message, {"keep it in one of the rules"}, install.origin, message};
+    }
+  }
+  return std::nullopt;
+}
+
 resolve::Prefer preference_for(Strategy strategy) {
   if (strategy == Strategy::newest) return resolve::Prefer::newest;
   return strategy == Strategy::oldest ? resolve::Prefer::oldest : resolve::Prefer::oldest_direct;
@@ -114,6 +129,7 @@ resolve::Request base_request(const Shared& shared, const Cell& cell) {
 
 std::optional<Finding> ask_for_step(Shared& shared, const Cell& cell, const Step& step,
                                     resolve::Request& request, CellProvider& provider) {
+  if (auto problem = check_bindings(step)) return problem;
   request.roots.clear();
   std::vector<IndexRef> preferred;
   for (const auto& install : step.installs) {

@@ -72,6 +72,21 @@ void check_torch_version(const Cell& cell, Verdict& verdict) {
       {"other-torch", message, {"require 'torch=={TORCH_VER}' in a rule"}, {}, message});
 }
 
+/// A wheel with no label, as from the default index, may be any variant.
+void check_torch_label(const Cell& cell, const std::vector<Package>& packages, Verdict& verdict) {
+  const auto wanted = cell.entry.row.get("TORCH_CUDA");
+  const auto said = [](const Finding& problem) { return problem.kind == "torch-cuda"; };
+  if (!wanted.starts_with("cu") || std::any_of(verdict.problems.begin(), verdict.problems.end(), said))
+    return;
+  for (const auto& package : packages) {
+    const auto label = package.name == "torch" ? Version::parse(package.version)->local() : "";
+    if (label.empty() || split(label, '.').front() == wanted) continue;
+    const auto message = fmt::format("the row has TORCH_CUDA {}, but gets torch {}", wanted, package.version);
+    verdict.problems.push_back(
+        {"torch-cuda", message, {"require 'torch=={TORCH_VER}+{TORCH_CUDA}' in a rule"}, {}, message});
+  }
+}
+
 /// A wheel left over from an earlier build must not become the one under test unnoticed.
 void check_artifact_versions(const Cell& cell, const WheelSources& wheels, Verdict& verdict) {
   for (const auto& package : verdict.packages) {
@@ -125,6 +140,8 @@ void judge(Cell& cell, const Resolution& resolution, const WheelSources& wheels,
         .push_back({found.kind, found.message, {found.remedy}, {}, found.message});
   }
   check_steps(cell, resolution, verdict);
+  if (!resolution.problem && !resolution.steps.empty())
+    check_torch_label(cell, resolution.steps.back().environment, verdict);
   for (std::size_t i = 0; i < resolution.steps.size() && !pending; ++i) {
     check_placeholders(cell.steps[i], resolution.steps[i], verdict);
   }

@@ -307,3 +307,57 @@ def test_a_terminal_sees_progress_that_is_wiped_at_the_end(repo):
     os.close(ours)
     assert shown.startswith("\rResolving: 0 of 1 done; ")
     assert shown.endswith("\r" + " " * 79 + "\r")
+
+
+@pytest.mark.parametrize(
+    ("keys", "stack", "messages"),
+    [
+        ({"TORCH_CUDA": "cu128"}, {"torch": "2.11.0+cu128", "torchvision": "0.26.0+cu126"}, []),
+        ({"TORCH_CUDA": "cu128"}, {"torch": "2.11.0"}, []),
+        (
+            {"TORCH_CUDA": "cu126"},
+            {"torch": "2.11.0+cu128"},
+            ["the row has TORCH_CUDA cu126, but gets torch 2.11.0+cu128"],
+        ),
+        (
+            {"TORCH_CUDA": "cu126"},
+            {"torch": "2.11.0+cpu"},
+            ["the row has TORCH_CUDA cu126, but gets torch 2.11.0+cpu"],
+        ),
+        ({"GPU": "v100"}, {"torch": "2.11.0+cu128"}, ["torch 2.11.0+cu128 has no code for GPU v100"]),
+        ({"GPU": "v100"}, {"torch": "2.10.0+cu128"}, []),
+        ({"GPU": "v100"}, {"torch": "2.11.0+cu126"}, []),
+        (
+            {},
+            {"torch": "2.11.0+cu128", "torchvision": "0.26.0+cu130"},
+            ["torch 2.11.0+cu128 and torchvision 0.26.0+cu130 are built for two CUDA majors"],
+        ),
+    ],
+)
+def test_torch_must_be_the_variant_that_the_row_and_its_neighbours_need(repo, keys, stack, messages):
+    repo.files(linux(row(cuda="12.9.1", **keys)), rules={"install": {"torch": {"require": list(stack)}}})
+    with Index({name: {version: {}} for name, version in stack.items()}) as index:
+        code, planned = repo.json("plan", "--index-url", index.url)
+    assert (code, [problem["message"] for problem in planned["cells"][0]["problems"]]) == (
+        len(messages),
+        messages,
+    )
+
+
+def test_one_step_cannot_bind_a_package_to_two_indexes(repo):
+    with Index({"lib": {"1.0": {}}}) as index:
+        install = {name: {"require": "lib", "index": name} for name in "ab"}
+        repo.files(linux(), rules={"indexes": dict.fromkeys("ab", index.url), "install": install})
+        code, planned = repo.json("plan")
+    assert (code, planned["cells"][0]["problems"][0]["message"]) == (
+        1,
+        "lib is bound to two indexes, a and b",
+    )
+
+
+def test_a_sibling_that_is_built_but_not_named_is_pointed_out(repo):
+    repo.files(linux(), rules="install: {app: {artifact: app}}")
+    write_wheels(repo.path / "dist", {"app": {"1.0": {"requires": ["lib"]}}, "lib": {"1.0": {}}})
+    with Index({}) as index:
+        done = repo.run("plan", "--wheels", "dist", "--index-url", index.url)
+    assert (done.returncode, "fix: the wheel folder of main has lib: name it" in done.stdout) == (1, True)

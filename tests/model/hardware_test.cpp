@@ -36,6 +36,11 @@ TEST(Hardware, ALabelHasTheCapabilityOfTheModelThatItNames) {
   }
 }
 
+TEST(Hardware, AFutureToolkitBringsNoDroppedGpuBack) {
+  EXPECT_THAT(hardware_says({{"CUDA_VER", "19.0"}, {"GPU", "v100"}}),
+              testing::Contains("GPU v100 has compute capability 7.0, and CUDA 19.0 dropped all below 7.5"));
+}
+
 TEST(Hardware, LatestMeansTheToolkitsOwnDriver) {
   EXPECT_EQ(declared_in({{"CUDA_VER", "12.9.1"}, {"DRIVER", "latest"}}).minimum_driver, "575.51.03");
   EXPECT_EQ(declared_in({{"CUDA_VER", "12.9.1"}, {"DRIVER", "earliest"}}).minimum_driver, "525.60.13");
