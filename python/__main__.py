@@ -6,6 +6,7 @@ import sys
 COMMANDS = {
     "inventory": "inventory",
     "check": "supervisor",
+    "watch": "watch",
     "work": "worker",
     "default-stream": "default_stream",
 }

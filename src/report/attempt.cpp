@@ -39,6 +39,9 @@ public:
       for (const auto& step : m_cell.steps) examine_step(step);
       if (m_attempt.outcome == Outcome::passed) examine_packages();
       take_own_verdict();
+      if (m_result.installer.empty() && !m_cell.verdict->packages.empty())
+        m_attempt.remarks.emplace_back(
+            "it ran in an existing environment, with the planned versions but maybe other files");
     }
     m_attempt.result = std::move(m_result);
     return std::move(m_attempt);

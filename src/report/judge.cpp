@@ -107,6 +107,16 @@ auto order_of(const Attempt& attempt) {
                     attempt.outcome);
 }
 
+/// A step may keep files of any name in folders under its attempt's.
+bool is_a_steps_own(const Path& file) {
+  for (Path above = file.parent_path().parent_path(); above.has_relative_path();
+       above = above.parent_path()) {
+    if (above.filename().string().starts_with("attempt-") && std::filesystem::exists(above / k_result_file))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::string_view to_string(Outcome outcome) {
@@ -125,7 +135,7 @@ std::vector<ResultFile> read_results(const std::vector<std::string>& folders) {
       throw InputError({folder}, "not a folder", "give the folder that `run --results` wrote");
     }
     for (const auto& path : files_under(folder)) {
-      if (path.filename() != k_result_file) continue;
+      if (path.filename() != k_result_file || is_a_steps_own(path)) continue;
       const auto text = read_file(path).value_or("");
       ResultFile file{.path = path.generic_string()};
       try {

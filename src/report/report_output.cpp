@@ -28,7 +28,15 @@ std::string write_report(const Report& report, std::string_view format, bool col
 ExitCode make_report(const ReportRequest& request) {
   for (const auto& file : request.output.saves) format_of_file(file, report_formats());
   std::vector<PlanFile> plans;
-  for (const auto& path : request.plans) plans.push_back({path, load_plan(path)});
+  auto outputs = request.output.saves;
+  outputs.push_back(request.output.file);
+  for (const auto& path : request.plans) {
+    plans.push_back({path, load_plan(path)});
+    for (const auto& output : outputs) {
+      if (std::error_code absent; std::filesystem::equivalent(output, path, absent))
+        throw InputError({output}, "the report would replace its own plan", "give it another name");
+    }
+  }
   // No job may have run, so this is left for the cells without results to fail.
   for (const auto& folder : request.folders) {
     if (!std::filesystem::exists(folder))

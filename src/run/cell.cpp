@@ -4,6 +4,7 @@
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/model/machine_fit.hpp"
+#include "run/environment.hpp"
 #include "run/fit.hpp"
 #include "run/halt.hpp"
 #include "run/job.hpp"
@@ -72,6 +73,8 @@ void adopt_environment(Job& job) {
   job.space.say(fmt::format("{} in {}", job.python.describe(), job.python.prefix.generic_string()));
   const auto faults = missing_from(job.python.packages, job.cell.verdict->packages);
   if (!faults.empty()) throw Halt(RunOutcome::failed, join(faults, "\n"));
+  for (const auto& package : job.cell.verdict->packages)
+    job.placed[package.name] = {package, job.python.packages.at(package.name)};
 }
 
 void check_toolkit(Job& job) {

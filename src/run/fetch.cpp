@@ -39,10 +39,14 @@ FetchedFiles fetch_files(const Cell& cell, const Options& options, index::Client
   FetchedFiles fetched;
   std::vector<index::WantedFile> wanted;
   std::vector<std::string> stale;
+  int copies = 0;
   for (const auto& step : cell.steps) {
     for (const auto& package : step.packages) {
       if (const auto path = copy_with_hash(local[package.file], package)) {
-        fetched[{package.file, package.sha256}] = *path;
+        // A step may well clean the folder that a later one installs from.
+        const Path kept = space.folder() / "kept" / std::to_string(++copies) / package.file;
+        link_or_copy(*path, kept);
+        fetched[{package.file, package.sha256}] = kept;
       } else if (const IndexRef* index = cell.find_index(package.index)) {
         wanted.push_back(
             {options.addresses.apply(*index, cell.entry.row), package.name, package.file, package.sha256});

@@ -74,11 +74,8 @@ ProcessResult Installer::install(const std::vector<Path>& wheels, const Path& py
   // Bare names keep the command short for Windows, and free of what an installer reads as extras or markers.
   const Path folder = space.folder() / "wheels";
   std::filesystem::remove_all(folder);
-  std::filesystem::create_directories(folder);
   for (const auto& wheel : wheels) {
-    std::error_code error;
-    std::filesystem::create_hard_link(std::filesystem::canonical(wheel), folder / wheel.filename(), error);
-    if (error) std::filesystem::copy_file(wheel, folder / wheel.filename());
+    link_or_copy(wheel, folder / wheel.filename());
     words.push_back(wheel.filename().string());
   }
   auto process =

@@ -9,6 +9,8 @@
 
 namespace cumatrix::run {
 
+using Faults = std::vector<std::string>;
+
 /// One attempt at one cell, as its steps share it.
 struct Job {
   const Cell& cell;
@@ -20,6 +22,8 @@ struct Job {
   FetchedFiles files;
   std::optional<Installer> installer;  ///< Absent for an environment that already existed.
   Interpreter python;                  ///< The environment's, as last seen.
+  /// The planned packages that are in place so far, each as it looked before any command ran.
+  std::map<std::string, std::pair<Package, Distribution>> placed;
 
   const Declared& declared() const { return result.stand_in ? *result.stand_in : cell.declared; }
 };
@@ -30,8 +34,5 @@ Environment variables_for(const Job& job, const Step& step);
 
 /// Installs, verifies, and runs the suite and the command. Throws Halt for what ends the whole cell.
 void run_step(Job& job, const Step& step, StepResult& result);
-
-/// Each way in which the environment is not as `packages` say. It may hold others too.
-std::vector<std::string> missing_from(const Distributions& installed, const std::vector<Package>& packages);
 
 }  // namespace cumatrix::run

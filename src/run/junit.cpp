@@ -72,6 +72,9 @@ std::vector<TestCase> parse_junit(std::string_view xml, const std::string& file)
     pending.pop_back();
     if (is_element(node, "testcase")) {
       tests.push_back(read_test_case(node));
+    } else if (is_element(node, "error") || is_element(node, "failure")) {
+      tests.push_back({attribute_of(node->parent, "name") + " (the suite itself)", TestOutcome::failed,
+                       message_of(node)});
     } else if (node->type == XML_ELEMENT_NODE) {
       for (const xmlNode* child = node->last; child; child = child->prev) pending.push_back(child);
     }

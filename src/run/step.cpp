@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <set>
-#include <utility>
 
 #include "cumatrix/base/text.hpp"
-#include "cumatrix/packaging/version.hpp"
+#include "run/command_guard.hpp"
+#include "run/environment.hpp"
 #include "run/halt.hpp"
 #include "run/job.hpp"
 #include "run/junit.hpp"
@@ -14,69 +14,10 @@
 namespace cumatrix::run {
 namespace {
 
-using Faults = std::vector<std::string>;
 using WriteTimes = std::map<Path, std::filesystem::file_time_type>;
 
 void add_faults(Faults& faults, const Faults& more) {
   faults.insert(faults.end(), more.begin(), more.end());
-}
-
-/// Looks at the environment again. Returns the versions of what differs, empty for what is gone.
-InstalledVersions take_changes(Job& job) {
-  auto seen = inspect_interpreter(job.python.executable.string(), job.space, Inspect::packages);
-  if (const auto* reason = std::get_if<std::string>(&seen)) {
-    throw Halt(RunOutcome::failed, "the environment no longer works: python " + *reason);
-  }
-  const Distributions before = std::exchange(job.python, std::get<Interpreter>(std::move(seen))).packages;
-  InstalledVersions changes;
-  for (const auto& [name, now] : job.python.packages) {
-    if (!before.contains(name) || before.at(name) != now) changes[name] = now.version;
-  }
-  for (const auto& entry : before) {
-    if (!job.python.packages.contains(entry.first)) changes[entry.first];
-  }
-  return changes;
-}
-
-std::string changes_in_words(const InstalledVersions& changes) {
-  std::vector<std::string> words;
-  for (const auto& [name, version] : changes)
-    words.push_back(name + " " + (version.empty() ? "removed" : version));
-  return join(words, ", ");
-}
-
-Faults install_step(Job& job, const Step& step, StepResult& result) {
-  job.space.heading(fmt::format("{}: install {}", step.id, count_of(step.packages.size(), "package")));
-  std::vector<Path> wheels;
-  for (const auto& package : step.packages) wheels.push_back(job.files.at({package.file, package.sha256}));
-  const auto process = job.installer->install(wheels, job.python.executable, job.space);
-  auto changes = take_changes(job);
-  if (!process.succeeded()) {
-    result.output = process.out;
-    return {job.installer->name() + " " + process.describe()};
-  }
-  auto faults = missing_from(job.python.packages, step.packages);
-  for (const auto& package : step.packages) changes.erase(package.name);
-  if (!changes.empty())
-    faults.push_back("the install changed more than the plan says: " + changes_in_words(changes));
-  return faults;
-}
-
-Faults check_what_command_changed(Job& job, const Step& step, StepResult& result) {
-  const auto changes = take_changes(job);
-  if (changes.empty()) return {};
-  if (step.unplanned.empty()) {
-    return {"the command changed the environment, and the step does not say 'unplanned': " +
-            changes_in_words(changes)};
-  }
-  result.unplanned = changes;
-  Faults faults;
-  for (const auto& package : job.cell.verdict->packages) {
-    if (!package.source.empty() && changes.contains(package.name)) {
-      faults.push_back(fmt::format("the command replaced or removed {}, a wheel under test", package.name));
-    }
-  }
-  return faults;
 }
 
 Path folder_of(const Step& step) {
@@ -136,9 +77,9 @@ Faults run_command(Job& job, const Step& step, StepResult& result) {
   const auto bash = find_bash();
   if (!bash) throw Halt(RunOutcome::bad_runner, "there is no bash to run the steps in");
   job.space.heading(fmt::format("{}: {}", step.id, split(trim(step.run), '\n').front()));
-  const auto variables = variables_for(job, step);
+  auto variables = variables_for(job, step);
+  const CommandGuard guard(job, variables);
   if (job.installer && !step.unplanned.empty() && !job.python.packages.contains("pip")) {
-    // Without a pip of its own, `pip install` would reach another environment's through PATH.
     job.space.stream(
         {.arguments = {job.python.executable.string(), "-I", "-m", "ensurepip", "--default-pip"}});
   }
@@ -162,6 +103,7 @@ Faults run_command(Job& job, const Step& step, StepResult& result) {
   }
   if (!process.succeeded()) result.output = process.out;
   add_faults(faults, collect_junit(job, step, before, result));
+  add_faults(faults, guard.foreign_imports());
   add_faults(faults, check_what_command_changed(job, step, result));
   return faults;
 }
@@ -186,27 +128,8 @@ Faults test_step(Job& job, const Step& step, StepResult& result) {
 
 }  // namespace
 
-std::vector<std::string> missing_from(const Distributions& installed, const std::vector<Package>& packages) {
-  Faults faults;
-  for (const auto& package : packages) {
-    const auto found = installed.find(package.name);
-    if (found == installed.end()) {
-      faults.push_back(fmt::format("{} {} is planned, and is not installed", package.name, package.version));
-    } else if (Version::parse(found->second.version) != Version::parse(package.version)) {
-      faults.push_back(fmt::format("{} {} is planned, and {} is installed", package.name, package.version,
-                                   found->second.version));
-    }
-  }
-  return faults;
-}
-
 void run_step(Job& job, const Step& step, StepResult& result) {
-  Faults faults;
-  if (job.installer && !step.packages.empty()) {
-    const Stopwatch clock;
-    faults = install_step(job, step, result);
-    result.install_seconds = clock.seconds();
-  }
+  Faults faults = install_step(job, step, result);
   // Tests of an environment that is not the planned one would mislead.
   if (faults.empty()) faults = test_step(job, step, result);
   result.reason = join(faults, "\n");

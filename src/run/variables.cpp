@@ -1,6 +1,5 @@
 #include "cumatrix/base/text.hpp"
 #include "run/job.hpp"
-#include "run/junit.hpp"
 
 namespace cumatrix::run {
 namespace {
@@ -28,8 +27,8 @@ std::vector<Path> wheel_dll_folders(const Path& site_packages) {
 Environment variables_for(const Job& job, const Step& step) {
   const bool windows = host().os == "windows";
   auto variables = current_environment();
-  for (const char* name :
-       {"PYTHONPATH", "PYTHONHOME", "CUDA_HOME", "CUDA_PATH", "UV_PYTHON", "UV_SYSTEM_PYTHON"}) {
+  for (const char* name : {"PYTHONPATH", "PYTHONHOME", "CUDA_HOME", "CUDA_PATH", "UV_PYTHON",
+                           "UV_SYSTEM_PYTHON", "UV_PROJECT_ENVIRONMENT"}) {
     variables.erase(name);
   }
   variables["VIRTUAL_ENV"] = job.python.prefix.string();

@@ -59,4 +59,11 @@ std::string how_it_ended(const ProcessResult& process) {
   return process.describe() + ": " + std::string(trim(lines.back()));
 }
 
+void link_or_copy(const Path& from, const Path& to) {
+  std::filesystem::create_directories(to.parent_path());
+  std::error_code error;
+  std::filesystem::create_hard_link(std::filesystem::canonical(from), to, error);
+  if (error) std::filesystem::copy_file(from, to);
+}
+
 }  // namespace cumatrix::run

@@ -49,4 +49,7 @@ private:
 /// "exited with 1: " and the last line that it printed.
 std::string how_it_ended(const ProcessResult& process);
 
+/// A hard link where the file system allows one. Makes the parent folders.
+void link_or_copy(const Path& from, const Path& to);
+
 }  // namespace cumatrix::run

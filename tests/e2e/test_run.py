@@ -173,6 +173,9 @@ def test_an_existing_environment_is_checked_and_left_alone(runner, index):
     python = runner.path / "kept" / cell["id"] / "env/bin/python"
     done = runner.run_plan("--existing", "--python", python)
     assert (ending(done), "installer" in done.result) == ((0, "passed", None), False)
+    assert (
+        "it ran in an existing environment" in runner.run("report", "--plan", "plan.json", "results").stdout
+    )
 
     [old] = write_wheels(runner.path / "old", {"lib": {"1.0": {}}})
     for change in (["install", "--no-index", old], ["uninstall", "app"]):
@@ -301,3 +304,54 @@ def test_bad_usage(runner, index):
         "plan.json is a file" in runner.run_plan("--cell", first["id"], "--wheels", "main=plan.json").stderr
     )
     assert runner.run_plan("--where", "cuda_major=13").result["cell"] == first["id"]
+
+
+def test_a_step_gets_back_what_an_earlier_one_changed(runner, index):
+    write_wheels(runner.path / "old", {"app": {"1.0": {"contents": {"app/old": ""}}}, "lib": {"1.0": {}}})
+    write_wheels(runner.path / "dist", {"app": PROJECTS["app"]})
+    swap = "uv pip install --no-index --reinstall old/* && rm -r dist"
+    steps = [
+        {"id": "docs", "install": ["app"], "run": swap},
+        {"id": "test", "run": SHOW_LIB + " && test ! -e $VIRTUAL_ENV/lib/*/site-packages/app/old"},
+    ]
+    allowed = {"when": {"os": "linux"}, "step": "docs", "reason": "r", "until": "2999-01-01"}
+    runner.plan({**ARTIFACT_RULES, "steps": steps, "allow_failure": allowed}, options=["--wheels", "dist"])
+    done = runner.run_plan("--wheels", "dist")
+    assert [step["outcome"] for step in done.result["steps"]] == ["failed", "passed"], done.stderr
+    assert "lib is 2.0\n" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("step", "reason"),
+    [
+        ({"run": "python -c 'import app'"}, "app was imported from "),
+        ({"run": "python -c 'import app'", "dir": "ci"}, None),
+        ({"run": "python -c 'import app'", "env": {"CUMATRIX_IMPORT_LOG": ""}}, None),
+        ({"run": "pytest --version"}, "the command exited with 127"),
+        ({"run": "pip uninstall --yes lib"}, "the command changed the environment"),
+        ({"run": "uv run --offline --no-config python -I -c 'import lib'"}, None),
+    ],
+)
+def test_a_command_tests_the_cell_and_neither_the_checkout_nor_the_runner(runner, index, step, reason):
+    write_wheels(runner.path / "dist", {"app": PROJECTS["app"]})
+    runner.write("app/__init__.py", "")
+    runner.write("pyproject.toml", "[project]\nname = 'app'\nversion = '1'")
+    steps = [{"id": "test", "install": ["app"], **step}]
+    runner.plan({**ARTIFACT_RULES, "steps": steps}, options=["--wheels", "dist"])
+    done = runner.run_plan("--wheels", "dist")
+    assert done.returncode == (1 if reason else 0), done.stderr
+    assert done.result.get("reason", "").startswith(f"test: {reason}" if reason else "")
+
+
+def test_a_report_leaves_a_steps_own_files_and_its_plan_alone(runner, index):
+    run = 'mkdir "$CUMATRIX_RESULTS/bench" && echo [] > "$CUMATRIX_RESULTS/bench/result.json"'
+    runner.plan({"steps": [{"run": run}]})
+    assert runner.run_plan().returncode == 0
+    report = ["report", "--plan", "plan.json", "results"]
+    assert [runner.run(*report, *more).returncode for more in (["--save", "./plan.json"], [])] == [2, 0]
+
+
+def test_an_error_of_a_whole_junit_suite_fails_the_step(runner, index):
+    runner.write("in.xml", '<testsuite name="s"><testcase name="a"/><error message="crashed"/></testsuite>')
+    runner.plan({"steps": [{"id": "test", "run": "cp in.xml out.xml", "junit": "out.xml"}]})
+    assert ending(runner.run_plan()) == (1, "failed", "test: 1 of 2 tests failed")

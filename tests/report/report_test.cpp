@@ -24,6 +24,7 @@ Result pass_of(const Cell& cell, int attempt = 1) {
       .outcome = RunOutcome::passed,
       .started = *parse_timestamp("2027-01-31T23:00:00Z"),
       .seconds = 60,
+      .installer = "uv",
       .installed = {{"app", "1.0.0"}},
       .steps = {{.id = "test", .outcome = StepOutcome::passed, .seconds = 45, .install_seconds = 15}}};
   if (!cell.steps[0].suite) return result;

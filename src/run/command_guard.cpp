@@ -1,0 +1,80 @@
+#include "run/command_guard.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "cumatrix/base/text.hpp"
+#include "run/halt.hpp"
+
+namespace cumatrix::run {
+namespace {
+
+constexpr const char* k_import_log = "CUMATRIX_IMPORT_LOG";
+
+/// The script that takes the place of a tool which PATH finds outside the environment.
+std::string stand_in_script(const std::string& tool, const Path& found, const Interpreter& python) {
+  if (tool.starts_with("pip")) {
+    // A version manager's shim looks along PATH in turn, and must not find us again.
+    return fmt::format(R"(PATH=${{PATH/"${{0%/*}}:"/}} exec {} "$@")",
+                       shell_line({found.generic_string(), "--python", python.executable.generic_string()}));
+  }
+  return fmt::format("echo '{} is not installed in this cell: require it in the rules' >&2; exit 127", tool);
+}
+
+/// Returns the folder of the scripts.
+Path write_stand_ins(const Job& job, const std::string& search_path) {
+  namespace fs = std::filesystem;
+  Path folder = job.space.folder() / "stand-ins";
+  fs::remove_all(folder);
+  for (const std::string tool : {"pip", "pip3", "pytest", "py.test", "coverage"}) {
+    const auto found = find_on_path(tool, search_path);
+    if (!found || found->parent_path() == job.python.scripts) continue;
+    write_file(folder / tool,
+               "#!/usr/bin/env bash\n" + stand_in_script(tool, fs::absolute(*found), job.python) + "\n");
+    fs::permissions(folder / tool, fs::perms::owner_exec, fs::perm_options::add);
+  }
+  return folder;
+}
+
+void watch_imports(Job& job) {
+  Command command{.arguments = {job.python.executable.string(), "-I", job.space.probe().string(), "watch"}};
+  const auto without_names = command.arguments.size();
+  for (const auto& [name, placed] : job.placed) {
+    if (!placed.first.source.empty()) command.arguments.push_back(name);
+  }
+  if (command.arguments.size() == without_names) return;
+  if (const auto process = run_process(command); !process.succeeded())
+    throw Halt(RunOutcome::failed, "the environment no longer works: python " + how_it_ended(process));
+}
+
+}  // namespace
+
+CommandGuard::CommandGuard(Job& job, Environment& variables)
+    : m_import_log(job.space.folder() / "imports.log") {
+  std::filesystem::remove(m_import_log);
+  // An environment that existed is the user's to write in, and may well have its tools elsewhere.
+  if (!job.installer) return;
+  // Otherwise `uv run` makes an environment of its own, from the checkout.
+  variables.emplace("UV_PROJECT_ENVIRONMENT", job.python.prefix.string());
+  variables.emplace("UV_NO_SYNC", "1");
+  watch_imports(job);
+  variables.emplace(k_import_log, m_import_log.string());
+  // After the environment's own folder, so that a tool which the command installs is found.
+  auto folders = split(variables["PATH"], path_separator());
+  folders.insert(folders.begin() + 1, write_stand_ins(job, variables["PATH"]).string());
+  variables["PATH"] = join(folders, std::string(1, path_separator()));
+}
+
+Faults CommandGuard::foreign_imports() const {
+  std::set<std::string> lines;
+  for (const auto& line : split(trim(read_file(m_import_log).value_or("")), '\n')) lines.emplace(trim(line));
+  Faults faults(lines.begin(), lines.end());
+  if (!faults.empty()) {
+    faults.emplace_back("fix: use another `dir`, `python -P`, or pytest's --import-mode=importlib");
+    faults.push_back(fmt::format("if it is meant, set {} to '' in the step's env", k_import_log));
+  }
+  return faults;
+}
+
+}  // namespace cumatrix::run

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "run/job.hpp"
+
+namespace cumatrix::run {
+
+/// Keeps one step's command from testing something else than the cell's environment: the runner's own
+/// Python, reached through a tool on PATH, or the checkout's sources in place of a wheel under test.
+class CommandGuard {
+public:
+  /// Changes the variables that the command will get.
+  CommandGuard(Job& job, Environment& variables);
+
+  /// After the command: each module of a wheel under test that came from outside the environment.
+  Faults foreign_imports() const;
+
+private:
+  Path m_import_log;
+};
+
+}  // namespace cumatrix::run
