@@ -69,7 +69,7 @@ std::vector<LocatedValue> toml_values(const SourceFile& file, const std::string&
 }
 
 std::vector<LocatedValue> yaml_values(const SourceFile& file, const std::string& key) {
-  const auto document = parse_yaml(file.name, file.bytes);
+  const auto document = parse_yaml(file.name, file.bytes, Owner::another_tool);
   std::vector<LocatedValue> found;
   collect_yaml(document, document.root, split(key, '.'), found);
   return found;
@@ -82,6 +82,12 @@ std::vector<LocatedValue> pattern_values(const SourceFile& file, const std::stri
   std::vector<LocatedValue> found;
   try {
     const std::regex expression(pattern);
+    if (expression.mark_count() != 1) {
+      throw InputError(origin,
+                       fmt::format("the pattern has {}, and needs one, around the value",
+                                   count_of(expression.mark_count(), "group")),
+                       "write any other group as (?:...)");
+    }
     std::size_t start = 0;
     int number = 0;
     for (const auto& whole : split(file.bytes, '\n')) {

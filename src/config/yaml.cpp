@@ -25,6 +25,7 @@ struct Node::Children {
 namespace {
 
 constexpr std::string_view k_byte_order_mark = "\xef\xbb\xbf";
+constexpr int k_most_documents = 10'000;
 
 bool is_utf8(const std::string& text) {
   if (std::all_of(text.begin(), text.end(), [](char c) { return (c & 0x80) == 0; })) return true;
@@ -47,21 +48,24 @@ std::string_view without_final_blanks(std::string_view bytes) {
 /// both of two equal keys, leave `<<` unmerged, and accept cycles.
 class TreeBuilder : public YAML::EventHandler {
 public:
-  TreeBuilder(const std::string& file, std::size_t skipped) : m_file(file), m_skipped(skipped) {}
+  TreeBuilder(const std::string& file, std::size_t skipped, Owner owner)
+      : m_file(file), m_skipped(skipped), m_is_ours(owner == Owner::us) {}
 
   Node finish() {
     if (!m_faults.empty()) throw InputError(std::move(m_faults));
-    return std::move(m_root);
+    if (m_roots.size() < 2) return m_roots.empty() ? Node{} : std::move(m_roots.front());
+    return {.kind = Node::Kind::list,
+            .children = std::make_shared<Node::Children>(Node::Children{.items = std::move(m_roots)})};
   }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     // A final `---` is harmless, but a stray comma makes empty documents without end.
     if (++m_documents == 2) m_second_document_line = mark.line + 1;
-    if (m_documents > 2) refuse_second_document();
+    if (m_documents > (m_is_ours ? 2 : k_most_documents)) refuse_second_document();
   }
   void OnDocumentEnd() override {}
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    if (m_documents == 1) add(start(Node::Kind::null, mark), {.nodes = 1}, anchor);
+    if (m_documents == 1 || !m_is_ours) add(start(Node::Kind::null, mark), {.nodes = 1}, anchor);
   }
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
@@ -70,7 +74,7 @@ public:
     if (!is_utf8(value)) fault(node.line, "this value is not UTF-8 text", "save the file as UTF-8");
     if (value.find('\0') != std::string::npos)
       fault(node.line, "this value holds a NUL character", "remove it");
-    if (tag.size() > 1 && tag.front() == '!') {
+    if (m_is_ours && tag.size() > 1 && tag.front() == '!') {
       fault(node.line, fmt::format("YAML reads {} as a tag", tag),
             "put a value that starts with ! in quotes");
     }
@@ -122,7 +126,7 @@ private:
   }
 
   Node start(Node::Kind kind, const YAML::Mark& mark) const {
-    if (m_documents > 1) refuse_second_document();
+    if (m_is_ours && m_documents > 1) refuse_second_document();
     return {.kind = kind, .line = mark.line + 1, .offset = static_cast<std::uint32_t>(mark.pos + m_skipped)};
   }
 
@@ -156,7 +160,7 @@ private:
     if (m_open.size() + weight.depth > k_max_depth) throw InputError({too_deep({m_file, node.line})});
     if (anchor != YAML::NullAnchor) m_anchors[anchor] = {node, weight};
     if (m_open.empty()) {
-      m_root = std::move(node);
+      m_roots.push_back(std::move(node));
       return;
     }
     Open& parent = m_open.back();
@@ -207,13 +211,14 @@ private:
 
   const std::string& m_file;
   std::size_t m_skipped;
+  bool m_is_ours;
   int m_documents = 0;
   int m_second_document_line = 0;
   Weight m_total;
   std::vector<Open> m_open;
   std::map<YAML::anchor_t, std::pair<Node, Weight>> m_anchors;
   std::vector<Diagnostic> m_faults;
-  Node m_root;
+  std::vector<Node> m_roots;
 };
 
 }  // namespace
@@ -250,14 +255,15 @@ std::optional<Span> Document::span_of(const Node& scalar) const {
   return Span{at, scalar.text.size()};
 }
 
-Document parse_yaml(std::string file, std::string bytes) {
+Document parse_yaml(std::string file, std::string bytes, Owner owner) {
   Document document{.file = std::move(file), .bytes = std::move(bytes)};
   // The parser's offsets do not count a byte order mark.
   const std::size_t skipped = document.bytes.starts_with(k_byte_order_mark) ? k_byte_order_mark.size() : 0;
   const auto text = without_final_blanks(std::string_view(document.bytes).substr(skipped));
   const YamlSurvey survey(document.file, text);
+  if (owner == Owner::us && survey.misreading()) throw InputError({*survey.misreading()});
   std::istringstream stream{std::string(text)};
-  TreeBuilder builder(document.file, skipped);
+  TreeBuilder builder(document.file, skipped, owner);
   try {
     for (YAML::Parser parser(stream); parser.HandleNextDocument(builder);) {
     }

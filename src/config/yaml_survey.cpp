@@ -125,6 +125,7 @@ void YamlSurvey::survey_tokens(std::string_view content, std::size_t indent) {
     if (opens || c == ':' || c == '\xe2' || (at_start && (c == '*' || c == '>' || c == ',' || c == '-'))) {
       look_for_slips(content.substr(at), at_start);
     }
+    if (at_start && (c == '!' || c == '>')) look_for_misreading(content.substr(at));
     if (at_start && (c == '\'' || c == '"')) {
       at = closing_quote(content, c, at + 1);
       if (at != k_nowhere) continue;
@@ -170,6 +171,16 @@ void YamlSurvey::look_for_slips(std::string_view rest, bool at_start) {
   } else if (rest.starts_with("-{")) {
     suspect("this - has no space after it", "add one");
   }
+}
+
+/// `! cmd` loses its `!`, which is an empty tag, and `>1` is an empty block of text.
+void YamlSurvey::look_for_misreading(std::string_view value) {
+  const bool misread =
+      value[0] == '!' ? blank_at(value, 1) : value.size() > 1 && value[1] >= '0' && value[1] <= '9';
+  if (!misread || m_misreading) return;
+  m_misreading = {{m_file, m_line},
+                  fmt::format("a value that starts with {} needs quotes", value[0]),
+                  "put the whole value in quotes"};
 }
 
 void YamlSurvey::note_indicator(char c) {

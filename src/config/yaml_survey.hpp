@@ -17,6 +17,8 @@ public:
   /// Throws InputError for a tab used as indentation, or a passed limit.
   YamlSurvey(std::string file, std::string_view bytes);
 
+  /// The first value that is valid YAML, but hardly means what was typed.
+  const std::optional<Diagnostic>& misreading() const { return m_misreading; }
   /// The likeliest cause of the parser's complaint about `line`.
   Diagnostic explain(int line, const std::string& complaint) const;
 
@@ -31,6 +33,7 @@ private:
   void survey_tokens(std::string_view content, std::size_t indent);
   void survey_quoted_line(std::string_view line, std::size_t indent);
   void look_for_slips(std::string_view rest, bool at_start);
+  void look_for_misreading(std::string_view value);
   Diagnostic open_quote() const;
   void note_indicator(char c);
   void suspect(std::string message, std::string remedy);
@@ -41,7 +44,8 @@ private:
   std::vector<std::pair<char, int>> m_brackets;    ///< Those still open, with their lines.
   std::size_t m_block_indent = std::string::npos;  ///< Of the line that opened a `|` or `>` block.
   std::optional<Quote> m_quote;                    ///< One that an earlier line left open.
-  std::vector<Diagnostic> m_suspects;              ///< Slips that count only if the parser complains too.
+  std::optional<Diagnostic> m_misreading;
+  std::vector<Diagnostic> m_suspects;  ///< Slips that count only if the parser complains too.
 };
 
 Diagnostic too_deep(Location location);

@@ -148,6 +148,7 @@ def test_a_form_gives_the_same_cells(repo, clean, file, name, change):
 
 
 TAB = ("this line is indented with a tab", "indent with spaces")
+QUOTE = "put the whole value in quotes"
 SLIPS = [
     (
         "test-matrix",
@@ -213,6 +214,22 @@ SLIPS = [
         "keep one of them",
     ),
     ("rules", "  kind:", "\tkind:", 3, *TAB),
+    (
+        "rules",
+        "vars:",
+        "steps:\n  run: ! grep x log\nvars:",
+        3,
+        "a value that starts with ! needs quotes",
+        QUOTE,
+    ),
+    (
+        "rules",
+        "vars:",
+        "steps:\n  when:\n    GPU_COUNT: >1\nvars:",
+        4,
+        "a value that starts with > needs quotes",
+        QUOTE,
+    ),
     ("rules", ", value: Second", "", 5, "an alternative has no `value`", "add `value`"),
 ]
 

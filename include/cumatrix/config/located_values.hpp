@@ -19,7 +19,7 @@ struct LocatedValue {
 /// These throw InputError for a file that does not parse.
 std::vector<LocatedValue> toml_values(const SourceFile& file, const std::string& key);
 std::vector<LocatedValue> yaml_values(const SourceFile& file, const std::string& key);
-/// The first group of each match, within lines.
+/// The one group of each match, within lines.
 std::vector<LocatedValue> pattern_values(const SourceFile& file, const std::string& pattern,
                                          const Location& origin);
 

@@ -61,7 +61,11 @@ struct Document {
   std::optional<Span> span_of(const Node& scalar) const;
 };
 
-/// Throws InputError for bad syntax, a repeated key, a second document, a cycle or a passed limit.
-Document parse_yaml(std::string file, std::string bytes);
+/// In our files a tag or a second document can only be a slip. Another tool's file may have both: its tags
+/// are ignored, and several documents become a list.
+enum class Owner { us, another_tool };
+
+/// Throws InputError for bad syntax, a repeated key, a cycle or a passed limit.
+Document parse_yaml(std::string file, std::string bytes, Owner owner = Owner::us);
 
 }  // namespace cumatrix::config
