@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "cumatrix/matrix/expand.hpp"
 #include "cumatrix/upkeep/edits.hpp"
 
 namespace cumatrix::cli {
@@ -16,13 +17,20 @@ Subcommand init_command() {
       .examples = {"cumatrix init && cumatrix plan"}};
   command.flag("--force", *force, "Replace files that are there");
   command.action = [force] {
-    auto files = upkeep::starter_files();
+    const auto kept = [&](const Path& file) -> std::string {
+      for (const auto& name : {file, Path(file).replace_extension(".yaml")}) {
+        if (!*force && std::filesystem::exists(name)) return name.generic_string();
+      }
+      return {};
+    };
+    auto files =
+        upkeep::starter_files(kept("ci/test-matrix.yml").empty() ? std::vector<MatrixEntry>{}
+                                                                 : matrix::expand(config::load_project({})));
     std::string text;
     std::erase_if(files, [&](const config::SourceFile& file) {
-      const bool kept = !*force && (std::filesystem::exists(file.name) ||
-                                    std::filesystem::exists(Path(file.name).replace_extension(".yaml")));
-      text += (kept ? "Kept  " : "Wrote ") + file.name + "\n";
-      return kept;
+      const auto there = kept(file.name);
+      text += (there.empty() ? "Wrote " + file.name : "Kept  " + there) + "\n";
+      return !there.empty();
     });
     upkeep::write_all(files);
     write_output("", text +

@@ -182,8 +182,8 @@ Bump bump(const config::Project& project, const BumpRequest& request, const TryC
     }
     result.plan = std::move(trial.plan);
   }
-  for (auto& note : loose_ends(target, project, edited)) result.notes.push_back(std::move(note));
-  move_pins(project, edited, result.files);
+  for (const auto& notes : {move_pins(project, edited, result.files), loose_ends(target, project, edited)})
+    result.notes.insert(result.notes.end(), notes.begin(), notes.end());
   std::erase_if(result.files, [](const auto& file) { return file.second.empty(); });
   result.new_findings = new_findings(project, edited, result);
   return result;

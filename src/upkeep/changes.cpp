@@ -25,8 +25,25 @@ std::string ask_git(std::vector<std::string> arguments, const std::string& ref) 
 }
 
 bool matches_any(const std::vector<std::string>& globs, const std::string& path) {
-  return std::any_of(globs.begin(), globs.end(),
-                     [&](const std::string& glob) { return glob_match(glob, path); });
+  return std::any_of(globs.begin(), globs.end(), [&](const std::string& glob) {
+    return glob_match(glob, path) || glob_match(glob + "/*", path);
+  });
+}
+
+/// A change to a file is one to each tracked link that leads to it, or to a folder above it.
+void add_links_to(std::vector<std::string>& paths, const std::string& ref) {
+  constexpr std::string_view k_link_mode = "120000 ";
+  const auto changed = paths;
+  for (const auto& entry : split(ask_git({"ls-files", "--stage", "-z"}, ref), '\0')) {
+    if (!entry.starts_with(k_link_mode)) continue;
+    const auto link = entry.substr(entry.find('\t') + 1);
+    std::error_code error;
+    const auto target = std::filesystem::relative(link, error).generic_string();
+    for (const auto& path : changed) {
+      if (!error && (path + "/").starts_with(target + "/"))
+        paths.push_back(link + path.substr(target.size()));
+    }
+  }
 }
 
 /// The innermost; null if it is in none.
@@ -137,6 +154,7 @@ std::vector<std::string> changed_paths(const config::Project& project, const std
     const auto* package = package_holding(project.rules, path);
     if (package && package->path != "." && !path.ends_with(".whl")) paths.push_back(path);
   }
+  add_links_to(paths, ref);
   return paths;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "cumatrix/base/process.hpp"
@@ -102,23 +103,46 @@ std::string flow_list(std::vector<std::string> items) {
   return "[" + join(items, ", ") + "]";
 }
 
-std::string install_rule_for(const FoundPackage& package) {
+std::string install_rule_for(const FoundPackage& package, const std::vector<std::string>& toolkits) {
   const auto& pyproject = package.pyproject;
-  std::vector<std::string> extras;
-  if (pyproject.extras.contains("cu12") || pyproject.extras.contains("cu13"))
-    extras.emplace_back("cu{cuda_major}");
+  std::vector<std::string> extras, majors;
   std::string tests = package.tests_folder().empty() ? "" : ", require: pytest";
   for (const std::string name : {"tests", "test"}) {
     if (pyproject.groups.contains(name)) tests += ", groups: " + single_quoted(package.folder + ":" + name);
     if (pyproject.groups.contains(name)) break;
     if (pyproject.extras.contains(name)) extras.push_back(name);
   }
-  const auto artifact = pyproject.name + (extras.empty() ? "" : "[" + join(extras, ",") + "]");
-  return fmt::format("  {}: {{ artifact: {}{} }}\n", "own_" + replace_all(pyproject.name, "-", "_"),
-                     single_quoted(artifact), tests);
+  const auto rule = [&] {
+    const auto artifact = pyproject.name + (extras.empty() ? "" : "[" + join(extras, ",") + "]");
+    return "artifact: " + single_quoted(artifact) + tests;
+  };
+  const auto group = "own_" + replace_all(pyproject.name, "-", "_"), plain = rule();
+  for (const std::string major : {"12", "13"}) {
+    if (pyproject.extras.contains("cu" + major)) majors.push_back(major);
+  }
+  if (!majors.empty()) extras.insert(extras.begin(), "cu{cuda_major}");
+  if (majors.size() != 1 || toolkits.size() == 1) return fmt::format("  {}: {{ {} }}\n", group, rule());
+  return fmt::format("  {}:\n    - {{ when: {{ cuda_major: {} }}, {} }}\n    - {{ {} }}\n", group,
+                     majors.front(), rule(), plain);
 }
 
-std::string rules_for(const std::vector<FoundPackage>& packages) {
+/// Sorted; of toolkits, the newest of each major.
+std::vector<std::string> versions_in(const std::vector<MatrixEntry>& rows, const std::string& key) {
+  std::map<std::pair<Version, std::string>, std::string> all;
+  for (const auto& entry : rows) {
+    const auto text = entry.row.get(key);
+    all[{*Version::parse(text.substr(0, text.find('t'))), text}] = text;
+  }
+  std::vector<std::string> versions;
+  for (const auto& [order, text] : all) {
+    const bool same_major = !versions.empty() && split(versions.back(), '.')[0] == split(text, '.')[0];
+    if (key == "CUDA_VER" && same_major) versions.pop_back();
+    if (key == "CUDA_VER" || order.first.release().size() == 2) versions.push_back(text);
+  }
+  return versions;
+}
+
+std::string rules_for(const std::vector<FoundPackage>& packages, const std::vector<std::string>& toolkits) {
   std::string listed, installs, steps;
   std::vector<std::string> groups;
   for (const auto& package : packages) {
@@ -126,7 +150,7 @@ std::string rules_for(const std::vector<FoundPackage>& packages) {
     const auto needs = needs_among(package, packages);
     listed += fmt::format("  {}: {{ path: {}{} }}\n", name, single_quoted(package.folder),
                           needs.empty() ? "" : ", needs: " + flow_list(needs));
-    installs += install_rule_for(package);
+    installs += install_rule_for(package, toolkits);
     groups.push_back("own_" + replace_all(name, "-", "_"));
     if (package.tests_folder().empty()) {
       steps += fmt::format("  # {} has no tests folder, so no step runs its tests yet.\n", name);
@@ -151,7 +175,7 @@ steps:
 
 }  // namespace
 
-std::vector<config::SourceFile> starter_files() {
+std::vector<config::SourceFile> starter_files(const std::vector<MatrixEntry>& kept_rows) {
   std::vector<FoundPackage> packages;
   find_packages(".", 3, packages);
   if (packages.empty()) {
@@ -159,7 +183,8 @@ std::vector<config::SourceFile> starter_files() {
                      "found no pyproject.toml with a [project] name, here or up to three folders below",
                      "run this in the repository's root; without [project], write the rules by hand");
   }
-  const auto pythons = pythons_for(packages), toolkits = toolkits_for(packages);
+  const auto pythons = kept_rows.empty() ? pythons_for(packages) : versions_in(kept_rows, "PY_VER");
+  const auto toolkits = kept_rows.empty() ? toolkits_for(packages) : versions_in(kept_rows, "CUDA_VER");
   const auto matrix = fmt::format(R"(linux:
   pull-request:
     - matrix: &axes
@@ -173,7 +198,8 @@ std::vector<config::SourceFile> starter_files() {
 )",
                                   flow_list(pythons), flow_list(toolkits));
   const auto previous =
-      toolkits.size() > 1 ? fmt::format("  prev_build: {{ version: '{}' }}\n", toolkits.front()) : "";
+      toolkits.size() > 1 ? fmt::format("  prev_build: {{ version: '{}' }}\n", toolkits[toolkits.size() - 2])
+                          : "";
   const auto versions = fmt::format("cuda:\n  build: {{ version: '{}' }}\n{}python:\n  supported: {}\n",
                                     toolkits.back(), previous, flow_list(pythons));
   std::vector<std::string> folders;
@@ -182,7 +208,7 @@ std::vector<config::SourceFile> starter_files() {
                                     "--wheel-dir dist " + shell_line(folders) + "\n");
   return {{"ci/test-matrix.yml", matrix},
           {"ci/versions.yml", versions},
-          {"ci/rules.yml", rules_for(packages)},
+          {"ci/rules.yml", rules_for(packages, toolkits)},
           {".github/workflows/cumatrix.yml", workflow},
           {".github/actions/cumatrix/action.yml", std::string(embedded::starter_action())}};
 }

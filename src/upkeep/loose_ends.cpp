@@ -11,11 +11,15 @@
 namespace cumatrix::upkeep {
 namespace {
 
-/// "GPU v100" and the like, under "nightly on linux-64" and the like.
+std::string place_of(const MatrixEntry& entry) {
+  return entry.tier + " on " + Target::of(entry).platform.name();
+}
+
+/// "GPU v100" and the like.
 std::map<std::string, std::set<std::string>> values_by_place(const config::Project& project) {
   std::map<std::string, std::set<std::string>> values;
   for (const auto& entry : matrix::expand(project)) {
-    auto& here = values[entry.tier + " on " + Target::of(entry).platform.name()];
+    auto& here = values[place_of(entry)];
     for (const auto* pairs : {&entry.row.keys, &entry.row.env}) {
       for (const auto& [key, value] : *pairs) {
         if (key != "PY_VER") here.insert(fmt::format("{} {}", key, value));
@@ -39,6 +43,19 @@ void note_lost_values(const config::Project& before, const config::Project& afte
     if (lost.empty()) continue;
     notes.push_back(
         fmt::format("{} has no row left with {}", place, list_in_words({lost.begin(), lost.end()}, "or")));
+  }
+}
+
+/// An exclude such as '13.0.*' means something else once the version has moved.
+void note_changed_counts(const config::Project& before, const config::Project& after,
+                         std::vector<std::string>& notes) {
+  std::map<std::string, std::pair<std::size_t, std::size_t>> counts;
+  for (const auto& entry : matrix::expand(before)) ++counts[place_of(entry)].first;
+  for (const auto& entry : matrix::expand(after)) ++counts[place_of(entry)].second;
+  for (const auto& [place, count] : counts) {
+    if (count.first == count.second) continue;
+    notes.push_back(fmt::format("{} goes from {} to {}: look at its excludes", place,
+                                count_of(count.first, "cell"), count.second));
   }
 }
 
@@ -72,6 +89,7 @@ std::vector<std::string> loose_ends(const BumpTarget& target, const config::Proj
                                     const config::Project& after) {
   std::vector<std::string> notes;
   if (target.key == "CUDA_VER") note_previous_build(target, after, notes);
+  if (target.action == BumpTarget::Action::move) note_changed_counts(before, after, notes);
   if (target.action == BumpTarget::Action::drop) note_lost_values(before, after, notes);
   if (target.key == "PY_VER" && target.action != BumpTarget::Action::copy)
     note_other_builds(target.from, after, notes);

@@ -106,6 +106,11 @@ std::size_t MatrixEdits::move(const std::string& key, const std::string& from, c
     if (std::find(m_spared.begin(), m_spared.end(), block) != m_spared.end()) continue;
     count += count_with(m_intended[block].axes, key, from);
     change(block, {}, key, from, to);
+    // As in an exclude that keeps a Python to the pinned toolkit.
+    for (const std::string comparison : {"==", "!="}) {
+      for (const auto& site : sites_in(m_project.matrix.blocks[block].node, key, comparison + from))
+        m_file.replace(editable_span(m_project.matrix_document, *site.scalar), comparison + to);
+    }
   }
   return count;
 }
@@ -128,8 +133,12 @@ void MatrixEdits::change(std::size_t block, const std::pair<std::string, std::st
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     for (std::size_t i = 0; i < axes[axis].size(); ++i) {
       const Row& was = original[axis][i];
-      if (was.get(key) == from && (!narrow || was.get(beside.first) == beside.second))
-        axes[axis][i].set(key, to);
+      if (was.get(key) != from || (narrow && was.get(beside.first) != beside.second)) continue;
+      axes[axis][i].set(key, to);
+      if (from != to && std::count(axes[axis].begin(), axes[axis].end(), axes[axis][i]) > 1) {
+        throw InputError(m_intended[block].origin, fmt::format("this block has {} {} already", key, to),
+                         fmt::format("take {} or {} out of it first", from, to));
+      }
     }
   }
 }

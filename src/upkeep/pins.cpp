@@ -46,9 +46,10 @@ void check_pin(const Pin& pin, const config::SourceFile& file, const Versions& v
                std::vector<Diagnostic>& faults) {
   const auto found = values_of_pin(pin, file, versions);
   if (found.empty()) {
-    faults.push_back({pin.location,
-                      fmt::format("{} has no value at {}", pin.file, filled_in(pin.where, versions).front()),
-                      "add it, or correct the pin"});
+    faults.push_back(
+        {pin.location, fmt::format("{} has no value at {}", pin.file, filled_in(pin.where, versions).front()),
+         pin.kind == Pin::Kind::pattern ? "add it, or correct the pattern, which must fit within one line"
+                                        : "add it, or correct the pin"});
     return;
   }
   const auto wanted = filled_in(pin.value, versions);
@@ -74,7 +75,8 @@ void check_pin(const Pin& pin, const config::SourceFile& file, const Versions& v
   }
 }
 
-void move_pin(const Pin& pin, const Versions& before, const Versions& after, FileEdits& file) {
+void move_pin(const Pin& pin, const Versions& before, const Versions& after, FileEdits& file,
+              std::vector<std::string>& notes) {
   const auto old = filled_in(pin.value, before), now = filled_in(pin.value, after);
   const auto found = values_of_pin(pin, file.original(), after);
   std::vector<std::string> incoming;
@@ -93,6 +95,10 @@ void move_pin(const Pin& pin, const Versions& before, const Versions& after, Fil
     } else if (!incoming.empty() && (holds_text(old, value.text) || (!pin.any && now.size() == 1))) {
       file.replace(*value.span, incoming.front());
       replaced = true;
+      if (!holds_text(old, value.text)) {
+        notes.push_back(fmt::format("{}:{}: {} was not the old pin, and becomes {} too", pin.file, value.line,
+                                    value.text, incoming.front()));
+      }
     } else if (is_list && holds_text(old, value.text) && now.size() < old.size()) {
       remove_item(file, start_of_scalar(file.original().bytes, *value.span), *value.span);
     }
@@ -117,14 +123,16 @@ std::vector<Diagnostic> check_pins(const config::Project& project, const ReadFil
   return faults;
 }
 
-void move_pins(const config::Project& before, const config::Project& after,
-               std::map<std::string, FileEdits>& files) {
+std::vector<std::string> move_pins(const config::Project& before, const config::Project& after,
+                                   std::map<std::string, FileEdits>& files) {
+  std::vector<std::string> notes;
   for (const auto& pin : after.rules.pins) {
     const auto bytes = read_file(pin.file);
     if (!bytes) continue;
     move_pin(pin, before.versions, after.versions,
-             files.try_emplace(pin.file, config::SourceFile{pin.file, *bytes}).first->second);
+             files.try_emplace(pin.file, config::SourceFile{pin.file, *bytes}).first->second, notes);
   }
+  return notes;
 }
 
 std::vector<Diagnostic> lint_all(const config::Project& project, const ReadFile& read) {

@@ -279,3 +279,26 @@ def test_a_pin_can_name_its_files_by_a_glob(repo):
     assert "b/pixi.toml:1: error: this pin is 12.9.1" in repo.run("lint").stdout
     assert repo.run("bump", "cuda", "13.3.0", "--no-check").returncode == 0
     assert [pin.read_text() for pin in pins] == ["cuda = '13.3.0'"] * 2
+
+
+def test_a_pattern_must_single_out_the_value_and_an_odd_value_is_not_overwritten_in_silence(repo):
+    pin = "pins: {file: Dockerfile, pattern: '(ARG|ENV) CUDA=(.+)', equals: '{versions.cuda.build.version}'}"
+    repo.files(EXCLUDES, "cuda: {build: {version: 13.0.2}}", pin)
+    repo.write("Dockerfile", "ARG CUDA=13.0.2\nENV CUDA=12.9.1\n")
+    start = snapshot(repo)
+    done = repo.run("bump", "cuda", "13.1.0", "--no-check")
+    assert (done.returncode, "the pattern has 2 groups" in done.stderr, snapshot(repo)) == (2, True, start)
+    done = repo.files(rules=pin.replace("(ARG", "(?:ARG")).run("bump", "cuda", "13.1.0", "--no-check")
+    assert "Dockerfile:2: 12.9.1 was not the old pin, and becomes 13.1.0 too" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cells", "note"), [("!=13.0.2", 3, False), ("==13.0.2", 3, False), ("13.0.*", 4, True)]
+)
+def test_an_exclude_follows_the_toolkit_or_the_new_count_is_told(repo, pattern, cells, note):
+    block = {"matrix": {"ARCH": "amd64", "PY_VER": ["3.12", "3.13"], "CUDA_VER": ["12.9.1", "13.0.2"]}}
+    repo.files({"linux": {"pr": [{**block, "exclude": [{"PY_VER": "3.12", "CUDA_VER": pattern}]}]}})
+    done = repo.run("bump", "cuda", "13.1.0", "--no-check")
+    assert (len(rows(repo)), "pr on linux-64 goes from 3 cells to 4" in done.stderr) == (cells, note)
+    done = repo.run("bump", "cuda", "13.1.0", "--from", "12.9.1", "--no-check")
+    assert (done.returncode, "this block has CUDA_VER 13.1.0 already" in done.stderr) == (2, True)

@@ -5,7 +5,7 @@ from support.cells import linux, row
 
 RULES = """
 packages:
-  base: { path: base, pyproject: '', tests: base/tests/ }
+  base: { path: base, pyproject: '', tests: base/tests }
   app: { path: app, pyproject: '', needs: base }
 install: { base: { artifact: base }, app: { artifact: app } }
 steps:
@@ -99,4 +99,13 @@ def test_untracked_files_count_in_a_package_but_a_jobs_own_do_not(branch):
     branch.write("base/dist/base.whl", "")
     assert running(branch) == {}
     branch.write("app/new.py", "")
+    assert running(branch) == {"linux": ["app"]}
+
+
+def test_an_ignored_file_counts_where_a_package_links_to_it(branch):
+    branch.write("app/a.py", "")
+    (branch.path / "app/notes.py").symlink_to("../notes.md")
+    commit(branch)
+    git(branch, "branch", "--force", "main")
+    commit(branch, "notes.md")
     assert running(branch) == {"linux": ["app"]}

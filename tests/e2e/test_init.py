@@ -34,11 +34,34 @@ def test_the_files_that_it_writes_lint_and_plan(repo):
 
 def test_files_that_are_there_are_kept(repo):
     repo.write("pyproject.toml", "[project]\nname = 'one'")
-    matrix = repo.write("ci/test-matrix.yml", "mine")
-    assert "Kept  ci/test-matrix.yml\nWrote ci/versions.yml\n" in repo.run("init").stdout
-    assert matrix.read_text() == "mine"
+    axes = "ARCH: amd64, PY_VER: [3.9, 3.14t, 3.10], CUDA_VER: [13.3.0, 12.9.1, 13.0.2]"
+    mine = "linux: {pr: [{matrix: {" + axes + "}}]}"
+    matrix = repo.write("ci/test-matrix.yaml", mine)
+    assert "Kept  ci/test-matrix.yaml\nWrote ci/versions.yml\n" in repo.run("init").stdout
+    assert matrix.read_text() == mine
+    assert (repo.path / "ci/versions.yml").read_text().splitlines() == [
+        "cuda:",
+        "  build: { version: '13.3.0' }",
+        "  prev_build: { version: '12.9.1' }",
+        "python:",
+        "  supported: ['3.9', '3.10', '3.14t']",
+    ]
+    matrix.unlink()
     repo.run("init", "--force")
     assert repo.run("list").returncode == 0
+
+
+def test_a_package_gets_only_the_extras_that_it_has(repo):
+    for name, extra in (("a", "cu13"), ("b", "cu12")):
+        repo.write(
+            f"{name}/pyproject.toml", f"[project]\nname = '{name}'\noptional-dependencies.{extra} = []"
+        )
+    repo.run("init")
+    cell = repo.json("list", "--where", "cuda_major=12")[1]["cells"][0]
+    artifacts = [
+        artifact for install in cell["steps"][0]["install"] for artifact in install.get("artifacts", [])
+    ]
+    assert {artifact["name"]: artifact.get("extras") for artifact in artifacts} == {"a": None, "b": ["cu12"]}
 
 
 def test_it_needs_a_package(repo):

@@ -7,7 +7,8 @@
 namespace cumatrix::upkeep {
 
 /// The three files, a workflow and its action, for the packages whose pyproject.toml is in the working
-/// directory or up to three folders below it. Throws InputError if there is none.
-std::vector<config::SourceFile> starter_files();
+/// directory or up to three folders below it. Throws InputError if there is none. The pins follow
+/// `kept_rows`, if a matrix is there already.
+std::vector<config::SourceFile> starter_files(const std::vector<MatrixEntry>& kept_rows);
 
 }  // namespace cumatrix::upkeep

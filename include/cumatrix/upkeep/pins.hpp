@@ -16,8 +16,9 @@ using ReadFile = std::function<std::optional<std::string>(const std::string& nam
 std::vector<Diagnostic> check_pins(const config::Project& project, const ReadFile& read);
 
 /// Edits the pins that followed `before` to follow `after`. What it cannot edit is left for check_pins().
-void move_pins(const config::Project& before, const config::Project& after,
-               std::map<std::string, FileEdits>& files);
+/// Returns a note for each value that it overwrote though it had not followed `before`.
+std::vector<std::string> move_pins(const config::Project& before, const config::Project& after,
+                                   std::map<std::string, FileEdits>& files);
 
 /// All that `cumatrix lint` reports, by file and line.
 std::vector<Diagnostic> lint_all(const config::Project& project, const ReadFile& read);
