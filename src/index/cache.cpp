@@ -7,6 +7,7 @@
 
 #include "cumatrix/base/diagnostic.hpp"
 #include "cumatrix/base/hash.hpp"
+#include "cumatrix/base/system.hpp"
 
 namespace cumatrix::index {
 namespace {
@@ -130,10 +131,14 @@ bool PageStamp::is_fresh() const {
 }
 
 // The number changes with the layout of an entry, so that two versions of cumatrix can share the folder.
-Cache::Cache(const Path& folder) : m_folder(std::filesystem::absolute(folder) / "v1") {}
+const Path& Cache::folder() const {
+  if (m_folder.empty())
+    m_folder = std::filesystem::absolute(m_given.empty() ? default_cache_folder() : m_given) / "v1";
+  return m_folder;
+}
 
 std::optional<CachedPage> Cache::page(std::string_view key) const {
-  EntryReader in(m_folder / "pages" / sha256(key));
+  EntryReader in(folder() / "pages" / sha256(key));
   if (!in.has_more()) {
     return std::nullopt;
   }
@@ -161,12 +166,12 @@ void Cache::store_page(std::string_view key, const PageStamp& stamp, const Listi
       write_entry(out, file);
     }
   }
-  out.save(m_folder / "pages" / sha256(key));
+  out.save(folder() / "pages" / sha256(key));
 }
 
 std::optional<std::string> Cache::metadata(std::string_view key,
                                            std::optional<std::chrono::seconds> max_age) const {
-  EntryReader in(m_folder / "metadata" / sha256(key));
+  EntryReader in(folder() / "metadata" / sha256(key));
   const Timestamp fetched = in.time();
   if (!in.has_more() || (max_age && !PageStamp{.fetched = fetched, .lifetime = *max_age}.is_fresh())) {
     return std::nullopt;
@@ -178,11 +183,11 @@ void Cache::store_metadata(std::string_view key, std::string_view text) const {
   EntryWriter out;
   out.time(now());
   out.text(text);
-  out.save(m_folder / "metadata" / sha256(key));
+  out.save(folder() / "metadata" / sha256(key));
 }
 
 Path Cache::wheel_path(const std::string& digest, const std::string& filename) const {
-  return m_folder / "wheels" / digest / filename;
+  return folder() / "wheels" / digest / filename;
 }
 
 }  // namespace cumatrix::index

@@ -32,7 +32,8 @@ struct CachedPage {
 /// not kept. Keys are hashed, never stored.
 class Cache {
 public:
-  explicit Cache(const Path& folder);
+  /// An empty `folder` is the user's, which is looked for only once it is needed.
+  explicit Cache(Path folder) : m_given(std::move(folder)) {}
 
   std::optional<CachedPage> page(std::string_view key) const;
   void store_page(std::string_view key, const PageStamp& stamp, const Listing* listing) const;
@@ -46,7 +47,10 @@ public:
   Path wheel_path(const std::string& digest, const std::string& filename) const;
 
 private:
-  Path m_folder;
+  const Path& folder() const;
+
+  Path m_given;
+  mutable Path m_folder;
 };
 
 }  // namespace cumatrix::index

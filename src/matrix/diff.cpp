@@ -45,17 +45,52 @@ Named row_values(const Cell& cell) {
   return values;
 }
 
+std::string install_in_words(const Install& install) {
+  auto words = install.requirements;
+  for (const auto& artifact : install.artifacts)
+    words.push_back(artifact.name + (artifact.extras.empty() ? "" : "[" + join(artifact.extras, ",") + "]"));
+  for (const auto& group : install.groups) words.push_back("group " + group.name);
+  if (install.floor) words.push_back("the oldest " + install.floor->package);
+  return join(words, ", ") + (install.index ? " from index " + install.index->key() : "") +
+         (install.no_deps ? ", no dependencies" : "");
+}
+
+void add_step_values(const Step& step, Named& values) {
+  const auto name = "step " + step.id, command = std::string(trim(step.run));
+  values[name] = step.suite        ? "the suite" + (command.empty() ? "" : ", then " + command)
+                 : command.empty() ? "installs"
+                                   : command;
+  values[name + ": dir"] = step.dir;
+  values[name + ": junit"] = join(step.junit, ", ");
+  values[name + ": unplanned"] = step.unplanned;
+  if (step.time_limit > 0)
+    values[name + ": timeout"] = format_duration(std::chrono::seconds(step.time_limit));
+  for (const auto& [variable, value] : step.env) values[fmt::format("{}: {}", name, variable)] = value;
+  for (const auto& install : step.installs)
+    values[name + ": install " + install.group] = install_in_words(install);
+}
+
+void add_exemptions(const std::string& noun, const std::vector<Exemption>& exemptions, Named& values) {
+  for (const auto& exemption : exemptions)
+    values[noun + (exemption.subject.empty() ? "" : " of " + exemption.subject)] =
+        "until " + format_date(exemption.until);
+}
+
 Named job_values(const Cell& cell) {
   Named values{{"runner", cell.runner}};
   for (const auto& [name, value] : cell.env) {
     if (!find_value(cell.entry.row.env, name)) values[name] = value;
   }
-  for (const auto& step : cell.steps) {
-    const auto command = std::string(trim(step.run));
-    values["step " + step.id] = step.suite        ? "the suite" + (command.empty() ? "" : ", then " + command)
-                                : command.empty() ? "installs"
-                                                  : command;
-  }
+  for (const auto& [name, value] : cell.fields) values["field " + name] = value;
+  for (const auto& constraint : cell.constraints) values["constraint " + constraint.requirement] = "holds";
+  if (cell.strategy != Strategy::newest)
+    values["resolution"] = cell.strategy == Strategy::oldest ? "oldest" : "oldest-direct";
+  if (cell.prereleases) values["pre-releases"] = "allowed";
+  add_exemptions("waiver", cell.waivers, values);
+  add_exemptions("allowed failure", cell.allowed_failures, values);
+  add_exemptions("expected failure", cell.expected_failures, values);
+  for (const auto& step : cell.steps) add_step_values(step, values);
+  std::erase_if(values, [](const auto& value) { return value.second.empty(); });
   return values;
 }
 
@@ -92,6 +127,7 @@ std::map<std::string, std::set<std::string>> tested_in(const Plan& plan) {
     auto& here = tested[fmt::format("{}, {}, Python {}", cell.entry.tier, cell.target.platform.name(),
                                     python.to_string())];
     here.merge(artifacts_tested_by(cell));
+    if (cell.runs_anything()) here.insert("anything beyond the install");
   }
   return tested;
 }

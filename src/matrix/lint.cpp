@@ -9,9 +9,18 @@
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/matrix/expand.hpp"
 #include "cumatrix/rules/make_cell.hpp"
+#include "matrix/misspelt_names.hpp"
 
 namespace cumatrix::matrix {
 namespace {
+
+/// Equal for rows that differ only in spelling out a default.
+std::string job_of(const Cell& cell) {
+  auto entry = cell.entry;
+  std::erase_if(entry.row.keys,
+                [](const auto& pair) { return pair.second == rules::value_when_absent(pair.first); });
+  return rules::cell_id(entry);
+}
 
 class Linter {
 public:
@@ -23,7 +32,7 @@ public:
     std::vector<Cell> cells;
     for (const auto& entry : entries) {
       auto cell = rules::make_cell(m_project.rules, m_project.versions, entry);
-      if (const auto [first, is_new] = first_seen.emplace(cell.id, entry.origin); !is_new) {
+      if (const auto [first, is_new] = first_seen.emplace(job_of(cell), entry.origin); !is_new) {
         add({entry.origin, fmt::format("a duplicate of the row on line {}", first->second.line),
              "remove one of them"});
         continue;
@@ -31,7 +40,8 @@ public:
       check_cell(cell);
       cells.push_back(std::move(cell));
     }
-    check_env_names(entries);
+    check_blocks(entries);
+    for (const auto& fault : misspelt_names(m_project, entries)) add(fault);
     check_torch_rows(cells);
     check_excludes();
     check_dates(m_project.rules.waivers, "waiver");
@@ -60,9 +70,14 @@ private:
       if (!is_waived(found.kind))
         add({origin, found.message, found.remedy, found.impossible ? Severity::error : Severity::warning});
     }
-    if (cell.steps.empty() && !is_waived("no-steps")) {
-      add({origin, "no step applies to this row, so it would test nothing",
-           "correct the row, or add a step for it"});
+    if (const auto flaw = cell.flaw_in_steps(); !flaw.empty()) {
+      if (!is_waived("no-steps")) add({origin, flaw, "correct the steps' selectors, or remove the row"});
+    } else if (!cell.runs_anything()) {
+      add({origin, "this row only installs", "give a step `suite: true` or a command", Severity::warning});
+    }
+    if (cell.runner.empty() && !m_project.rules.runner.empty()) {
+      add({origin, "no `runner` applies to this row", "end the list with a label for all others",
+           Severity::warning});
     }
     if (cell.runner.ends_with('-') || cell.runner.find("--") != std::string::npos) {
       add({origin, fmt::format("the runner label '{}' has a gap", cell.runner),
@@ -77,53 +92,18 @@ private:
     }
   }
 
-  /// A misspelt variable does nothing, in silence. Without `known_env`, a name is suspect if it is one slip
-  /// from a name that the rules have, or that more rows use.
-  void check_env_names(const std::vector<MatrixEntry>& entries) {
-    const auto& allowed = m_project.rules.known_env;
-    std::vector<std::string> trusted = rules::known_row_keys();
-    trusted.insert(trusted.end(), allowed.begin(), allowed.end());
-    for (const auto& variable : m_project.rules.env) trusted.push_back(variable.name);
-    for (const auto& step : m_project.rules.steps) {
-      for (const auto& variable : step.env) trusted.push_back(variable.name);
+  void check_blocks(const std::vector<MatrixEntry>& entries) {
+    if (entries.empty())
+      return add(
+          {{m_project.matrix_document.file}, "the matrix has no cells", "add a row, or exclude fewer"});
+    std::set<Location> origins;
+    for (const auto& entry : entries) origins.insert(entry.origin);
+    for (const auto& block : m_project.matrix.blocks) {
+      // The tier's other rows may leave a cover nothing to add.
+      if (!block.product || block.product->cover || origins.contains(block.entry.origin)) continue;
+      add({block.entry.origin, "the excludes leave this block no row", "exclude fewer, or remove it",
+           Severity::warning});
     }
-    std::map<std::string, std::vector<Location>> uses;
-    for (const auto& entry : entries) {
-      for (const auto& pair : entry.row.env) uses[pair.first].push_back(entry.origin);
-    }
-    for (const auto& use : uses) {
-      const auto& name = use.first;
-      if (std::any_of(trusted.begin(), trusted.end(),
-                      [&](const auto& glob) { return glob_match(glob, name); }))
-        continue;
-      const auto meant = likely_meant(name, trusted);
-      const auto twin = meant ? std::nullopt : commoner_twin(name, uses);
-      for (const auto& origin : use.second) {
-        if (!allowed.empty()) {
-          add({origin, fmt::format("ENV has {}, which is not under known_env in the rules", name),
-               meant ? fmt::format("did you mean {}?", *meant)
-                     : "correct it, or add it to " + list_in_words(allowed)});
-        } else if (meant || twin) {
-          add({origin, fmt::format("ENV has {}, which is nearly {}", name, meant ? *meant : *twin),
-               "correct it, or list the names that you use under known_env in the rules"});
-        }
-      }
-    }
-  }
-
-  static std::optional<std::string> commoner_twin(const std::string& name,
-                                                  const std::map<std::string, std::vector<Location>>& uses) {
-    const auto without_digits = [](std::string text) {
-      std::erase_if(text, [](char c) { return c >= '0' && c <= '9'; });
-      return text;
-    };
-    constexpr std::size_t k_shortest = 6;
-    std::vector<std::string> others;
-    for (const auto& [other, places] : uses) {
-      if (places.size() >= uses.at(name).size() && without_digits(other) != without_digits(name))
-        others.push_back(other);
-    }
-    return name.size() < k_shortest ? std::nullopt : likely_meant(name, others);
   }
 
   void check_torch_rows(const std::vector<Cell>& cells) {

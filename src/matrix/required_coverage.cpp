@@ -19,6 +19,31 @@ struct Survey {
   std::vector<std::set<std::string>> seen;
 };
 
+/// Its hardware is impossible, and a waiver keeps that quiet.
+bool never_runs(const Cell& cell, const HardwareFacts& facts) {
+  const auto findings = check_hardware(cell.declared, facts);
+  return std::any_of(findings.begin(), findings.end(), [](const auto& found) { return found.impossible; }) &&
+         std::any_of(cell.waivers.begin(), cell.waivers.end(),
+                     [](const auto& waiver) { return waiver.subject.empty(); });
+}
+
+/// A fact of a combination of `each`: one of its keys, or what follows from one. Nothing for any other.
+std::optional<std::string> fact_of_combination(const config::Project& project, const KeyValues& named,
+                                               const std::string& key) {
+  if (const auto* value = find_value(named, key)) return *value;
+  if (const auto* name = find_value(named, "platform"); name && (key == "os" || key == "ARCH")) {
+    const auto platform = Platform::parse(*name).value_or(Platform{});
+    return key == "os" ? platform.os : platform.arch;
+  }
+  const auto derived = rules::derived_facts().find(key);
+  const auto* os = find_value(named, "os");
+  const bool follows = derived != rules::derived_facts().end() && find_value(named, derived->second) &&
+                       (key != "platform" || os);
+  if (!follows && !key.starts_with(rules::Versions::k_prefix)) return std::nullopt;
+  return rules::Facts(project.rules, project.versions, MatrixEntry{.os = os ? *os : "", .row = {named}})
+      .get(key);
+}
+
 Survey survey_for(const config::Project& project, const rules::CoverageRule& rule,
                   const std::vector<Cell>& cells) {
   Survey survey{.seen = std::vector<std::set<std::string>>(rule.each.size())};
@@ -27,7 +52,8 @@ Survey survey_for(const config::Project& project, const rules::CoverageRule& rul
     Values values;
     for (std::size_t i = 0; i < rule.each.size(); ++i)
       survey.seen[i].insert(values.emplace_back(facts.get(rule.each[i].key)));
-    if (facts.matches(rule.has)) survey.matching.insert(std::move(values));
+    if (facts.matches(rule.has) && !never_runs(cell, project.rules.hardware))
+      survey.matching.insert(std::move(values));
   }
   return survey;
 }
@@ -63,7 +89,12 @@ std::vector<Diagnostic> unmet_coverage(const config::Project& project, const std
       KeyValues named;
       for (std::size_t i = 0; i < patterns.size(); ++i) named.emplace_back(rule.each[i].key, patterns[i]);
       const auto excepts = [&](const rules::Selector& except) {
-        return except.matches([&](const std::string& key) { return Row{named}.get(key); });
+        return except.matches([&](const std::string& key) {
+          if (const auto fact = fact_of_combination(project, named, key)) return *fact;
+          throw InputError(except.location,
+                           fmt::format("`except` asks about {}, which does not follow from `each`", key),
+                           "add it to `each`, or move the condition to `has`");
+        });
       };
       const auto meets = [&](const Values& values) {
         return std::equal(patterns.begin(), patterns.end(), values.begin(), rules::fits);
@@ -84,8 +115,10 @@ std::vector<Diagnostic> unmet_coverage(const config::Project& project, const std
     }
     faults.push_back(
         {rule.location,
-         fmt::format("required coverage is missing{}\n  no cell has {}\n    {}",
-                     rule.name.empty() ? "" : ": " + rule.name, rule.has.to_string(), join(gaps, "\n    ")),
+         fmt::format("required coverage is missing{}\n  {}\n    {}",
+                     rule.name.empty() ? "" : ": " + rule.name,
+                     rule.has.conditions.empty() ? "no cell runs" : "no cell has " + rule.has.to_string(),
+                     join(gaps, "\n    ")),
          "add such rows; if a pin has just moved, move its rows with it, as 'cumatrix bump' does"});
   }
   return faults;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cumatrix/base/text.hpp"
 
 namespace cumatrix {
@@ -23,6 +25,21 @@ std::string_view to_string(Status status) {
 std::string Cell::summary() const {
   return fmt::format("Python {}, {}{}", target.python.to_string(),
                      declared.cuda.empty() ? "" : "CUDA " + declared.cuda + ", ", target.platform.name());
+}
+
+bool Cell::runs_anything() const {
+  return std::any_of(steps.begin(), steps.end(),
+                     [](const Step& step) { return step.suite || !trim(step.run).empty(); });
+}
+
+std::string Cell::flaw_in_steps() const {
+  bool installs = false;
+  for (const auto& step : steps) {
+    if (!step.junit.empty() && trim(step.run).empty())
+      return fmt::format("step {} collects JUnit files, but has no command in this cell", step.id);
+    installs |= !step.installs.empty();
+  }
+  return installs || runs_anything() ? "" : "no step does anything in this cell, so it would test nothing";
 }
 
 const IndexRef* Cell::find_index(std::string_view key) const {

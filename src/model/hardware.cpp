@@ -56,16 +56,6 @@ HardwareFacts::Toolkit toolkit_of(const CudaVersion& cuda, const HardwareFacts& 
   return unknown;
 }
 
-/// A label such as "tesla-v100" or "a100-80gb" has the capability of the models in it, if they agree.
-int capability_of(const std::string& label, const HardwareFacts& facts) {
-  if (label.empty() || facts.gpus.contains(label)) return value_or_empty(facts.gpus, label);
-  std::set<int> found;
-  for (const auto& [model, sm] : facts.gpus) {
-    if (names_gpu_model(label, model)) found.insert(sm);
-  }
-  return found.size() == 1 ? *found.begin() : 0;
-}
-
 std::string capability_text(int sm) {
   return fmt::format("{}.{}", sm / 10, sm % 10);
 }
@@ -76,6 +66,15 @@ const HardwareFacts& HardwareFacts::built_in() {
   static const auto k_facts = json::read_document<HardwareFacts>(embedded::hardware_facts(),
                                                                  "data/hardware.json", "table of facts", 1);
   return k_facts;
+}
+
+int HardwareFacts::capability_of(const std::string& label) const {
+  if (label.empty() || gpus.contains(label)) return value_or_empty(gpus, label);
+  std::set<int> found;
+  for (const auto& [model, sm] : gpus) {
+    if (names_gpu_model(label, model)) found.insert(sm);
+  }
+  return found.size() == 1 ? *found.begin() : 0;
 }
 
 bool names_gpu_model(std::string_view label, std::string_view model) {
@@ -101,7 +100,7 @@ Declared Declared::of(const MatrixEntry& entry, const HardwareFacts& facts) {
                     .driver = row.get("DRIVER"),
                     .driver_mode = row.get("DRIVER_MODE"),
                     .wsl = row.get("FLAVOR").starts_with("wsl")};
-  declared.sm = capability_of(declared.gpu, facts);
+  declared.sm = facts.capability_of(declared.gpu);
   if (declared.has_exact_driver()) {
     declared.minimum_driver = declared.driver;
   } else if (const auto cuda = CudaVersion::parse(declared.cuda)) {

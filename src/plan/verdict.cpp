@@ -128,13 +128,9 @@ void check_steps(const Cell& cell, const Resolution& resolution, Verdict& verdic
 void judge(Cell& cell, const Resolution& resolution, const WheelSources& wheels, const HardwareFacts& facts) {
   auto& verdict = cell.verdict.emplace(Verdict{.warnings = resolution.warnings});
   const bool pending = !unbuilt_artifacts(wheels, cell).empty();
-  const auto is_idle = [](const Step& step) {
-    return step.installs.empty() && !step.suite && step.run.empty();
-  };
-  if (std::all_of(cell.steps.begin(), cell.steps.end(), is_idle)) {
-    const std::string message = "no step does anything in this cell, so it would test nothing";
-    verdict.problems.push_back({"no-steps", message, {"add a step for it, or remove the row"}, {}, message});
-  }
+  if (const auto flaw = cell.flaw_in_steps(); !flaw.empty())
+    verdict.problems.push_back(
+        {"no-steps", flaw, {"correct the steps' selectors, or remove the row"}, {}, flaw});
   for (const auto& found : check_hardware(cell.declared, facts)) {
     (found.impossible ? verdict.problems : verdict.warnings)
         .push_back({found.kind, found.message, {found.remedy}, {}, found.message});

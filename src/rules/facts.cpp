@@ -12,16 +12,16 @@ namespace {
 
 constexpr std::size_t k_max_chain = 64;
 
-std::string value_when_absent(const std::string& key) {
-  return key == "LOCAL_CTK" ? "0" : key == "GPU_COUNT" ? "1" : key == "GLIBC" ? "2.28" : "";
-}
-
 const std::string* row_value(const Row& row, const std::string& key) {
   const auto* value = find_value(row.keys, key);
   return value ? value : find_value(row.env, key);
 }
 
 }  // namespace
+
+std::string value_when_absent(const std::string& key) {
+  return key == "LOCAL_CTK" ? "0" : key == "GPU_COUNT" ? "1" : key == "GLIBC" ? "2.28" : "";
+}
 
 const std::map<std::string, std::string>& derived_facts() {
   static const std::map<std::string, std::string> k_facts = {{"os", ""},
@@ -126,8 +126,8 @@ std::string Facts::derive(const std::string& name) const {
   const std::string value = m_entry.row.get(derived_facts().at(name));
   if (name == "platform") return Platform{m_entry.os, value}.name();
   if (name == "sm") {
-    const auto gpu = m_rules.hardware.gpus.find(value);
-    return gpu == m_rules.hardware.gpus.end() ? "" : std::to_string(gpu->second);
+    const int sm = m_rules.hardware.capability_of(value);
+    return sm == 0 ? "" : std::to_string(sm);
   }
   if (name == "free_threaded") return value.ends_with('t') ? "1" : "0";
   if (name == "py_nodot") {

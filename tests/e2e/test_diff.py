@@ -55,3 +55,33 @@ def test_two_plans_show_what_changed_upstream(repo):
         0,
         2,
     ]
+
+
+def test_every_change_of_the_rules_shows_and_a_lost_command_is_lost_coverage(repo):
+    def diff_to(rules):
+        for name, text in (("old", "steps: [{id: t, run: pytest}]"), ("new", rules)):
+            repo.files(linux(), rules=text).run("list", "--format", "json", "--out", name)
+        return repo.json("diff", "old", "new")
+
+    code, diff = diff_to("""
+        install: { lib: { require: numpy==1 } }
+        constraints: scipy<2
+        fields: { container: x }
+        allow_failure: { when: { os: linux }, reason: r, until: 2999-01-01 }
+        steps: [{ id: t, install: lib, run: pytest, timeout: 5m }]
+    """)
+    assert (code, {change["subject"]: change["after"] for change in diff["jobs"]}) == (
+        0,
+        {
+            "allowed failure": "until 2999-01-01",
+            "constraint scipy<2": "holds",
+            "field container": "x",
+            "step t: install lib": "numpy==1",
+            "step t: timeout": "5 min 0 s",
+        },
+    )
+    code, diff = diff_to("{install: {lib: {require: numpy}}, steps: [{id: t, install: lib}]}")
+    assert (code, diff["coverage_lost"]) == (
+        1,
+        ["pr, linux-64, Python 3.12: no cell tests anything beyond the install"],
+    )

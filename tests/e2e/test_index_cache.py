@@ -183,3 +183,7 @@ def test_a_replay_gives_the_same_plan_and_knows_what_it_lacks(repo, index):
     assert Planned(repo, None, "--replay", "r2.json", require="nothing").verdict[0] == "blocked"
     assert index.requests == []
     assert "127.0.0.1" not in (repo.path / "r.json").read_text()
+
+
+def test_list_needs_no_home_for_a_cache(repo):
+    assert repo.files(MATRIX).run("list", env={"HOME": "", "XDG_CACHE_HOME": ""}).returncode == 0

@@ -1,3 +1,4 @@
+import pytest
 from support.cells import linux, row
 
 
@@ -51,7 +52,17 @@ def test_warnings_alone_pass_unless_strict(repo):
 
 
 def test_a_rare_env_name_beside_a_common_one_is_suspect(repo):
-    names = ["USE_STREAMS", "USE_STREAMS", "USE_STRAEMS", "SHARD_1", "SHARD_2"]
+    names = [
+        "USE_STREAMS",
+        "USE_STREAMS",
+        "USE_STRAEMS",
+        "SHARD_1",
+        "SHARD_2",
+        "CFLAGS",
+        "CXXFLAGS",
+        "HTTP_PROXY",
+        "HTTPS_PROXY",
+    ]
     repo.files(linux(*(row(ENV={name: str(i)}) for i, name in enumerate(names))))
     done = repo.run("lint")
     assert "ENV has USE_STRAEMS, which is nearly USE_STREAMS" in done.stdout
@@ -75,3 +86,61 @@ def test_findings_come_as_json_too(repo):
     code, document = repo.files(linux(row(DRIVER="550.54.14"))).json("lint")
     (finding,) = document["findings"]
     assert (code, finding["severity"], finding["fix"]) == (1, "error", "set DRIVER to 580 or later")
+
+
+WAIVE_V100 = "waive: { when: { GPU: v100 }, reason: r, until: 2999-01-01 }\n"
+NO_ROW = {"matrix": row("3.13"), "exclude": [{"os": "linux"}]}
+
+
+@pytest.mark.parametrize(
+    ("rows", "rules", "finding"),
+    [
+        (
+            [row(DEPENDENCES="oldest")],
+            "defaults: {DEPENDENCIES: latest}",
+            "error: the key DEPENDENCES is nearly DEPENDENCIES",
+        ),
+        (
+            [row(LINUX_VER="a"), row(LINUX_VER="b"), row(LINUX_VRE="c")],
+            "",
+            "error: the key LINUX_VRE is nearly LINUX_VER",
+        ),
+        (
+            [row(ENV={"TORCH_VERSION": "2.9.1"})],
+            "",
+            "error: ENV has TORCH_VERSION, which is nearly TORCH_VER",
+        ),
+        ([row(), row(LOCAL_CTK=0, GPU_COUNT=1)], "", "error: a duplicate of the row on line 4"),
+        ([NO_ROW], "", "error: the matrix has no cells"),
+        ([row(), NO_ROW], "", "warning: the excludes leave this block no row"),
+        ([row()], "{install: {a: {require: a}}, steps: {install: a}}", "warning: this row only installs"),
+        (
+            [row(), row(GPU="l4")],
+            "runner: [{when: {GPU: l4}, value: a}]",
+            "warning: no `runner` applies to this row",
+        ),
+        (
+            [row(), row("3.13", GPU="v100")],
+            WAIVE_V100 + "coverage: {each: PY_VER}",
+            "error: required coverage is missing",
+        ),
+        ([row()], "coverage: {each: {PY_VER: 3.14t}, except: {free_threaded: true}}", None),
+        ([row()], "coverage: {each: {platform: win-64}, except: {os: windows}}", None),
+    ],
+)
+def test_one_finding(repo, rows, rules, finding):
+    *lines, _ = repo.files(linux(*rows), rules=rules).run("lint").stdout.splitlines()
+    found = [line.split(": ", 1)[1] for line in lines if line.startswith("ci/")]
+    assert found == ([finding] if finding else [])
+
+
+def test_an_exception_to_coverage_cannot_ask_what_each_does_not_say(repo):
+    done = repo.files(linux(), rules="coverage: {each: {PY_VER: 3.14}, except: {GPU: '!=l4'}}").run("lint")
+    assert (done.returncode, "`except` asks about GPU" in done.stderr) == (2, True)
+
+
+def test_a_pin_reads_another_tools_yaml_with_its_tags_and_documents(repo):
+    pin = "pins: {file: other.yml, yaml: image, equals: '{versions.cuda.build.version}'}"
+    repo.files(linux(), "cuda: {build: {version: 13.0.2}}", pin)
+    repo.write("other.yml", "role: !Ref x\nimage: 13.0.2\n---\nimage: 12.9.1\n---\n")
+    assert repo.run("lint").stdout.startswith("other.yml:4: error: this pin is 12.9.1")

@@ -361,3 +361,9 @@ def test_a_sibling_that_is_built_but_not_named_is_pointed_out(repo):
     with Index({}) as index:
         done = repo.run("plan", "--wheels", "dist", "--index-url", index.url)
     assert (done.returncode, "fix: the wheel folder of main has lib: name it" in done.stdout) == (1, True)
+
+
+def test_a_step_that_lost_its_command_blocks_the_cell(repo):
+    rules = "steps: [{id: t, suite: true, junit: j.xml, run: [{when: {cuda_major: 12}, value: pytest}]}]"
+    code, planned = repo.files(linux(row(), row(cuda="12.9.1")), rules=rules).json("plan")
+    assert (code, [kinds(cell["problems"]) for cell in planned["cells"]]) == (1, [["no-steps"], []])

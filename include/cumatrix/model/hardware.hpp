@@ -24,6 +24,9 @@ struct HardwareFacts {
   /// The oldest driver that runs any toolkit of a major, by major and OS: ["13"]["linux"].
   std::map<std::string, std::map<std::string, std::string>> minimum_drivers;
 
+  /// 0 if it is not known. A label such as "tesla-v100" has that of the models in it, if they agree.
+  int capability_of(const std::string& label) const;
+
   /// From data/hardware.json.
   static const HardwareFacts& built_in();
 };

@@ -19,6 +19,8 @@ using HasWheel =
 
 /// ARCH, PY_VER, CUDA_VER and the other keys of a row that mean something to cumatrix.
 const std::vector<std::string>& known_row_keys();
+/// What a row that lacks this key has all the same; empty for most.
+std::string value_when_absent(const std::string& key);
 /// "os", "tier", "platform" and the rest, each with the row key that it follows, if any.
 const std::map<std::string, std::string>& derived_facts();
 /// The usual spelling of a known key's value: amd64 for x86_64, 1 for true. Other text is unchanged.

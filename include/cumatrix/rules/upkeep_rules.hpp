@@ -19,7 +19,7 @@ struct CoverageRule {
 
   std::string name;  ///< May be empty.
   std::vector<Axis> each;
-  std::vector<Selector> except;  ///< Combinations that are not required; they see only `each`'s keys.
+  std::vector<Selector> except;  ///< Combinations that are not required; they see what follows from `each`.
   Selector has;
   Location location;
 };
