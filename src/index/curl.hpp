@@ -33,10 +33,8 @@ private:
   Function* m_function = nullptr;
 };
 
-#define CUMATRIX_OPENED_LATE(name)             \
-  inline CurlFunction<decltype(::name)> name { \
-    #name                                      \
-  }
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name that is declared.
+#define CUMATRIX_OPENED_LATE(name) inline auto name = CurlFunction<decltype(::name)>(#name)
 CUMATRIX_OPENED_LATE(curl_easy_cleanup);
 CUMATRIX_OPENED_LATE(curl_easy_getinfo);
 CUMATRIX_OPENED_LATE(curl_easy_init);
