@@ -78,7 +78,7 @@ Subcommand bump_command() {
   command.flag("--drop", given->request.drop, "Remove this Python");
   command.flag("--move", given->request.move, "Replace the Python of --from instead of copying its rows");
   command.flag("--dry-run", given->dry_run, "Print the patch, and write nothing");
-  command.option("--out", "FILE", given->out, "Write the patch here");
+  command.out_option(given->out, "Write the patch here");
   command.flag("--no-check", given->no_check, "Do not plan the result first");
   given->options.files.add_to(command);
   given->options.install.add_to(command);

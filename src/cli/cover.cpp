@@ -26,7 +26,7 @@ Subcommand cover_command() {
   command.option("--rows", "WHICH", given->rows, "Print a matrix of plain rows instead").choices = {
       "current", "smaller", "complete"};
   command.option("--format", "NAME", given->format, "The form of the output").choices = {"table", "json"};
-  command.option("--out", "FILE", given->out, "Write it here instead of stdout");
+  command.out_option(given->out, "Write it here instead of stdout");
   given->files.add_to(command);
   command.action = [given] {
     const auto project = config::load_project(given->files.paths());

@@ -24,7 +24,7 @@ Subcommand explain_command() {
   command.section = "Output";
   command.option("--format", "NAME", given->output.format, "json is the cell's plan").choices = {"table",
                                                                                                  "json"};
-  command.option("--out", "FILE", given->output.file, "Write it here instead of stdout");
+  command.out_option(given->output.file, "Write it here instead of stdout");
   command.action = [given] {
     given->options.cells.selection.cells = {given->cell};
     Planning planning(given->options);

@@ -21,7 +21,7 @@ Subcommand lint_command() {
   command.flag("--strict", given->strict, "Exit 1 for warnings too");
   command.option("--format", "NAME", given->output.format, "The form of the output").choices = {"table",
                                                                                                 "json"};
-  command.option("--out", "FILE", given->output.file, "Write it here instead of stdout");
+  command.out_option(given->output.file, "Write it here instead of stdout");
   given->files.add_to(command);
   command.action = [given] {
     const auto findings = upkeep::lint_all(config::load_project(given->files.paths()),

@@ -63,7 +63,7 @@ index::Options IndexOptions::client_options() const {
 void add_output_options(Subcommand& command, report::Output& output, std::vector<std::string> formats) {
   command.section = "Output";
   command.option("--format", "NAME", output.format, "The form of the output").choices = std::move(formats);
-  command.option("--out", "FILE", output.file, "Write it here instead of stdout");
+  command.out_option(output.file, "Write it here instead of stdout");
   command.option("--save", "FILE", output.saves,
                  "Also write this file, in the format of its extension; repeats");
 }

@@ -72,10 +72,18 @@ Option& Subcommand::option(std::string name, std::string value_name, std::vector
                                .take = [&target](const std::string& value) { target.push_back(value); }});
 }
 
+Option& Subcommand::out_option(std::string& target, std::string help) {
+  auto& added = option("--out", "FILE", target, std::move(help));
+  added.take = [&target](const std::string& value) { target = value == "-" ? "" : value; };
+  return added;
+}
+
 Option& Subcommand::list(std::string name, std::string value_name, std::vector<std::string>& target,
                          std::string help) {
   auto& added = option(std::move(name), std::move(value_name), target, std::move(help));
-  added.take = [&target](const std::string& value) {
+  added.take = [&target, option = added.name](const std::string& value) {
+    // An unset variable of a workflow must not select everything.
+    if (value.find_first_not_of(", ") == std::string::npos) throw InputError({option}, "its value is empty");
     for (const auto& piece : split(value, ',')) {
       if (!trim(piece).empty()) target.emplace_back(trim(piece));
     }

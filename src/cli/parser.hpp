@@ -42,6 +42,8 @@ struct Subcommand {
                  std::string help);
   /// Like the last, and each may be a list with commas.
   Option& list(std::string name, std::string value_name, std::vector<std::string>& target, std::string help);
+  /// --out FILE; "-" leaves `target` empty, for stdout.
+  Option& out_option(std::string& target, std::string help);
 };
 
 /// Parses the arguments and runs the command's action. Throws InputError for bad usage.

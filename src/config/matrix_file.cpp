@@ -42,13 +42,14 @@ public:
 private:
   void check_other_key(const Node& key, const Node& value) {
     const std::string word = to_lower(key.text);
+    if (word.starts_with('.') || word.starts_with('_')) return;  // The usual marks of a home for anchors.
     if (const auto meant = word == "win" ? "windows" : likely_meant(word, {"linux", "windows"})) {
       m_reader.fault(key, fmt::format("'{}' looks like a misspelt key", key.text),
                      fmt::format("did you mean {}?", *meant));
     } else if ((word == "pull-request" || word == "nightly") && value.is_list()) {
       m_reader.fault(key, fmt::format("the tier {} stands outside `linux` and `windows`", key.text),
                      "indent it under one of them");
-    } else if (holds_tiers(value)) {
+    } else if (holds_tiers(value) || Platform::parse(word) || word == "macos") {
       m_reader.warn(key, fmt::format("the rows under '{}' make no cells", key.text),
                     "put them under `linux` or `windows`");
     }

@@ -11,11 +11,6 @@
 namespace cumatrix::config {
 namespace {
 
-bool is_known_key(const std::string& key) {
-  const auto& known = rules::known_row_keys();
-  return std::find(known.begin(), known.end(), key) != known.end();
-}
-
 bool is_required_key(const std::string& key) {
   return key == "ARCH" || key == "PY_VER" || key == "CUDA_VER";
 }
@@ -25,13 +20,14 @@ bool is_required_key(const std::string& key) {
 std::string RowReader::key(const Node& node) {
   const std::string upper = replace_all(to_upper(node.text), "-", "_");
   if (const auto seen = m_spellings.find(upper); seen != m_spellings.end()) return seen->second;
-  if (upper == k_env || is_known_key(upper)) return m_spellings[upper] = upper;
+  if (upper == k_env || rules::is_known_row_key(upper)) return m_spellings[upper] = upper;
   if (!m_reader.check_name(node, "a row's key", "-")) return {};
   if (!m_declared.contains(upper)) {
     auto candidates = rules::known_row_keys();
     candidates.insert(candidates.end(), {k_env, "matrix", "exclude", "cover"});
     auto meant = likely_meant(upper, candidates);
-    if (const auto shorter = replace_all(upper, "_VERSION", "_VER"); is_known_key(shorter)) meant = shorter;
+    if (const auto shorter = replace_all(upper, "_VERSION", "_VER"); rules::is_known_row_key(shorter))
+      meant = shorter;
     if (meant && to_upper(*meant) == upper) {
       m_reader.fault(node, fmt::format("`{}` is out of place here", node.text),
                      "`matrix`, `exclude` and `cover` stand side by side, in an item of their own");
@@ -40,7 +36,7 @@ std::string RowReader::key(const Node& node) {
     if (meant) {
       m_reader.fault(node, fmt::format("'{}' looks like a misspelt key", node.text),
                      fmt::format("did you mean {}?", *meant));
-      return is_known_key(*meant) || *meant == k_env ? *meant : "";
+      return rules::is_known_row_key(*meant) || *meant == k_env ? *meant : "";
     }
   }
   if (node.text == "id" || node.text == "name" || node.text == "runner" ||
@@ -54,7 +50,7 @@ std::string RowReader::key(const Node& node) {
 
 std::string RowReader::env_key(const Node& node) {
   std::string upper = to_upper(node.text);
-  if (upper == "MODE" || upper == "TORCH_VER" || upper == "TORCH_CUDA" || is_known_key(node.text))
+  if (upper == "MODE" || upper == "TORCH_VER" || upper == "TORCH_CUDA" || rules::is_known_row_key(node.text))
     return upper;
   if (!m_reader.check_name(node, "a variable")) return {};
   if (const auto meant = likely_meant(upper, {"TORCH_VER", "TORCH_CUDA"});
@@ -75,7 +71,7 @@ void RowReader::add(KeyValues& to, const std::string& key, const Node& value) {
     m_reader.fault(value, fmt::format("{} has no value", key), "give it one, or remove it");
   }
   std::string text = rules::usual_spelling(key, value.is_list() ? "" : m_reader.text(value, key));
-  if (value.is_scalar() && is_known_key(key)) {
+  if (value.is_scalar() && rules::is_known_row_key(key)) {
     if (text.empty() && !is_required_key(key)) return;
     if (const auto fault = rules::value_fault(key, text))
       m_reader.fault(value, fault->message, fault->remedy);

@@ -75,6 +75,7 @@ void read_exemptions(Scope& scope, const Members& file) {
 
   std::vector<std::string> kinds(k_check_kinds.begin(), k_check_kinds.end());
   kinds.insert(kinds.end(), k_other_problem_kinds.begin(), k_other_problem_kinds.end());
+  kinds.insert(kinds.end(), k_warning_kinds.begin(), k_warning_kinds.end());
 
   rules.waivers = read_exemption_list(scope, file["waive"],
                                       {.what = "this waiver",

@@ -14,6 +14,7 @@
 #include "config/yaml_survey.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/config/limits.hpp"
+#include "cumatrix/rules/facts.hpp"
 
 namespace cumatrix::config {
 
@@ -204,7 +205,12 @@ private:
     for (const Node& source : value.is_list() ? value.items() : std::span(&value, 1)) {
       if (!source.is_map()) fault(source.line, "`<<` merges a map or a list of maps", "write `<<: *name`");
       for (const Entry& entry : source.entries()) {
-        if (taken.emplace(entry.key.text, entry.key.line).second) entries.push_back(entry);
+        const auto& name = entry.key.text;
+        // Only of a row's own keys is it certain that their letter case does not matter.
+        const auto is_same_key = [&](const auto& other) { return to_upper(other.first) == to_upper(name); };
+        if (rules::is_known_row_key(to_upper(name)) && std::any_of(taken.begin(), taken.end(), is_same_key))
+          continue;
+        if (taken.emplace(name, entry.key.line).second) entries.push_back(entry);
       }
     }
   }

@@ -94,6 +94,8 @@ void YamlSurvey::survey_line(std::string_view line) {
   if (line.substr(first).starts_with("\xc2\xa0")) {
     throw InputError({m_file, m_line}, "this line is indented with a no-break space", "indent with spaces");
   }
+  if (m_plain_indent != k_nowhere && indent > m_plain_indent) return;
+  m_plain_indent = k_nowhere;
   if (line.starts_with("```")) suspect("this is a Markdown fence", "remove it");
   survey_tokens(line.substr(first), indent);
 }
@@ -116,6 +118,7 @@ Diagnostic YamlSurvey::open_quote() const {
 
 void YamlSurvey::survey_tokens(std::string_view content, std::size_t indent) {
   bool at_start = true;  // of a key or value: only there do quotes and brackets open anything
+  bool after_key = false;
   for (std::size_t at = 0; at < content.size(); ++at) {
     const char c = content[at];
     if (c == ' ' || c == '\t' || c == '\r') continue;
@@ -144,6 +147,9 @@ void YamlSurvey::survey_tokens(std::string_view content, std::size_t indent) {
         (opens && (at_start || in_flow)) || (in_flow && (c == ']' || c == '}' || c == ','));
     const bool separates =
         (c == ':' || (c == '-' && at_start)) && (blank_at(content, at + 1) || (in_flow && at_start));
+    if (at_start && after_key && !in_flow && !opens && !separates)
+      m_plain_indent = indent + content.find_first_not_of("- ");
+    if (separates && c == ':' && !in_flow) after_key = true;
     at_start = is_flow_indicator || separates;
     if (at_start) note_indicator(c);
   }

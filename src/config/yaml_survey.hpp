@@ -43,6 +43,7 @@ private:
   std::size_t m_nodes = 0;
   std::vector<std::pair<char, int>> m_brackets;    ///< Those still open, with their lines.
   std::size_t m_block_indent = std::string::npos;  ///< Of the line that opened a `|` or `>` block.
+  std::size_t m_plain_indent = std::string::npos;  ///< Of the key whose unquoted value may go on.
   std::optional<Quote> m_quote;                    ///< One that an earlier line left open.
   std::optional<Diagnostic> m_misreading;
   std::vector<Diagnostic> m_suspects;  ///< Slips that count only if the parser complains too.

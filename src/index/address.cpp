@@ -9,6 +9,8 @@
 namespace cumatrix::index {
 namespace {
 
+using Url = std::unique_ptr<CURLU, void (*)(CURLU*)>;
+
 std::string url_part(CURLU* url, CURLUPart part, unsigned flags = 0) {
   char* text = nullptr;
   curl_url_get(url, part, &text, flags);
@@ -33,7 +35,7 @@ std::string as_curl_takes_it(std::string_view reference) {
 }  // namespace
 
 std::optional<Address> Address::parse(std::string_view reference, const std::string& base) {
-  const std::unique_ptr<CURLU, void (*)(CURLU*)> owner(curl_url(), curl_url_cleanup);
+  const Url owner(curl_url(), curl_url_cleanup);
   CURLU* url = owner.get();
   if (!base.empty() && curl_url_set(url, CURLUPART_URL, base.c_str(), 0) != CURLUE_OK) {
     return std::nullopt;
@@ -58,6 +60,13 @@ std::optional<Address> Address::parse(std::string_view reference, const std::str
   }
   address.url = url_part(url, CURLUPART_URL);
   return address;
+}
+
+std::string Address::url_with_user(const std::string& user) const {
+  const Url owner(curl_url(), curl_url_cleanup);
+  curl_url_set(owner.get(), CURLUPART_URL, url.c_str(), 0);
+  curl_url_set(owner.get(), CURLUPART_USER, user.c_str(), CURLU_URLENCODE);
+  return url_part(owner.get(), CURLUPART_URL);
 }
 
 std::string without_credentials(std::string_view url) {

@@ -20,6 +20,7 @@ struct Address {
 
   /// `reference` may be relative if there is a `base`.
   static std::optional<Address> parse(std::string_view reference, const std::string& base = {});
+  std::string url_with_user(const std::string& user) const;
   bool is_secure() const { return origin.starts_with("https:"); }
 };
 

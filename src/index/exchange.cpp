@@ -82,17 +82,24 @@ Exchange::~Exchange() {
 void Exchange::configure_access(const Address& address, const NetworkSettings& settings) {
   CURL* easy = handle();
   if (address.origin == m_request.index.origin) {
-    if (const auto& credentials = m_request.index.credentials) {
+    const auto& credentials = m_request.index.credentials;
+    if (credentials && !credentials->password.empty()) {
       curl_easy_setopt(easy, CURLOPT_USERNAME, credentials->user.c_str());
       curl_easy_setopt(easy, CURLOPT_PASSWORD, credentials->password.c_str());
-    }
-    if (!m_request.index.credentials || m_request.index.credentials->password.empty()) {
+    } else {
+      // libcurl looks up a user's password in netrc only if the address names the user.
+      if (credentials) curl_easy_setopt(easy, CURLOPT_URL, address.url_with_user(credentials->user).c_str());
       curl_easy_setopt(easy, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
       set_if_given(easy, CURLOPT_NETRC_FILE, settings.netrc);
     }
   }
   set_if_given(easy, CURLOPT_PROXY,
                settings.proxy.empty() && !address.is_secure() ? settings.http_proxy : settings.proxy);
+  const auto is_this_server = [&](const std::string& entry) {
+    return address.origin.ends_with("://" + entry);
+  };
+  if (std::any_of(settings.no_proxy.begin(), settings.no_proxy.end(), is_this_server))
+    curl_easy_setopt(easy, CURLOPT_PROXY, "");
 
   set_if_given(easy, CURLOPT_CAINFO, settings.ca_file);
   set_if_given(easy, CURLOPT_PROXY_CAINFO, settings.ca_file);

@@ -18,6 +18,7 @@ struct NetworkSettings {
   std::string ca_folder;
   std::string client_certificate;
   std::string netrc;
+  std::vector<std::string> no_proxy;       ///< libcurl reads these too, but unlike pip takes no "host:port".
   std::vector<std::string> trusted_hosts;  ///< "host" or "host:port", whose certificates go unchecked.
 
   static NetworkSettings load();

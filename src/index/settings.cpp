@@ -115,6 +115,8 @@ NetworkSettings NetworkSettings::load() {
   if (settings.ca_file.empty()) {
     settings.ca_file = ca_bundle().value_or(Path()).string();
   }
+  for (const auto& entry : split(first_variable({"no_proxy", "NO_PROXY"}), ','))
+    settings.no_proxy.push_back(to_lower(trim(entry)));
   std::istringstream hosts(to_lower(pip.get({"PIP_TRUSTED_HOST"}, "trusted-host")));
   for (std::string name; hosts >> name;) {
     settings.trusted_hosts.push_back(name);

@@ -102,13 +102,16 @@ std::vector<MatrixEntry> expand_product(const Project& project, const Block& blo
   return entries;
 }
 
-Picks picks_of(const config::Product& product, const Row& row) {
+/// A row that leaves a key to its default has the axis value that spells the default out.
+Picks picks_of(const Project& project, const config::Product& product, const MatrixEntry& entry) {
+  rules::Facts facts(project.rules, project.versions, entry);
   Picks picks;
   for (const auto& axis : product.axes) {
     const auto keys = keys_of(axis);
     const auto found = std::find_if(axis.values.begin(), axis.values.end(), [&](const Row& value) {
-      return std::all_of(keys.begin(), keys.end(),
-                         [&](const auto& key) { return value.get(key) == row.get(key); });
+      return std::all_of(keys.begin(), keys.end(), [&](const auto& key) {
+        return value.get(key) == entry.row.get(key) || value.get(key) == facts.get(key);
+      });
     });
     picks.push_back(found == axis.values.end() ? k_no_pick : static_cast<int>(found - axis.values.begin()));
   }
@@ -146,7 +149,7 @@ std::vector<MatrixEntry> expand_cover(const Project& project, const Block& block
   for (const auto& others : rows) {
     for (const auto& other : others) {
       if (other.os == block.entry.os && other.tier == block.entry.tier)
-        model.given.push_back(picks_of(product, other.row));
+        model.given.push_back(picks_of(project, product, other));
     }
   }
   std::vector<MatrixEntry> entries;

@@ -70,7 +70,7 @@ void check_own_keys(const rules::Rules& rules, const Uses& uses, std::vector<Dia
   std::vector<std::string> declared;
   for (const auto& fallback : rules.defaults) declared.push_back(fallback.name);
   for (const auto& [name, origins] : uses) {
-    if (fits_any(declared, name) || fits_any(rules::known_row_keys(), name)) continue;
+    if (fits_any(declared, name) || rules::is_known_row_key(name)) continue;
     auto meant = likely_meant(name, declared);
     if (!meant) meant = commoner_twin(name, uses);
     if (!meant) continue;

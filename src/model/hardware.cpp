@@ -131,9 +131,13 @@ std::vector<HardwareFinding> check_hardware(const Declared& declared, const Hard
   const auto cuda = CudaVersion::parse(declared.cuda);
   if (!cuda) return findings;
   if (!declared.gpu.empty() && declared.sm == 0) {
+    std::vector<std::string> models;
+    for (const auto& known : facts.gpus) models.push_back(known.first);
+    const auto meant = likely_meant(declared.gpu, models);
     findings.push_back({"unknown-gpu",
                         fmt::format("the compute capability of GPU '{}' is not known", declared.gpu),
-                        "give it under 'hardware' in the rules file"});
+                        (meant ? "did you mean " + *meant + "? If not, " : "") +
+                            "give it under 'hardware' in the rules file"});
   }
   if (!facts.toolkits.contains(cuda->series())) {
     findings.push_back({"unknown-toolkit",
@@ -153,8 +157,10 @@ std::vector<HardwareFinding> check_hardware(const Declared& declared, const Hard
                         fmt::format("use {} toolkit or another GPU", dropped ? "an older" : "a newer"),
                         true});
   }
+  // DRIVER may name a whole branch, whose later releases will do.
   const auto minimum = minimum_driver_of(*cuda, declared.os, facts);
-  if (declared.has_exact_driver() && !driver_at_least(declared.driver, minimum)) {
+  if (declared.has_exact_driver() && !driver_at_least(declared.driver, minimum) &&
+      !minimum.starts_with(declared.driver + ".")) {
     findings.push_back(
         {"driver-too-old",
          fmt::format("CUDA {} needs driver {} or later, not {}", cuda->major, minimum, declared.driver),

@@ -55,20 +55,33 @@ bool Resolution::advance() {
     }
     const auto& outcome = m_solver->advance();
     if (std::holds_alternative<resolve::Waiting>(outcome)) return false;
-    if (const auto* failure = std::get_if<resolve::Failure>(&outcome)) {
-      unknown = true;
-      problem = Finding{.kind = failure->package.empty() ? "too-hard" : "index-failure",
-                        .message = failure->message,
-                        .cause = failure->message};
-    } else if (const auto* found = std::get_if<resolve::Conflict>(&outcome)) {
+    if (const auto* failure = std::get_if<resolve::Failure>(&outcome); failure && take(*failure)) {
+      m_solver.emplace(m_request, provider);
+      continue;
+    }
+    if (const auto* found = std::get_if<resolve::Conflict>(&outcome)) {
       take(*found);
+    } else if (m_doubt) {
+      unknown = true;
+      problem = m_doubt;
     } else {
       take(std::get<resolve::Solution>(outcome));
     }
-    if (m_keep_solvers) solvers.push_back(std::move(*m_solver));
+    if (m_keep_solvers && !unknown) solvers.push_back(std::move(*m_solver));
     m_solver.reset();
   }
   return true;
+}
+
+// A package that we know nothing of could at best meet every requirement and have none of its own. If the
+// step has no solution even then, that is a definite no.
+bool Resolution::take(const resolve::Failure& failure) {
+  if (!m_doubt) {
+    m_doubt = {.kind = failure.package.empty() ? "too-hard" : "index-failure",
+               .message = failure.message,
+               .cause = failure.message};
+  }
+  return !failure.package.empty() && m_request.stand_ins.try_emplace(failure.package).second;
 }
 
 void Resolution::take(const resolve::Conflict& found) {

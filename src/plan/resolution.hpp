@@ -43,6 +43,8 @@ private:
     std::shared_ptr<const CoreMetadata> metadata;  ///< Null if installed without its dependencies.
   };
 
+  /// True if the step is to be solved again, without that package.
+  bool take(const resolve::Failure& failure);
   void take(const resolve::Solution& solution);
   void take(const resolve::Conflict& found);
   void warn(std::string kind, const std::string& message);
@@ -53,6 +55,7 @@ private:
   bool m_keep_solvers;
   resolve::Request m_request;
   std::optional<resolve::Solver> m_solver;
+  std::optional<Finding> m_doubt;  ///< The first failure.
   std::map<std::string, Installed> m_installed;
 };
 

@@ -65,6 +65,7 @@ bool is_placeholder(const Package& package) {
 std::optional<int> cuda_major_of(const Package& package) {
   if (is_placeholder(package)) return std::nullopt;
   if (const auto major = suffix_major(package.name)) return major;
+  if (glob_match("jax-cuda1?-*", package.name)) return suffix_major(package.name.substr(0, 10) + "x");
   if (package.name == "cuda-toolkit" || package.name == "cuda-bindings" ||
       among(k_numbered_like_cuda, package.name)) {
     const auto first = static_cast<int>(version_of(package).at(0));
@@ -174,6 +175,10 @@ private:
     if (old_gpu && *variant > 126 && *variant < 130 && version_of(*torch) >= Version::from_release({2, 11})) {
       block("unsupported-gpu", fmt::format("{} has no code for GPU {}", named(*torch), m_declared.gpu),
             "take the cu126 variant");
+    }
+    if (m_declared.sm >= 100 && *variant < 128) {
+      block("unsupported-gpu", fmt::format("{} has no code for GPU {}", named(*torch), m_declared.gpu),
+            "take the cu128 variant or a later one");
     }
   }
 

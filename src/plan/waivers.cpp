@@ -49,6 +49,18 @@ void warn_of_expired(const std::vector<Exemption>& exemptions, std::string_view 
   }
 }
 
+/// Returns the waivers that did so.
+std::set<Location> silence_warnings(Cell& cell, Date today) {
+  std::set<Location> needed;
+  std::erase_if(cell.verdict->warnings, [&](const Finding& warning) {
+    const auto* waiver = waiver_for(cell, warning, today);
+    if (!waiver || waiver->subject.empty() || waiver->expired(today)) return false;
+    needed.insert(waiver->origin);
+    return true;
+  });
+  return needed;
+}
+
 /// Returns the waivers that the cell needed.
 std::set<Location> waive_cell(Cell& cell, Date today, bool pending) {
   auto& verdict = *cell.verdict;
@@ -100,14 +112,22 @@ bool awaits_artifact(const Cell& cell) {
 void apply_waivers(std::vector<Cell>& cells, Date today) {
   std::set<Location> needed;
   for (auto& cell : cells) {
-    if (cell.is(Status::blocked) && !cell.waivers.empty())
-      needed.merge(waive_cell(cell, today, awaits_artifact(cell)));
+    if (cell.waivers.empty()) continue;
+    needed.merge(silence_warnings(cell, today));
+    if (cell.is(Status::blocked)) needed.merge(waive_cell(cell, today, awaits_artifact(cell)));
   }
   for (auto& cell : cells) {
     if (!cell.is(Status::ready)) continue;
     warn_of_expired(cell.allowed_failures, "allowed failure", today, *cell.verdict);
     warn_of_expired(cell.expected_failures, "expected failure", today, *cell.verdict);
     for (const auto& waiver : cell.waivers) {
+      const auto& warnings = cell.verdict->warnings;
+      const auto is_covered = [&](const Finding& warning) { return waiver.covers(warning.kind); };
+      if (!waiver.subject.empty() && waiver.expired(today) &&
+          std::any_of(warnings.begin(), warnings.end(), is_covered)) {
+        cell.verdict->warnings.push_back(expiry_of(waiver));
+        continue;
+      }
       // A waiver of whole cells is worth narrowing, since it would hide this cell's next problem.
       if (needed.contains(waiver.origin) && !waiver.subject.empty()) continue;
       const auto message = fmt::format("the waiver is no longer needed here: {}", waiver.reason);

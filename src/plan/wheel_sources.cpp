@@ -68,7 +68,9 @@ rules::HasWheel WheelSources::has_wheel() const {
     const auto* wheels = folder(source);
     if (!wheels) return true;
     const auto listing = wheels->listing(package);
-    return listing && best_wheel(*listing, target);
+    const auto* wheel = listing ? best_wheel(*listing, target) : nullptr;
+    return wheel && wheels->metadata(*wheel)->requires_python.contains(
+                        *Version::parse(markers_of(target).python_full_version));
   };
 }
 

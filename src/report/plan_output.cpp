@@ -32,19 +32,22 @@ const Cell& only_cell(const Plan& plan, std::string_view format) {
   return plan.cells.front();
 }
 
-/// Why the format would have nothing to say, when the cells' statuses are the reason.
-std::optional<Diagnostic> lack_of_ready_cells(const Plan& plan, std::string_view format) {
-  if (is_lock_file(format) && !only_cell(plan, format).is(Status::ready)) {
-    const auto& cell = plan.cells.front();
-    return Diagnostic{cell.entry.origin,
-                      fmt::format("{} is {}, so it cannot be locked", cell.id, status_of(cell))};
-  }
+std::optional<Diagnostic> why_not_locked(const Plan& plan, std::string_view format) {
+  if (!is_lock_file(format) || only_cell(plan, format).is(Status::ready)) return std::nullopt;
+  const auto& cell = plan.cells.front();
+  return Diagnostic{cell.entry.origin,
+                    fmt::format("{} is {}, so it cannot be locked", cell.id, status_of(cell))};
+}
+
+std::optional<Diagnostic> why_no_job(const Plan& plan, std::string_view format) {
   if (format != "github" || !jobs_of(plan).empty() || nothing_affected(plan)) return std::nullopt;
   std::vector<std::string> statuses;
   for (const auto& cell : plan.cells) statuses.push_back(status_of(cell));
   return Diagnostic{.message = fmt::format("{} gives no job ({}), and GitHub refuses an empty matrix",
                                            plan.selection.empty() ? "the matrix" : plan.selection,
-                                           statuses.empty() ? "no cells" : tally(statuses))};
+                                           statuses.empty() ? "no cells" : tally(statuses)),
+                    .remedy = "start the jobs only if the output `jobs` is not 0",
+                    .severity = Severity::warning};
 }
 
 std::string plan_page(const Plan& plan) {
@@ -80,7 +83,7 @@ const std::vector<std::string>& plan_formats() {
 }
 
 std::string write_plan(const Plan& plan, std::string_view format, bool colour) {
-  if (const auto lack = lack_of_ready_cells(plan, format)) throw InputError({*lack});
+  if (const auto lack = why_not_locked(plan, format)) throw InputError({*lack});
   if (format == "table") return to_terminal(document_of(plan), colour);
   if (format == "json") return plan_to_json(plan);
   if (format == "markdown") return to_markdown(document_of(plan));
@@ -107,18 +110,17 @@ ExitCode emit_plan(const Plan& plan, const Output& output) {
   if (!all_ready || !document.notes.empty()) explain_on_stderr(output, document);
 
   auto publication = publication_of(plan, document, output.format);
-  const auto lack = lack_of_ready_cells(plan, output.format);
-  if (!lack) {
-    deliver(output, write);
-    github::publish(publication);
-    return ExitCode::ok;
+  const auto refusal = why_not_locked(plan, output.format);
+  if (const auto lack = refusal ? refusal : why_no_job(plan, output.format)) {
+    write_to(Stream::error, github::for_log(lack->to_string() + '\n'));
+    publication.annotations.push_back(
+        {.severity = lack->severity, .location = lack->location, .message = lack->message});
   }
-  write_to(Stream::error, github::for_log(lack->to_string() + '\n'));
-  publication.annotations.push_back({.location = lack->location, .message = lack->message});
+  if (!refusal) deliver(output, write);
   github::publish(publication);
+  if (!refusal) return ExitCode::ok;
   const auto code = exit_code_of(plan, {.final = true});
-  if (code != ExitCode::ok) return code;
-  return plan.cells.empty() ? ExitCode::bad_input : ExitCode::no;
+  return code == ExitCode::ok ? ExitCode::no : code;
 }
 
 }  // namespace cumatrix::report

@@ -116,12 +116,11 @@ Cell cell_for(Facts& facts, const Rules& rules) {
 }  // namespace
 
 std::string cell_id(const MatrixEntry& entry) {
-  const auto& known = known_row_keys();
   std::vector<std::string> parts;
   bool all_known = entry.row.env.empty();
   for (const auto& [key, value] : entry.row.keys) {
     parts.push_back(to_upper(key) + '=' + value);
-    all_known = all_known && std::find(known.begin(), known.end(), key) != known.end();
+    all_known = all_known && is_known_row_key(key);
   }
   for (const auto& [key, value] : entry.row.env) parts.push_back("ENV." + key + '=' + value);
   std::sort(parts.begin(), parts.end());

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/packaging/specifier.hpp"
 #include "cumatrix/rules/facts.hpp"
 
 namespace cumatrix::rules {
@@ -37,6 +38,10 @@ std::string form_wanted(std::string_view key, const std::string& value) {
     const auto count = parse_integer(value).value_or(0);
     if (count < 1 || count > 1024) return "a number from 1 to 1024";
   }
+  if (key == "TORCH_VER" && value.find_first_of("0123456789") == 0 && !SpecifierSet::try_parse("==" + value))
+    return "a version such as 2.11.0";
+  if (key == "TORCH_CUDA" && glob_match("cu1??", value) && !parse_integer(value.substr(2)))
+    return "a variant such as cu130";
   if ((key == "GPU" || key == "FLAVOR" || key == "TORCH_VER" || key == "TORCH_CUDA") &&
       value.find_first_of("\n,:") != std::string::npos) {
     return "a single value";
@@ -69,9 +74,13 @@ const std::vector<std::string>& known_row_keys() {
   return k_keys;
 }
 
-std::string usual_spelling(std::string_view key, std::string_view value) {
+bool is_known_row_key(std::string_view key) {
   const auto& known = known_row_keys();
-  if (key == "MODE" || (words_of(key).empty() && std::find(known.begin(), known.end(), key) == known.end())) {
+  return std::find(known.begin(), known.end(), key) != known.end();
+}
+
+std::string usual_spelling(std::string_view key, std::string_view value) {
+  if (key == "MODE" || (words_of(key).empty() && !is_known_row_key(key))) {
     return std::string(value);
   }
   if (key == "DRIVER_MODE") return to_upper(trim(value));

@@ -52,8 +52,8 @@ std::string newest_of(const std::set<std::string>& versions, const Passes& passe
   return best;
 }
 
-/// A toolkit replaces the pin of its major, a torch the newest, and a Python takes after the nearest of its
-/// kind.
+/// A toolkit replaces the pin of its major, a torch its own series or else the newest, and a Python takes
+/// after the nearest of its kind.
 std::string likely_source(const BumpRequest& request, const std::set<std::string>& pinned,
                           const std::set<std::string>& used) {
   const auto to = *number_of(request.version);
@@ -64,12 +64,15 @@ std::string likely_source(const BumpRequest& request, const std::set<std::string
   const auto older_of_kind = [&](const std::string& text) {
     return same_kind(text) && number_of(text)->release().size() == 2 && *number_of(text) < to;
   };
+  const auto same_series = [&](const std::string& text) {
+    return request.axis == "torch" && same_major(text) && number_of(text)->at(1) == to.at(1);
+  };
   const auto anything = [](const std::string&) { return true; };
   const auto choices =
       request.axis == "python"
           ? std::vector{newest_of(used, older_of_kind), newest_of(used, same_kind), newest_of(used, anything)}
-          : std::vector{newest_of(pinned, same_major), newest_of(pinned, anything),
-                        newest_of(used, same_major), newest_of(used, anything)};
+          : std::vector{newest_of(used, same_series), newest_of(pinned, same_major),
+                        newest_of(pinned, anything), newest_of(used, same_major), newest_of(used, anything)};
   const auto found =
       std::find_if(choices.begin(), choices.end(), [](const std::string& choice) { return !choice.empty(); });
   return found == choices.end() ? "" : *found;
@@ -112,6 +115,11 @@ BumpTarget BumpTarget::of(const config::Project& project, const BumpRequest& req
           fmt::format("{} could replace the pin, {}, or the rows of {}", target.to, target.from, sibling),
           "say which with --from");
     }
+  }
+  if (request.move && pinned.contains(target.to) && pinned.contains(target.from) &&
+      target.from != target.to) {
+    throw InputError(Location{}, fmt::format("Python {} is supported already", target.to),
+                     fmt::format("to give up {0}, use 'bump python {0} --drop'", target.from));
   }
   const bool is_preview = !pinned.empty() && !pinned.contains(target.to);
   if (target.action == Action::copy && used.contains(target.to) && request.from.empty() && !is_preview) {

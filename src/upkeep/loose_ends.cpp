@@ -59,6 +59,24 @@ void note_changed_counts(const config::Project& before, const config::Project& a
   }
 }
 
+/// An exclude may name one of the two Pythons in a way that cannot be copied, as '3.13*' does.
+void note_unlike_copies(const BumpTarget& target, const config::Project& after,
+                        std::vector<std::string>& notes) {
+  std::map<Location, std::pair<std::size_t, std::size_t>> counts;
+  for (const auto& entry : matrix::expand(after)) {
+    const auto python = entry.row.get(target.key);
+    counts[entry.origin].first += python == target.from ? 1 : 0;
+    counts[entry.origin].second += python == target.to ? 1 : 0;
+  }
+  for (const auto& block : after.matrix.blocks) {
+    const auto [old, added] = counts[block.entry.origin];
+    if (!block.product || block.product->excludes.empty() || block.product->cover || old == added) continue;
+    notes.push_back(fmt::format("{}: this block has {} of {} and {} of {}: look at its excludes",
+                                block.entry.origin.to_string(), count_of(old, "cell"), target.from, added,
+                                target.to));
+  }
+}
+
 void note_other_builds(const std::string& python, const config::Project& after,
                        std::vector<std::string>& notes) {
   std::set<std::string> builds;
@@ -90,6 +108,7 @@ std::vector<std::string> loose_ends(const BumpTarget& target, const config::Proj
   std::vector<std::string> notes;
   if (target.key == "CUDA_VER") note_previous_build(target, after, notes);
   if (target.action == BumpTarget::Action::move) note_changed_counts(before, after, notes);
+  if (target.action == BumpTarget::Action::copy) note_unlike_copies(target, after, notes);
   if (target.action == BumpTarget::Action::drop) note_lost_values(before, after, notes);
   if (target.key == "PY_VER" && target.action != BumpTarget::Action::copy)
     note_other_builds(target.from, after, notes);

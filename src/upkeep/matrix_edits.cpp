@@ -68,8 +68,8 @@ std::size_t count_with(const std::vector<std::vector<Row>>& axes, const std::str
 
 InputError cannot_edit(const Location& where) {
   return {where, "bump cannot edit this without changing other rows too, or at all",
-          "edit it by hand; bump takes rows that follow a dash, and values that no other key shares through "
-          "an anchor"};
+          "edit it by hand; bump takes rows that start on the line of their dash, and values that no other "
+          "key shares through an anchor"};
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ InputError cannot_edit(const Location& where) {
 config::Span editable_span(const config::Document& document, const Node& scalar) {
   if (const auto span = document.span_of(scalar)) return *span;
   throw InputError(document.locate(scalar), "bump edits only UTF-8 files, and values written without escapes",
-                   "save the file as UTF-8");
+                   "save the file as UTF-8, with the value on its key's line");
 }
 
 MatrixEdits::MatrixEdits(const config::Project& project, FileEdits& file)

@@ -302,3 +302,17 @@ def test_an_exclude_follows_the_toolkit_or_the_new_count_is_told(repo, pattern, 
     assert (len(rows(repo)), "pr on linux-64 goes from 3 cells to 4" in done.stderr) == (cells, note)
     done = repo.run("bump", "cuda", "13.1.0", "--from", "12.9.1", "--no-check")
     assert (done.returncode, "this block has CUDA_VER 13.1.0 already" in done.stderr) == (2, True)
+
+
+def test_an_exclude_that_treats_the_new_python_otherwise_is_pointed_out(repo):
+    repo.files(EXCLUDES.replace("'3.14'", "'3.14*'"))
+    done = repo.run("bump", "python", "3.15", "--no-check")
+    assert "ci/test-matrix.yml:3: this block has 1 cell of 3.14 and 2 of 3.15" in done.stderr
+
+
+def test_a_torch_moves_its_own_series_and_a_python_not_onto_another(repo):
+    axes = {"ARCH": "amd64", "PY_VER": "3.12", "CUDA_VER": "13.0.2", "TORCH_VER": ["2.9.1", "2.12.1"]}
+    repo.files({"linux": {"pr": [{"matrix": axes}]}}, "python: {supported: [3.12, 3.13]}")
+    assert repo.run("bump", "torch", "2.9.2", "--no-check").returncode == 0
+    assert rows(repo, "TORCH_VER") == [("2.9.2",), ("2.12.1",)]
+    assert repo.run("bump", "python", "3.13", "--from", "3.12", "--move", "--no-check").returncode == 2

@@ -44,3 +44,9 @@ def test_bash_completes_commands_options_and_values(repo, typed, offered):
         f'COMP_WORDS=(cumatrix {typed}); COMP_CWORD={len(typed.split())}; _cumatrix; echo "${{COMPREPLY[@]}}"'
     )
     assert subprocess.check_output(["bash", "-c", script], text=True) == offered + "\n"
+
+
+def test_an_empty_tier_is_refused_and_a_dash_is_stdout(repo):
+    repo.files("linux: {pr: [{ARCH: amd64, PY_VER: 3.12, CUDA_VER: 13.0.2}]}")
+    assert repo.run("list", "--tier", "").returncode == 2
+    assert repo.run("list", "--out", "-").stdout == repo.run("list").stdout != ""

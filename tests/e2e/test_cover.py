@@ -65,3 +65,11 @@ def test_a_smaller_tier_loses_nothing_that_diff_calls_coverage(repo):
     repo.run("list", "--matrix", "rows.yml", "--save", "new.json")
     code, diff = repo.json("diff", "old.json", "new.json")
     assert (code, len(diff["removed"])) == (0, 8)
+
+
+def test_a_row_counts_with_its_defaults(repo):
+    keys = "ARCH: amd64, PY_VER: 3.12, CUDA_VER: 13.0.2"
+    block = f"{{matrix: {{{keys}, LOCAL_CTK: [0, 1], OS: [a, b]}}, cover: 1}}"
+    repo.files(f"linux: {{pr: [{{{keys}}}, {block}]}}", rules="defaults: {OS: a}")
+    cells = repo.json("list")[1]["cells"]
+    assert [(cell["row"].get("LOCAL_CTK"), cell["row"]["OS"]) for cell in cells] == [(None, "a"), ("1", "b")]

@@ -56,12 +56,13 @@ def test_a_bad_address_is_bad_input_and_is_not_shown(repo):
     )
 
 
-@pytest.mark.parametrize("way", ["url", "netrc", "environment"])
+@pytest.mark.parametrize("way", ["url", "netrc", "user and netrc", "environment"])
 def test_credentials_reach_the_index_and_nothing_else(repo, way):
     netrc = repo.write("../netrc", f"machine 127.0.0.1 login me password {PASSWORD}\n")
     env = {
         "url": {},
         "netrc": {"NETRC": netrc},
+        "user and netrc": {"NETRC": netrc},
         "environment": {"UV_INDEX_DEFAULT_USERNAME": "me", "UV_INDEX_DEFAULT_PASSWORD": PASSWORD},
     }[way]
     with Index(PROJECTS) as other, Index(PROJECTS) as index:
@@ -76,7 +77,8 @@ def test_credentials_reach_the_index_and_nothing_else(repo, way):
             return response
 
         index.fault = guard
-        url = with_password(index.url) if way == "url" else index.url
+        urls = {"url": with_password(index.url), "user and netrc": index.url.replace("://", "://me@")}
+        url = urls.get(way, index.url)
         good = Planned(repo, url, "--record", "recording.json", env=env)
         index.fault = at("/", Response(403))
         bad = Planned(repo, url, "--refresh", env=env)
@@ -98,8 +100,16 @@ def test_a_proxy_carries_the_requests(repo, variable):
         assert Planned(repo, index.url, env=env).verdict == READY
         assert {request.headers["proxy-authorization"] for request in proxy.requests} == {BASIC}
         assert index.requests == []
-        direct = Planned(repo, index.url, "--refresh", env={**env, "no_proxy": "127.0.0.1"})
-    assert direct.verdict[0] == "blocked"
+        for spared in ("127.0.0.1", f"other.test, 127.0.0.1:{index.port}"):
+            assert (
+                Planned(repo, index.url, "--refresh", env={**env, "no_proxy": spared}).verdict[0] == "blocked"
+            )
+
+
+def test_a_token_alone_is_sent_as_the_user(repo):
+    with Index(PROJECTS) as index:
+        Planned(repo, index.url.replace("://", "://token@"), env={"NETRC": "absent"})
+    assert {request.headers["authorization"] for request in index.requests} == {"Basic dG9rZW46"}
 
 
 def free_port():

@@ -191,3 +191,11 @@ def test_the_wheel_overrules_a_doubtful_sidecar_with_no_hash(repo, spoil):
 
     with Index(PROJECTS, json_pages=False, fault=fault) as index:
         assert Planned(repo, index.url).verdict == READY
+
+
+@pytest.mark.parametrize(
+    ("other", "status"), [("absent", "blocked"), ("extra>=3", "blocked"), ("extra", "unknown")]
+)
+def test_a_definite_no_outranks_a_failure_in_the_same_cell(repo, other, status):
+    with Index(PROJECTS, fault=at("/app/", Response(403))) as index:
+        assert Planned(repo, index.url, "--require", other).verdict == (status, {})

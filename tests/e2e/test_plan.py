@@ -325,6 +325,7 @@ def test_a_terminal_sees_progress_that_is_wiped_at_the_end(repo):
             ["the row has TORCH_CUDA cu126, but gets torch 2.11.0+cpu"],
         ),
         ({"GPU": "v100"}, {"torch": "2.11.0+cu128"}, ["torch 2.11.0+cu128 has no code for GPU v100"]),
+        ({"GPU": "b200"}, {"torch": "2.9.0+cu126"}, ["torch 2.9.0+cu126 has no code for GPU b200"]),
         ({"GPU": "v100"}, {"torch": "2.10.0+cu128"}, []),
         ({"GPU": "v100"}, {"torch": "2.11.0+cu126"}, []),
         (
@@ -367,3 +368,24 @@ def test_a_step_that_lost_its_command_blocks_the_cell(repo):
     rules = "steps: [{id: t, suite: true, junit: j.xml, run: [{when: {cuda_major: 12}, value: pytest}]}]"
     code, planned = repo.files(linux(row(), row(cuda="12.9.1")), rules=rules).json("plan")
     assert (code, [kinds(cell["problems"]) for cell in planned["cells"]]) == (1, [["no-steps"], []])
+
+
+@pytest.mark.parametrize(
+    ("until", "warnings"), [("2999-01-01", []), ("2020-01-01", ["missing-extra", "expired-waiver"])]
+)
+def test_a_waiver_can_silence_a_warning(repo, until, warnings):
+    waiver = {"check": "missing-extra", "reason": "r", "until": until}
+    with Index({"lib": {"1.0": {}}}) as index:
+        code, planned = repo.files(linux(), rules={"waive": waiver}).json(
+            "plan", "--require", "lib[x]", "--index-url", index.url
+        )
+    assert (code, kinds(planned["cells"][0]["warnings"])) == (0, warnings)
+
+
+def test_a_wheel_for_newer_pythons_is_not_available(repo):
+    rules = "install: {lib: [{source: backport, artifact: lib, if_available: true}, {require: lib}]}"
+    write_wheels(repo.path / "old", {"lib": {"1.0": {"python": ">=3.13"}}})
+    _, listed = repo.files(linux(row("3.12"), row("3.13")), rules=rules).json(
+        "list", "--wheels", "backport=old"
+    )
+    assert [cell["sources"]["lib"] for cell in listed["cells"]] == ["published", "backport"]

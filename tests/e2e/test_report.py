@@ -185,12 +185,13 @@ def test_a_plan_hands_github_its_jobs_and_annotates_the_blocked_row(project, git
     assert not (tmp_path / "ENV").exists()
 
 
-def test_no_ready_cell_is_refused_but_the_plan_is_saved(project, tmp_path):
+def test_with_no_ready_cell_the_matrix_is_empty_and_the_report_fails(project, tmp_path):
     done = project.plan(
         "--where", "KIND=rare", "--format=github", "--keep-going", "--save", tmp_path / "p.json"
     )
-    assert (done.returncode, done.stdout) == (1, "")
-    assert done.stderr.endswith(" gives no job (1 blocked), and GitHub refuses an empty matrix\n")
+    assert (done.returncode, done.stdout) == (0, '{"include":[]}\n')
+    assert " gives no job (1 blocked), and GitHub refuses an empty matrix\n" in done.stderr
+    assert project.plan("--where", "KIND=rare", "--format=github").returncode == 1
     assert outcomes(project, tmp_path / "p.json", "nowhere") == (1, ["blocked"], 0)
 
 

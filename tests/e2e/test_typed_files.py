@@ -279,3 +279,29 @@ def test_a_flood_of_faults_is_cut_short(repo):
     assert done.stderr.endswith(
         "ci/test-matrix.yml: error: there are more faults than these\n  fix: fix these first\n"
     )
+
+
+def test_unusual_but_sound_yaml_is_read(repo):
+    repo.files(
+        """
+        .linux: &base { arch: arm64, PY_VER: 3.12, CUDA_VER: 13.0.2 }
+        linux: { pr: [{ <<: *base, ARCH: amd64 }] }
+        """,
+        rules="""
+        steps:
+          - run: pytest -k
+              "not slow and
+              ! not big"
+            id: test
+        """,
+    )
+    (cell,) = repo.json("list")[1]["cells"]
+    assert (cell["platform"], cell["steps"][0]["run"]) == ("linux-64", 'pytest -k "not slow and ! not big"')
+
+
+@pytest.mark.parametrize(("key", "value"), [("TORCH_VER", "2..9"), ("TORCH_CUDA", "cu13o")])
+def test_a_misspelt_torch_is_a_slip(repo, key, value):
+    done = repo.files(
+        f"linux: {{pr: [{{ARCH: amd64, PY_VER: 3.12, CUDA_VER: 13.0.2, {key}: {value}}}]}}"
+    ).run("list")
+    assert (done.returncode, f"error: {key} cannot be '{value}'" in done.stderr) == (2, True)

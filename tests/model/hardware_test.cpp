@@ -41,6 +41,11 @@ TEST(Hardware, AFutureToolkitBringsNoDroppedGpuBack) {
               testing::Contains("GPU v100 has compute capability 7.0, and CUDA 19.0 dropped all below 7.5"));
 }
 
+TEST(Hardware, TheBranchOfTheMinimumDriverIsNotBelowIt) {
+  EXPECT_THAT(hardware_says({{"CUDA_VER", "12.9.1"}, {"DRIVER", "525"}}), testing::IsEmpty());
+  EXPECT_THAT(hardware_says({{"CUDA_VER", "12.9.1"}, {"DRIVER", "52"}}), testing::SizeIs(1));
+}
+
 TEST(Hardware, LatestMeansTheToolkitsOwnDriver) {
   EXPECT_EQ(declared_in({{"CUDA_VER", "12.9.1"}, {"DRIVER", "latest"}}).minimum_driver, "575.51.03");
   EXPECT_EQ(declared_in({{"CUDA_VER", "12.9.1"}, {"DRIVER", "earliest"}}).minimum_driver, "525.60.13");

@@ -37,6 +37,11 @@ TEST(StackChecks, SoundStacksPass) {
               IsEmpty());
 }
 
+TEST(StackChecks, JaxNamesItsMajorInTheMiddle) {
+  EXPECT_THAT(stack_says("12.9.1", {"jax-cuda13-plugin 0.8.0", "nvidia-cuda-runtime-cu12 12.9.79"}),
+              ElementsAre(testing::StartsWith("mixed-cuda: packages for CUDA 12 and 13 are mixed")));
+}
+
 TEST(StackChecks, PlaceholdersAreKnownByNameAndVersion) {
   EXPECT_THAT(stack_says("13.0.2", {"nvidia-cublas-cu13 0.0.0a0", "nvidia-cufft 0.0.1.dev5", "tiny 0.0.1"}),
               ElementsAre("placeholder: nvidia-cublas-cu13 0.0.0a0 is a placeholder that holds no library",

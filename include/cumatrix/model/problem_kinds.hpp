@@ -3,7 +3,7 @@
 #include <array>
 #include <string_view>
 
-// The kinds of problem that block a cell, which are the names that a waiver may give.
+// The kinds of problem and warning, which are the names that a waiver may give.
 namespace cumatrix {
 
 /// The cell has an environment, so it can run in spite of one of these.
@@ -14,5 +14,10 @@ inline constexpr std::array<std::string_view, 7> k_check_kinds{
 inline constexpr std::array<std::string_view, 12> k_other_problem_kinds{
     "no-package",   "no-version", "no-wheel", "requires-python", "yanked",        "too-new",
     "bad-metadata", "direct-url", "conflict", "no-steps",        "not-installed", "no-floor"};
+
+/// Checks that only warn. A waiver that names one silences it.
+inline constexpr std::array<std::string_view, 9> k_warning_kinds{
+    "older-version", "missing-extra", "broken-requirement", "several-versions", "other-torch",
+    "cpu-torch",     "undated",       "unknown-gpu",        "unknown-toolkit"};
 
 }  // namespace cumatrix

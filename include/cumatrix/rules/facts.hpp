@@ -19,6 +19,7 @@ using HasWheel =
 
 /// ARCH, PY_VER, CUDA_VER and the other keys of a row that mean something to cumatrix.
 const std::vector<std::string>& known_row_keys();
+bool is_known_row_key(std::string_view key);
 /// What a row that lacks this key has all the same; empty for most.
 std::string value_when_absent(const std::string& key);
 /// "os", "tier", "platform" and the rest, each with the row key that it follows, if any.
