@@ -5,25 +5,32 @@ A copy of this file is loaded by every Python process of the cell, so it imports
 
 from __future__ import annotations
 
-import atexit
 import os
 import sys
+from importlib.machinery import PathFinder
 
 COPY = "_cumatrix_watch"
 
 
-def log_foreign(names: list[str], log: str) -> None:
-    home = os.path.join(os.path.realpath(sys.prefix), "")
-    for name in names:
-        file = getattr(sys.modules.get(name), "__file__", None)
-        if file and not os.path.realpath(file).startswith(home):
-            with open(log, "a", encoding="utf-8", errors="replace") as out:
-                out.write(f"{name} was imported from {file}, not from the wheel under test\n")
+class Watcher:
+    """A finder that only looks on, and leaves each import to the others."""
+
+    def __init__(self, names: list[str], log: str) -> None:
+        self.names, self.log = names, log
+
+    def find_spec(self, name: str, path: list[str] | None = None, target: object = None) -> None:
+        spec = PathFinder.find_spec(name, path) if name in self.names else None
+        if not spec or not spec.origin:
+            return
+        home = os.path.join(os.path.realpath(os.path.dirname(__file__)), "")
+        if not os.path.realpath(spec.origin).startswith(home):
+            with open(self.log, "a", encoding="utf-8", errors="replace") as out:
+                out.write(f"{name} was imported from {spec.origin}, not from the wheel under test\n")
 
 
 def start(names: list[str]) -> None:
     if log := os.environ.get("CUMATRIX_IMPORT_LOG"):
-        atexit.register(log_foreign, names, log)
+        sys.meta_path.insert(0, Watcher(names, log))  # type: ignore[arg-type]
 
 
 def main(*packages: str) -> None:

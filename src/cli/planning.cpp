@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/matrix/expand.hpp"
@@ -97,6 +99,16 @@ Plan Planning::list() {
   for (auto& cell : listed.cells) planner.prepare(cell);
   show_diagnostics(warnings);
   return listed;
+}
+
+void Planning::widen(Plan& listed, const std::function<bool(const Cell&)>& wanted) {
+  std::set<std::string> ids;
+  for (const auto& cell : listed.cells) ids.insert(cell.id);
+  std::vector<Diagnostic> shown_already;
+  for (auto& cell : matrix::make_cells(project, planner.has_wheel(), shown_already)) {
+    if (ids.contains(cell.id) || !wanted(cell)) continue;
+    planner.prepare(listed.cells.emplace_back(std::move(cell)));
+  }
 }
 
 void Planning::finish(Plan& plan) {

@@ -27,6 +27,8 @@ public:
 
   /// The selected cells, with no verdicts. Shows the files' warnings.
   Plan list();
+  /// Adds the matrix's other cells that are `wanted` to the end of the list.
+  void widen(Plan& listed, const std::function<bool(const Cell&)>& wanted);
   /// Tries fixes and saves the recording.
   void finish(Plan& plan);
   /// list(), the planner's verdicts, and finish().

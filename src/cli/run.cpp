@@ -78,13 +78,21 @@ void require_choice(const RunArguments& given, std::size_t cells) {
                    "give --cell ID or --here");
 }
 
+/// The plan is saved beside the results, for `report`. It also has the cells of earlier results there, as
+/// they are now, so that a result which is out of date shows as such.
 std::vector<Cell> cells_planned_now(RunArguments& given) {
   Planning planning(given.planning);
   Plan plan = planning.list();
-  require_choice(given, plan.cells.size());
+  const auto chosen = plan.cells.size();
+  require_choice(given, chosen);
+  planning.widen(plan,
+                 [&](const Cell& cell) { return std::filesystem::exists(Path(given.results) / cell.id); });
+  if (plan.cells.size() > chosen) plan.selection += ", with the cells of earlier runs";
   planning.planner.plan(plan);
   planning.finish(plan);
-  given.plan = run::save_beside_results(plan, given.results).generic_string();
+  given.plan = (Path(given.results) / "plan.json").generic_string();
+  write_file(given.plan, plan_to_json(plan));
+  plan.cells.resize(chosen);
   return plan.cells;
 }
 
@@ -129,7 +137,7 @@ Subcommand run_command() {
   given->planning.add_to(command);
   command.section = "Output";
   command.option("--format", "NAME", given->format, "The form of the summary").choices = {"table", "json"};
-  command.option("--out", "FILE", given->out, "Write it here instead of stdout");
+  command.out_option(given->out, "Write it here instead of stdout");
   command.action = [given] { return run_as_given(*given); };
   return command;
 }

@@ -33,7 +33,8 @@ Path claim_attempt(const Path& cell_folder, int& attempt) {
 
 Interpreter suitable_interpreter(const std::string& executable, const Job& job) {
   auto found =
-      inspect_interpreter(executable, job.space, job.options.existing ? Inspect::packages : Inspect::version);
+      inspect_interpreter(executable, job.space, job.options.existing ? Inspect::packages : Inspect::version,
+                          wheels_under_test(job.cell));
   if (const auto* reason = std::get_if<std::string>(&found)) {
     throw Halt(RunOutcome::failed, fmt::format("{} is no Python that works: it {}", executable, *reason));
   }

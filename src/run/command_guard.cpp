@@ -13,11 +13,11 @@ namespace {
 constexpr const char* k_import_log = "CUMATRIX_IMPORT_LOG";
 
 /// The script that takes the place of a tool which PATH finds outside the environment.
-std::string stand_in_script(const std::string& tool, const Path& found, const Interpreter& python) {
+std::string stand_in_script(const std::string& tool, const Path& found) {
   if (tool.starts_with("pip")) {
     // A version manager's shim looks along PATH in turn, and must not find us again.
-    return fmt::format(R"(PATH=${{PATH/"${{0%/*}}:"/}} exec {} "$@")",
-                       shell_line({found.generic_string(), "--python", python.executable.generic_string()}));
+    return fmt::format(R"(PATH=${{PATH/"${{0%/*}}:"/}} exec {} --python "$VIRTUAL_ENV" "$@")",
+                       shell_line({found.generic_string()}));
   }
   return fmt::format("echo '{} is not installed in this cell: require it in the rules' >&2; exit 127", tool);
 }
@@ -27,11 +27,12 @@ Path write_stand_ins(const Job& job, const std::string& search_path) {
   namespace fs = std::filesystem;
   Path folder = job.space.folder() / "stand-ins";
   fs::remove_all(folder);
-  for (const std::string tool : {"pip", "pip3", "pytest", "py.test", "coverage"}) {
+  const auto versioned_pip = fmt::format("pip3.{}", job.python.version.minor);
+  for (const std::string tool :
+       {"pip", "pip3", versioned_pip.c_str(), "pytest", "py.test", "coverage", "coverage3"}) {
     const auto found = find_on_path(tool, search_path);
     if (!found || found->parent_path() == job.python.scripts) continue;
-    write_file(folder / tool,
-               "#!/usr/bin/env bash\n" + stand_in_script(tool, fs::absolute(*found), job.python) + "\n");
+    write_file(folder / tool, "#!/usr/bin/env bash\n" + stand_in_script(tool, fs::absolute(*found)) + "\n");
     fs::permissions(folder / tool, fs::perms::owner_exec, fs::perm_options::add);
   }
   return folder;
@@ -53,11 +54,13 @@ void watch_imports(Job& job) {
 CommandGuard::CommandGuard(Job& job, Environment& variables)
     : m_import_log(job.space.folder() / "imports.log") {
   std::filesystem::remove(m_import_log);
-  // An environment that existed is the user's to write in, and may well have its tools elsewhere.
-  if (!job.installer) return;
   // Otherwise `uv run` makes an environment of its own, from the checkout.
-  variables.emplace("UV_PROJECT_ENVIRONMENT", job.python.prefix.string());
-  variables.emplace("UV_NO_SYNC", "1");
+  if (std::filesystem::exists(job.python.prefix / "pyvenv.cfg")) {
+    variables.emplace("UV_PROJECT_ENVIRONMENT", job.python.prefix.string());
+    variables.emplace("UV_NO_SYNC", "1");
+  }
+  // An environment that existed is not ours to write in, and may well have its tools elsewhere.
+  if (!job.installer) return;
   watch_imports(job);
   variables.emplace(k_import_log, m_import_log.string());
   // After the environment's own folder, so that a tool which the command installs is found.
@@ -71,8 +74,10 @@ Faults CommandGuard::foreign_imports() const {
   for (const auto& line : split(trim(read_file(m_import_log).value_or("")), '\n')) lines.emplace(trim(line));
   Faults faults(lines.begin(), lines.end());
   if (!faults.empty()) {
-    faults.emplace_back("fix: use another `dir`, `python -P`, or pytest's --import-mode=importlib");
-    faults.push_back(fmt::format("if it is meant, set {} to '' in the step's env", k_import_log));
+    faults.emplace_back(
+        "fix: keep the sources off sys.path: use another `dir`, `python -P`, or plain `pytest` with no "
+        "`pythonpath` or conftest.py beside them");
+    faults.push_back(fmt::format("if it is meant, put {}= before that command", k_import_log));
   }
   return faults;
 }

@@ -14,7 +14,8 @@ namespace {
 
 /// Looks at the environment again. Returns the versions of what differs, empty for what is gone.
 InstalledVersions take_changes(Job& job) {
-  auto seen = inspect_interpreter(job.python.executable.string(), job.space, Inspect::packages);
+  auto seen = inspect_interpreter(job.python.executable.string(), job.space, Inspect::packages,
+                                  wheels_under_test(job.cell));
   if (const auto* reason = std::get_if<std::string>(&seen)) {
     throw Halt(RunOutcome::failed, "the environment no longer works: python " + *reason);
   }
@@ -66,6 +67,14 @@ Faults install_packages(Job& job, const std::vector<Package>& packages, StepResu
 
 }  // namespace
 
+std::vector<std::string> wheels_under_test(const Cell& cell) {
+  std::vector<std::string> names;
+  for (const auto& package : cell.verdict->packages) {
+    if (!package.source.empty()) names.push_back(package.name);
+  }
+  return names;
+}
+
 Faults install_step(Job& job, const Step& step, StepResult& result) {
   auto packages = job.installer ? step.packages : std::vector<Package>{};
   std::vector<std::string> names;
@@ -96,10 +105,9 @@ Faults check_what_command_changed(Job& job, const Step& step, StepResult& result
   }
   result.unplanned = changes;
   Faults faults;
-  for (const auto& package : job.cell.verdict->packages) {
-    if (!package.source.empty() && changes.contains(package.name)) {
-      faults.push_back(fmt::format("the command replaced or removed {}, a wheel under test", package.name));
-    }
+  for (const auto& name : wheels_under_test(job.cell)) {
+    if (changes.contains(name))
+      faults.push_back(fmt::format("the command replaced or removed {}, a wheel under test", name));
   }
   return faults;
 }

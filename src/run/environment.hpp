@@ -5,6 +5,9 @@
 // Keeps what is installed equal to what is planned.
 namespace cumatrix::run {
 
+/// The names of the cell's artifacts.
+std::vector<std::string> wheels_under_test(const Cell& cell);
+
 /// Installs the step's files, and again those of earlier steps that a command has changed since.
 Faults install_step(Job& job, const Step& step, StepResult& result);
 

@@ -53,13 +53,15 @@ std::string Interpreter::describe() const {
 }
 
 std::variant<Interpreter, std::string> inspect_interpreter(const std::string& executable,
-                                                           const Workspace& space, Inspect depth) {
+                                                           const Workspace& space, Inspect depth,
+                                                           const std::vector<std::string>& under_test) {
   const Path answer = space.folder() / "interpreter.json";
   std::filesystem::remove(answer);
-  const auto process =
-      run_process({.arguments = {executable, "-I", space.probe().string(), "inventory", answer.string(),
-                                 depth == Inspect::packages ? "packages" : "version"},
-                   .time_limit = std::chrono::minutes(2)});
+  Command command{.arguments = {executable, "-I", space.probe().string(), "inventory", answer.string(),
+                                depth == Inspect::packages ? "packages" : "version"},
+                  .time_limit = std::chrono::minutes(2)};
+  command.arguments.insert(command.arguments.end(), under_test.begin(), under_test.end());
+  const auto process = run_process(command);
   if (!process.succeeded()) return how_it_ended(process);
   const auto text = read_file(answer);
   if (!text) return "did not run our script";

@@ -38,10 +38,11 @@ struct Interpreter {
 
 enum class Inspect { version, packages };
 
-/// The interpreter, or why `executable` is none.
+/// The interpreter, or why `executable` is none. Of the packages `under_test`, `record` covers every byte.
 std::variant<Interpreter, std::string> inspect_interpreter(const std::string& executable,
                                                            const Workspace& space,
-                                                           Inspect depth = Inspect::version);
+                                                           Inspect depth = Inspect::version,
+                                                           const std::vector<std::string>& under_test = {});
 
 /// The first one on PATH that suits the target, else one that uv has installed.
 std::optional<Interpreter> find_interpreter(const Target& target, const Workspace& space);

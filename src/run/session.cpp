@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/github/publish.hpp"
+#include "cumatrix/model/plan.hpp"
 #include "cumatrix/packaging/wheel_name.hpp"
 #include "run/fit.hpp"
 
@@ -73,23 +73,6 @@ ExitCode explain_no_fit(const Cell& nearest, Survey& survey, const Options& opti
 }
 
 }  // namespace
-
-Path save_beside_results(Plan plan, const Path& results) {
-  Path path = results / "plan.json";
-  Plan earlier = std::filesystem::exists(path) ? load_plan(path) : Plan{};
-  std::set<std::string> ids;
-  for (const auto& cell : plan.cells) ids.insert(cell.id);
-  std::erase_if(earlier.cells, [&](const Cell& cell) {
-    return ids.contains(cell.id) || !std::filesystem::exists(results / cell.id);
-  });
-  plan.cells.insert(plan.cells.begin(), earlier.cells.begin(), earlier.cells.end());
-  if (!earlier.cells.empty() && !earlier.selection.empty() && !plan.selection.empty()) {
-    plan.selection = earlier.selection + "; " + plan.selection;
-    plan.partial |= earlier.partial;
-  }
-  write_file(path, plan_to_json(plan));
-  return path;
-}
 
 Session run_cells(const std::vector<Cell>& cells, const Options& options, index::Client& client) {
   require_usable(cells);

@@ -165,6 +165,9 @@ def test_runs_without_a_plan_add_up_to_one_report(runner, index):
     done = runner.run("report", "--plan", "results/plan.json", "results")
     assert done.returncode == 0
     assert "Passed (partial): 2 cells (2 passed)" in done.stdout
+    index.publish({"lib": {"3.0": {}}})
+    assert runner.run("run", "--cell", first["id"], "--refresh").returncode == 0
+    assert "(1 passed, 1 foreign)" in runner.run("report", "--plan", "results/plan.json", "results").stdout
 
 
 def test_an_existing_environment_is_checked_and_left_alone(runner, index):
@@ -325,8 +328,14 @@ def test_a_step_gets_back_what_an_earlier_one_changed(runner, index):
     ("step", "reason"),
     [
         ({"run": "python -c 'import app'"}, "app was imported from "),
+        ({"run": "python -c 'import app, os; os._exit(0)'"}, "app was imported from "),
         ({"run": "python -c 'import app'", "dir": "ci"}, None),
-        ({"run": "python -c 'import app'", "env": {"CUMATRIX_IMPORT_LOG": ""}}, None),
+        ({"run": "CUMATRIX_IMPORT_LOG= python -c 'import app'"}, None),
+        (
+            {"run": "echo >> $VIRTUAL_ENV/lib/*/site-packages/app/__init__.py", "unplanned": "a patch"},
+            "the command replaced or removed app",
+        ),
+        ({"run": "uv venv own && . own/bin/activate && pip uninstall --yes lib"}, None),
         ({"run": "pytest --version"}, "the command exited with 127"),
         ({"run": "pip uninstall --yes lib"}, "the command changed the environment"),
         ({"run": "uv run --offline --no-config python -I -c 'import lib'"}, None),

@@ -8,7 +8,6 @@
 #include "cumatrix/index/client.hpp"
 #include "cumatrix/model/cell.hpp"
 #include "cumatrix/model/index_addresses.hpp"
-#include "cumatrix/model/plan.hpp"
 #include "cumatrix/model/result.hpp"
 
 namespace cumatrix::run {
@@ -44,10 +43,6 @@ Session run_cells(const std::vector<Cell>& cells, const Options& options, index:
 /// The same for those that this machine fits. If there is none, it names the nearest, and runs that one
 /// only with Options::stand_in.
 Session run_cells_here(const std::vector<Cell>& cells, const Options& options, index::Client& client);
-
-/// Saves the plan in the results folder, for `report`, and returns its path. Of a plan that is there
-/// already, the other cells that have results stay in it.
-Path save_beside_results(Plan plan, const Path& results);
 
 /// A few lines a cell. `format` is "table" or "json".
 std::string summarize(const std::vector<Result>& results, std::string_view format);
