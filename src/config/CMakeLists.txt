@@ -1,1 +1,1 @@
-cumatrix_layer(config USES rules LIBRARIES PkgConfig::yaml tomlplusplus::tomlplusplus)
+cumatrix_layer(config USES checks rules LIBRARIES PkgConfig::yaml tomlplusplus::tomlplusplus)

@@ -88,14 +88,20 @@ struct Step {
 };
 
 /// A waiver, an allowed failure or an expected failure: each has a reason and ends on a date.
+/// An acceptance is a waiver that never ends.
 struct Exemption {
+  /// Later than any date that a file can give.
+  static constexpr Date k_never = std::chrono::year{10000} / 1 / 1;
+
   /// A glob for what it covers, empty for all: a problem's kind, a step's id, or a check's id.
   std::string subject;
   std::string route;  ///< Of an expected failure: the suite's route, empty for all.
   std::string reason;
-  Date until;  ///< The last day on which it holds.
+  Date until = k_never;  ///< The last day on which it holds.
   Location origin;
+  std::string package;  ///< Of a waiver: a glob for the package whose findings it covers, empty for all.
 
+  bool is_acceptance() const { return until == k_never; }
   bool covers(std::string_view name) const;
   bool expired(Date today) const { return today > until; }
   bool operator==(const Exemption&) const = default;
@@ -116,12 +122,13 @@ std::string_view to_string(Status status);
 
 /// A reason why a cell is not ready, or a warning about it.
 struct Finding {
-  std::string kind;     ///< "no-wheel", "conflict", "mixed-cuda" and so on.
+  std::string kind;     ///< A name from checks/kinds.def, or from another version's in a stored plan.
   std::string message;  ///< May be several lines, already indented relative to the first.
   std::vector<std::string> fixes;
   Location origin;  ///< The rule at fault, if one is; the row's own line is the cell's origin.
   /// Short, and equal among cells that fail for one cause: "cuda-bindings has no wheel for cp315".
   std::string cause;
+  std::vector<std::string> packages;  ///< Those that it is about, normalised.
 
   bool operator==(const Finding&) const = default;
 };
@@ -154,7 +161,7 @@ struct Cell {
   std::vector<Constraint> constraints;
   Strategy strategy = Strategy::newest;
   bool prereleases = false;
-  std::vector<Exemption> waivers;  ///< With a subject, the cell runs in spite of that check.
+  std::vector<Exemption> waivers;  ///< And acceptances.
   std::vector<Exemption> allowed_failures;
   std::vector<Exemption> expected_failures;
   std::optional<Verdict> verdict;  ///< Absent in a list.

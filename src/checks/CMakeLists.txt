@@ -1,0 +1,1 @@
+cumatrix_layer(checks USES model)
