@@ -10,8 +10,8 @@
 using namespace cumatrix;
 
 void fuzz(std::string_view input) {
-  static const std::vector<TagSet> k_targets = {TagSet({3, 12, false, "linux", "x86_64"}),
-                                                TagSet({3, 15, true, "windows", "aarch64"})};
+  static const std::vector<TagSet> k_targets = {TagSet({3, 12, false, Os::linux, Arch::amd64}),
+                                                TagSet({3, 15, true, Os::windows, Arch::arm64})};
   std::vector<DistributionFile> files;
   std::size_t ours = 0;
   for (const std::string& line : split(input, '\n')) {

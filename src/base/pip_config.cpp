@@ -10,8 +10,8 @@ Path folder_from(std::string_view variable, const Path& otherwise) {
 }
 
 std::vector<Path> machine_pip_folders() {
-  if (host().os == "windows") return {folder_from("PROGRAMDATA", "C:/ProgramData") / "pip"};
-  if (host().os == "macos") return {"/Library/Application Support/pip"};
+  if (host().os == Os::windows) return {folder_from("PROGRAMDATA", "C:/ProgramData") / "pip"};
+  if (host().os == Os::macos) return {"/Library/Application Support/pip"};
   std::vector<Path> folders;
   for (const auto& folder : split(environment_variable("XDG_CONFIG_DIRS").value_or("/etc/xdg"), ':')) {
     folders.push_back(Path(folder) / "pip");
@@ -21,8 +21,9 @@ std::vector<Path> machine_pip_folders() {
 }
 
 std::vector<Path> user_pip_folders(const Path& home) {
-  if (host().os == "windows") return {home / "pip", folder_from("APPDATA", home / "AppData/Roaming") / "pip"};
-  if (host().os == "macos")
+  if (host().os == Os::windows)
+    return {home / "pip", folder_from("APPDATA", home / "AppData/Roaming") / "pip"};
+  if (host().os == Os::macos)
     return {home / ".pip", home / ".config/pip", home / "Library/Application Support/pip"};
   return {home / ".pip", folder_from("XDG_CONFIG_HOME", home / ".config") / "pip"};
 }
@@ -30,7 +31,7 @@ std::vector<Path> user_pip_folders(const Path& home) {
 }  // namespace
 
 std::vector<Path> pip_config_files() {
-  const bool windows = host().os == "windows";
+  const bool windows = host().os == Os::windows;
   const auto named = environment_variable("PIP_CONFIG_FILE");
   if (named == (windows ? "nul" : "/dev/null")) return {};
 

@@ -20,7 +20,7 @@ namespace {
 std::atomic<bool> g_interrupted = false;
 
 bool on_windows() {
-  return host().os == "windows";
+  return host().os == Os::windows;
 }
 
 /// From a libuv call that fills a buffer.
@@ -111,9 +111,9 @@ Path default_cache_folder() {
   const auto home = home_folder();
   if (!home) throw SystemError("this user has no home folder to keep a cache in; name one with --cache-dir");
   return *home /
-         (on_windows()           ? "AppData/Local"
-          : host().os == "macos" ? "Library/Caches"
-                                 : ".cache") /
+         (on_windows()             ? "AppData/Local"
+          : host().os == Os::macos ? "Library/Caches"
+                                   : ".cache") /
          "cumatrix";
 }
 

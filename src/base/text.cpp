@@ -112,6 +112,23 @@ bool glob_match(std::string_view pattern, std::string_view text) {
   return pattern.find_first_not_of('*', p) == std::string_view::npos;
 }
 
+std::vector<long long> dotted_numbers(std::string_view text) {
+  std::vector<long long> numbers;
+  for (const auto& piece : split(text.substr(0, text.find_first_not_of("0123456789.")), '.')) {
+    const auto number = parse_integer(piece);
+    if (!number) break;
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+std::strong_ordering dotted_order(std::string_view left, std::string_view right) {
+  auto a = dotted_numbers(left), b = dotted_numbers(right);
+  a.resize(std::max(a.size(), b.size()));
+  b.resize(a.size());
+  return a <=> b;
+}
+
 std::optional<std::string> likely_meant(std::string_view word, const std::vector<std::string>& candidates) {
   const auto plain = [](std::string_view text) { return replace_all(to_lower(text), "-", "_"); };
   const std::string typed = plain(word);

@@ -24,10 +24,9 @@ public:
   void read() {
     bool has_section = false;
     for (const auto& [key, value] : m_reader.entries(m_reader.root(), "the matrix file")) {
-      const std::string os = to_lower(key.text);
-      if (os == "linux" || os == "windows") {
+      if (const auto os = parse_os(to_lower(key.text))) {
         has_section = true;
-        read_section(os, value);
+        read_section(*os, value);
       } else {
         check_other_key(key, value);
       }
@@ -55,12 +54,12 @@ private:
     }
   }
 
-  void read_section(const std::string& os, const Node& section) {
+  void read_section(Os os, const Node& section) {
     if (section.is_list()) {
-      return m_reader.fault(section, fmt::format("the rows of `{}` are in no tier", os),
+      return m_reader.fault(section, fmt::format("the rows of `{}` are in no tier", to_string(os)),
                             "put them under `pull-request:`");
     }
-    for (const auto& [key, rows] : m_reader.entries(section, fmt::format("`{}`", os))) {
+    for (const auto& [key, rows] : m_reader.entries(section, fmt::format("`{}`", to_string(os)))) {
       const std::string lower = to_lower(key.text);
       const std::string tier = lower == "pull-request" || lower == "nightly" ? lower : key.text;
       if (trim(tier).empty()) m_reader.fault(key, "this tier has no name", "call it pull-request");

@@ -12,7 +12,7 @@ namespace cumatrix::config {
 namespace {
 
 bool is_required_key(const std::string& key) {
-  return key == "ARCH" || key == "PY_VER" || key == "CUDA_VER";
+  return key == row_key::arch || key == row_key::py_ver || key == row_key::cuda_ver;
 }
 
 }  // namespace
@@ -50,10 +50,11 @@ std::string RowReader::key(const Node& node) {
 
 std::string RowReader::env_key(const Node& node) {
   std::string upper = to_upper(node.text);
-  if (upper == "MODE" || upper == "TORCH_VER" || upper == "TORCH_CUDA" || rules::is_known_row_key(node.text))
+  if (upper == row_key::mode || upper == row_key::torch_ver || upper == row_key::torch_cuda ||
+      rules::is_known_row_key(node.text))
     return upper;
   if (!m_reader.check_name(node, "a variable")) return {};
-  if (const auto meant = likely_meant(upper, {"TORCH_VER", "TORCH_CUDA"});
+  if (const auto meant = likely_meant(upper, {row_key::torch_ver, row_key::torch_cuda});
       meant && !m_declared.contains(upper)) {
     m_reader.fault(node, fmt::format("'{}' looks like a misspelt key", node.text),
                    fmt::format("did you mean {}?", *meant));
@@ -109,7 +110,8 @@ Row RowReader::row(const Node& node) {
 }
 
 void RowReader::require_keys(const Node& node, const std::vector<std::string>& keys) {
-  static const KeyValues k_examples = {{"ARCH", "amd64"}, {"PY_VER", "'3.13'"}, {"CUDA_VER", "'13.0.2'"}};
+  static const KeyValues k_examples = {
+      {row_key::arch, "amd64"}, {row_key::py_ver, "'3.13'"}, {row_key::cuda_ver, "'13.0.2'"}};
   for (const auto& [required, example] : k_examples) {
     if (std::find(keys.begin(), keys.end(), required) != keys.end()) continue;
     std::string remedy = fmt::format("add it, as in `{}: {}`", required, example);

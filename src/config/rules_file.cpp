@@ -29,8 +29,8 @@ void declare_defaults(Reader& reader, Project& project, const Node& defaults) {
   for (const auto& [key, value] : reader.entries(defaults, "`defaults`")) {
     const std::string name = default_key(project, key.text);
     const auto meant = likely_meant(name, rules::known_row_keys());
-    if (name == "ARCH" || name == "PY_VER" || name == "CUDA_VER" || to_upper(name) == "ENV" ||
-        rules::derived_facts().contains(name)) {
+    if (name == row_key::arch || name == row_key::py_ver || name == row_key::cuda_ver ||
+        to_upper(name) == "ENV" || rules::derived_facts().contains(name)) {
       reader.fault(key, fmt::format("{} cannot have a default", name), "remove it");
     } else if (meant && !project.fact_names.contains(name)) {
       reader.fault(key, fmt::format("'{}' looks like a misspelt key", name),

@@ -153,7 +153,8 @@ void read_installs_and_steps(Scope& scope, const Members& file) {
                     "give that one a `when`, or put this one in a group of its own");
       }
       group.rules.push_back(read_install_rule(scope, item));
-      if (group.rules.back().if_available) rules.reads[name.text].insert({"ARCH", "PY_VER", "GLIBC"});
+      if (group.rules.back().if_available)
+        rules.reads[name.text].insert({row_key::arch, row_key::py_ver, row_key::glibc});
     }
     rules.install.push_back(std::move(group));
   }

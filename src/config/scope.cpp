@@ -173,7 +173,7 @@ rules::Selector Scope::selector(const Node& node) {
       if (plain != item.text && parse_integer(plain)) continue;  // `==13` compares as a version
       if (const auto fault = rules::value_fault(condition.key, plain)) {
         m_reader.fault(item, fault->message,
-                       condition.key == "CUDA_VER" && parse_integer(plain)
+                       condition.key == row_key::cuda_ver && parse_integer(plain)
                            ? fmt::format("write '{}.*'", plain)
                            : fault->remedy);
       }

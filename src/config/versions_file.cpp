@@ -25,7 +25,7 @@ public:
     const Node* roots = find(root, {"cuda", "bindings", "package_roots"});
     for (const auto* name : {"build", "prev_build"}) check_pin(name);
     if (const Node* pythons = find(root, {"python", "supported"})) {
-      for (const Node& python : Reader::items(*pythons)) check(python, "PY_VER", "a supported Python");
+      for (const Node& python : Reader::items(*pythons)) check(python, row_key::py_ver, "a supported Python");
     }
     if (const Node* schema = find(root, {"schema_version"}))
       m_reader.integer(*schema, "schema_version", 1, 2);
@@ -87,7 +87,7 @@ private:
   void check_pin(const std::string& name) {
     const auto faults = m_reader.fault_count();
     if (const Node* version = find(m_reader.root(), {"cuda", name, "version"})) {
-      return check(*version, "CUDA_VER", "a toolkit's pin");
+      return check(*version, row_key::cuda_ver, "a toolkit's pin");
     }
     const Node* cuda = m_reader.root().find("cuda");
     if (const Node* pin = cuda ? cuda->find(name) : nullptr; pin && m_reader.fault_count() == faults) {
@@ -108,7 +108,7 @@ private:
         }
         continue;
       }
-      check(*version, "CUDA_VER", "a toolkit's pin");
+      check(*version, row_key::cuda_ver, "a toolkit's pin");
       const auto word = m_reader.word(*status, "a release status", {"current", "maintenance"});
       if (word.empty()) continue;
       if (const auto [first, added] = taken.emplace(word, &name); !added) {

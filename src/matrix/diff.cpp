@@ -168,10 +168,11 @@ std::vector<const Cell*> predecessors(const Plan& before, const Plan& after) {
     }
   };
   match_by([](const Cell& cell) { return cell.id; });
-  for (const std::set<std::string>& moved :
-       {std::set<std::string>{"CUDA_VER"}, {"TORCH_VER"}, {"CUDA_VER", "TORCH_VER", "TORCH_CUDA"}}) {
+  for (const std::set<std::string>& moved : {std::set<std::string>{row_key::cuda_ver},
+                                             {row_key::torch_ver},
+                                             {row_key::cuda_ver, row_key::torch_ver, row_key::torch_cuda}}) {
     match_by([&](const Cell& cell) {
-      std::string key = cell.entry.os + "\n" + cell.entry.tier;
+      std::string key = to_string(cell.entry.os) + "\n" + cell.entry.tier;
       for (const auto& [name, value] : row_values(cell))
         key += "\n" + name + "=" + (moved.contains(name) ? "" : value);
       return key;

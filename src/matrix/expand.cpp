@@ -126,7 +126,7 @@ std::vector<std::vector<double>> costs_of(const Project& project, const config::
   for (const auto& axis : product.axes) {
     costs.emplace_back();
     for (const Row& value : axis.values) {
-      const auto cost = by_gpu.find(value.get("GPU"));
+      const auto cost = by_gpu.find(value.get(row_key::gpu));
       costs.back().push_back(cost == by_gpu.end() ? 1 : cost->second);
     }
   }

@@ -83,7 +83,7 @@ private:
       add({origin, fmt::format("the runner label '{}' has a gap", cell.runner),
            "give the row the key that the label uses", Severity::warning});
     }
-    if (cell.declared.os == "linux" && !cell.declared.driver_mode.empty()) {
+    if (cell.declared.os == Os::linux && !cell.declared.driver_mode.empty()) {
       add({origin, "DRIVER_MODE is for Windows alone", "remove it"});
     }
     if (cell.declared.wsl && cell.declared.has_exact_driver()) {
@@ -115,7 +115,7 @@ private:
       const auto installs_torch = [&](const Step& step) {
         return std::any_of(step.installs.begin(), step.installs.end(), names_torch);
       };
-      if (cell.entry.row.get("TORCH_VER").empty() ||
+      if (cell.entry.row.get(row_key::torch_ver).empty() ||
           std::any_of(cell.steps.begin(), cell.steps.end(), installs_torch))
         continue;
       return add({cell.entry.origin, "this row has a TORCH_VER, but no rule installs torch",

@@ -51,7 +51,7 @@ void check_variables(const rules::Rules& rules, const Uses& uses, std::vector<Di
   }
   for (const auto& [name, origins] : uses) {
     if (fits_any(trusted, name)) continue;
-    const auto meant = likely_meant(name == "TORCH_VERSION" ? "TORCH_VER" : name, trusted);
+    const auto meant = likely_meant(name == "TORCH_VERSION" ? row_key::torch_ver : name, trusted);
     const auto twin = meant ? meant : commoner_twin(name, uses);
     for (const auto& origin : origins) {
       if (!allowed.empty()) {

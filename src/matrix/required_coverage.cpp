@@ -31,16 +31,17 @@ bool never_runs(const Cell& cell, const HardwareFacts& facts) {
 std::optional<std::string> fact_of_combination(const config::Project& project, const KeyValues& named,
                                                const std::string& key) {
   if (const auto* value = find_value(named, key)) return *value;
-  if (const auto* name = find_value(named, "platform"); name && (key == "os" || key == "ARCH")) {
+  if (const auto* name = find_value(named, "platform"); name && (key == "os" || key == row_key::arch)) {
     const auto platform = Platform::parse(*name).value_or(Platform{});
-    return key == "os" ? platform.os : platform.arch;
+    return key == "os" ? to_string(platform.os) : to_string(platform.arch);
   }
   const auto derived = rules::derived_facts().find(key);
   const auto* os = find_value(named, "os");
   const bool follows = derived != rules::derived_facts().end() && find_value(named, derived->second) &&
                        (key != "platform" || os);
   if (!follows && !key.starts_with(rules::Versions::k_prefix)) return std::nullopt;
-  return rules::Facts(project.rules, project.versions, MatrixEntry{.os = os ? *os : "", .row = {named}})
+  return rules::Facts(project.rules, project.versions,
+                      MatrixEntry{.os = parse_os(os ? *os : "").value_or(Os::other), .row = {named}})
       .get(key);
 }
 

@@ -20,9 +20,9 @@ const std::string k_artifacts_key = "tested artifacts";
 
 /// Keys whose values go together only as some row already has them.
 const std::vector<std::vector<std::string>> k_bundles{
-    {"ARCH", "GPU", "GPU_COUNT", "DRIVER", "DRIVER_MODE", "FLAVOR"},
-    {"MODE", "TORCH_VER", "TORCH_CUDA"},
-    {"TORCH_CUDA", "CUDA_VER"}};
+    {row_key::arch, row_key::gpu, row_key::gpu_count, row_key::driver, row_key::driver_mode, row_key::flavor},
+    {row_key::mode, row_key::torch_ver, row_key::torch_cuda},
+    {row_key::torch_cuda, row_key::cuda_ver}};
 
 KeyValues flattened(const Row& row) {
   KeyValues all = row.keys;
@@ -65,7 +65,7 @@ public:
   void keep_artifacts(CoverModel& model) const {
     auto& group = model.groups.emplace_back();
     for (std::size_t axis = 0; axis < m_keys.size(); ++axis) {
-      if (m_keys[axis] == "ARCH" || m_keys[axis] == "PY_VER" || m_keys[axis] == k_artifacts_key)
+      if (m_keys[axis] == row_key::arch || m_keys[axis] == row_key::py_ver || m_keys[axis] == k_artifacts_key)
         group.axes.push_back(axis);
     }
     group.strength = group.axes.size();
@@ -128,7 +128,7 @@ private:
     auto keys = m_keys;
     for (const auto& key : m_keys) {
       auto fewer = keys;
-      if (key != k_artifacts_key && key != "CUDA_VER") std::erase(fewer, key);
+      if (key != k_artifacts_key && key != row_key::cuda_ver) std::erase(fewer, key);
       std::map<Picks, int> artifacts;
       const bool tells = std::all_of(rows.begin(), rows.end(), [&](const Picks& row) {
         Picks seen;
@@ -171,10 +171,10 @@ private:
 std::vector<KeyValues> ruled_out(const config::Project& project, const TierCoverage& tier,
                                  const TierSpace& space) {
   std::vector<KeyValues> all;
-  for (const auto& cuda : space.values_of("CUDA_VER")) {
-    for (const char* key : {"GPU", "DRIVER"}) {
+  for (const auto& cuda : space.values_of(row_key::cuda_ver)) {
+    for (const char* key : {row_key::gpu, row_key::driver}) {
       for (const auto& value : space.values_of(key)) {
-        const MatrixEntry entry{.os = tier.os, .row = {{{"CUDA_VER", cuda}, {key, value}}}};
+        const MatrixEntry entry{.os = tier.os, .row = {{{row_key::cuda_ver, cuda}, {key, value}}}};
         const auto findings =
             check_hardware(Declared::of(entry, project.rules.hardware), project.rules.hardware);
         if (std::any_of(findings.begin(), findings.end(), [](const auto& f) { return f.impossible; }))

@@ -50,9 +50,9 @@ std::string coverage_as_text(const std::vector<TierCoverage>& tiers) {
   std::vector<std::string> sections;
   for (const auto& tier : tiers) {
     const auto noun = tier.strength == 2 ? "pair" : fmt::format("{}-way combination", tier.strength);
-    auto& text = sections.emplace_back(
-        fmt::format("{}, {}: {} of {} in {}\n", tier.tier, tier.os, tier.allowed - tier.missing.size(),
-                    count_of(tier.allowed, "allowed " + noun), count_of(tier.rows.size(), "row")));
+    auto& text = sections.emplace_back(fmt::format(
+        "{}, {}: {} of {} in {}\n", tier.tier, to_string(tier.os), tier.allowed - tier.missing.size(),
+        count_of(tier.allowed, "allowed " + noun), count_of(tier.rows.size(), "row")));
     if (!tier.keys.empty()) text += "  of " + list_in_words(tier.keys) + "\n";
     if (!tier.missing.empty()) {
       text += "  No row has\n" + missing_lines(tier.missing);
@@ -86,7 +86,7 @@ std::string coverage_as_json(const std::vector<TierCoverage>& tiers) {
   for (const auto& tier : tiers) {
     std::vector<Location> spare;
     for (const auto place : tier.spare_rows) spare.push_back(tier.rows[place].origin);
-    all.push_back({{"os", tier.os},
+    all.push_back({{"os", to_string(tier.os)},
                    {"tier", tier.tier},
                    {"strength", tier.strength},
                    {"keys", tier.keys},
@@ -103,7 +103,7 @@ std::string coverage_as_json(const std::vector<TierCoverage>& tiers) {
 std::string coverage_as_matrix(const std::vector<TierCoverage>& tiers, std::string_view which) {
   std::string text, os;
   for (const auto& tier : tiers) {
-    if (std::exchange(os, tier.os) != tier.os) text += os + ":\n";
+    if (std::exchange(os, to_string(tier.os)) != to_string(tier.os)) text += os + ":\n";
     text += "  " + yaml_key(tier.tier) + ":\n";
     std::vector<Row> rows;
     for (const auto& entry : tier.rows) rows.push_back(entry.row);

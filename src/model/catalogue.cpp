@@ -28,7 +28,7 @@ int cuda_of_driver(std::string_view driver) {
   int newest = k_oldest_supported_cuda;
   for (const auto& [series, toolkit] : HardwareFacts::built_in().toolkits) {
     const std::string branch = toolkit.linux_driver.substr(0, toolkit.linux_driver.find('.'));
-    if (!branch.empty() && driver_at_least(driver, branch)) newest = std::max(newest, cuda_number(series));
+    if (!branch.empty() && dotted_order(driver, branch) >= 0) newest = std::max(newest, cuda_number(series));
   }
   return newest;
 }

@@ -7,7 +7,7 @@ namespace {
 
 std::string needs_native_linux(const Stack& stack) {
   if (stack.declared.wsl) return "WSL does not support it";
-  return stack.declared.os == "windows" ? "Windows does not support it" : "";
+  return stack.declared.os == Os::windows ? "Windows does not support it" : "";
 }
 
 std::string not_under_wsl(const Stack& stack) {

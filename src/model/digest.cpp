@@ -51,8 +51,8 @@ std::string digest_of(const Cell& cell) {
   const Declared& d = cell.declared;
   input.add(cell.id, sorted_by_key(cell.entry.row.keys), sorted_by_key(cell.env),
             sorted_by_key(cell.sources));
-  input.add(d.os, d.arch, d.cuda, d.local_toolkit, d.gpu, d.sm, d.gpu_count, d.driver, d.minimum_driver,
-            d.driver_mode, d.wsl);
+  input.add(to_string(d.os), to_string(d.arch), d.cuda, d.local_toolkit, d.gpu, d.sm, d.gpu_count, d.driver,
+            d.minimum_driver, d.driver_mode, d.wsl);
   input.add(cell.steps, cell.allowed_failures, cell.expected_failures);
   if (cell.verdict) input.add(std::string(to_string(cell.verdict->status)), cell.verdict->packages);
   return input.finish();

@@ -40,8 +40,8 @@ Value value_or_empty(const std::map<std::string, Value>& map, const std::string&
   return found == map.end() ? Value{} : found->second;
 }
 
-std::string minimum_driver_of(const CudaVersion& cuda, const std::string& os, const HardwareFacts& facts) {
-  return value_or_empty(value_or_empty(facts.minimum_drivers, std::to_string(cuda.major)), os);
+std::string minimum_driver_of(const CudaVersion& cuda, Os os, const HardwareFacts& facts) {
+  return value_or_empty(value_or_empty(facts.minimum_drivers, std::to_string(cuda.major)), to_string(os));
 }
 
 /// A series that we have not heard of drops at least what an earlier one dropped.
@@ -92,22 +92,22 @@ bool names_gpu_model(std::string_view label, std::string_view model) {
 Declared Declared::of(const MatrixEntry& entry, const HardwareFacts& facts) {
   const Row& row = entry.row;
   Declared declared{.os = entry.os,
-                    .arch = row.get("ARCH"),
-                    .cuda = row.get("CUDA_VER"),
-                    .local_toolkit = row.get("LOCAL_CTK") == "1",
-                    .gpu = to_lower(row.get("GPU")),
-                    .gpu_count = static_cast<int>(parse_integer(row.get("GPU_COUNT")).value_or(1)),
-                    .driver = row.get("DRIVER"),
-                    .driver_mode = row.get("DRIVER_MODE"),
-                    .wsl = row.get("FLAVOR").starts_with("wsl")};
+                    .arch = parse_arch(row.get(row_key::arch)).value_or(Arch::other),
+                    .cuda = row.get(row_key::cuda_ver),
+                    .local_toolkit = row.get(row_key::local_ctk) == "1",
+                    .gpu = to_lower(row.get(row_key::gpu)),
+                    .gpu_count = static_cast<int>(parse_integer(row.get(row_key::gpu_count)).value_or(1)),
+                    .driver = row.get(row_key::driver),
+                    .driver_mode = row.get(row_key::driver_mode),
+                    .wsl = row.get(row_key::flavor).starts_with("wsl")};
   declared.sm = facts.capability_of(declared.gpu);
   if (declared.has_exact_driver()) {
     declared.minimum_driver = declared.driver;
   } else if (const auto cuda = CudaVersion::parse(declared.cuda)) {
     const auto toolkit = toolkit_of(*cuda, facts);
-    const auto& own = declared.os == "windows" ? toolkit.windows_driver : toolkit.linux_driver;
+    const auto& own = declared.os == Os::windows ? toolkit.windows_driver : toolkit.linux_driver;
     declared.minimum_driver = minimum_driver_of(*cuda, declared.os, facts);
-    if (declared.driver == "latest" && driver_at_least(own, declared.minimum_driver))
+    if (declared.driver == "latest" && dotted_order(own, declared.minimum_driver) >= 0)
       declared.minimum_driver = own;
   }
   return declared;
@@ -115,15 +115,6 @@ Declared Declared::of(const MatrixEntry& entry, const HardwareFacts& facts) {
 
 bool Declared::has_exact_driver() const {
   return !driver.empty() && driver != "latest" && driver != "earliest";
-}
-
-bool driver_at_least(std::string_view driver, std::string_view minimum) {
-  const auto numbers = [](std::string_view text) {
-    std::vector<long long> result;
-    for (const auto& piece : split(text, '.')) result.push_back(parse_integer(piece).value_or(0));
-    return result;
-  };
-  return numbers(driver) >= numbers(minimum);
 }
 
 std::vector<HardwareFinding> check_hardware(const Declared& declared, const HardwareFacts& facts) {
@@ -159,7 +150,7 @@ std::vector<HardwareFinding> check_hardware(const Declared& declared, const Hard
   }
   // DRIVER may name a whole branch, whose later releases will do.
   const auto minimum = minimum_driver_of(*cuda, declared.os, facts);
-  if (declared.has_exact_driver() && !driver_at_least(declared.driver, minimum) &&
+  if (declared.has_exact_driver() && dotted_order(declared.driver, minimum) < 0 &&
       !minimum.starts_with(declared.driver + ".")) {
     findings.push_back(
         {"driver-too-old",

@@ -2,6 +2,14 @@
 
 namespace cumatrix::json {
 
+EnumNames<Os> names(Of<Os>) {
+  return {{Os::linux, "linux"}, {Os::windows, "windows"}, {Os::macos, "macos"}, {Os::other, "other"}};
+}
+
+EnumNames<Arch> names(Of<Arch>) {
+  return {{Arch::amd64, "amd64"}, {Arch::arm64, "arm64"}, {Arch::other, "other"}};
+}
+
 void fields(Fields& f, Location& location) {
   f.always("file", location.file);
   f.if_set("line", location.line);

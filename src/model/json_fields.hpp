@@ -68,6 +68,8 @@ private:
   const Json* m_in = nullptr;
 };
 
+EnumNames<Os> names(Of<Os>);
+EnumNames<Arch> names(Of<Arch>);
 void fields(Fields& f, Location& location);
 void fields(Fields& f, Declared& declared);
 

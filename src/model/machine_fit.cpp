@@ -23,13 +23,13 @@ std::string driver_wanted(const Declared& declared, const Machine& machine) {
     auto pieces = split(machine.driver, '.');
     pieces.resize(std::min(pieces.size(), split(declared.driver, '.').size()));
     const std::string found = join(pieces, ".");
-    const bool same = driver_at_least(found, declared.driver) && driver_at_least(declared.driver, found);
+    const bool same = dotted_order(found, declared.driver) == 0;
     return same ? "" : "driver " + declared.driver;
   }
   // With no DRIVER to verify, what the driver says of itself is enough where NVML is absent.
   const auto cuda = CudaVersion::parse(declared.cuda);
   if (declared.driver.empty() && cuda && machine.driver_cuda / 1000 >= cuda->major) return {};
-  if (driver_at_least(machine.driver, declared.minimum_driver)) return {};
+  if (dotted_order(machine.driver, declared.minimum_driver) >= 0) return {};
   return fmt::format("driver {} or later", declared.minimum_driver);
 }
 
@@ -41,7 +41,8 @@ std::vector<std::string> mismatches(const Declared& declared, const Machine& mac
     found.push_back(fmt::format("the cell wants {}, and this machine has {}", wanted, has));
   };
   if (declared.os != machine.os || declared.arch != machine.arch) {
-    differs(declared.os + " on " + declared.arch, machine.os + " on " + machine.arch);
+    differs(to_string(declared.os) + " on " + to_string(declared.arch),
+            to_string(machine.os) + " on " + to_string(machine.arch));
   }
   if (declared.wsl && !machine.wsl) differs("WSL", "none");
   if (!declared.wsl && machine.wsl) differs("native Linux", "WSL");
@@ -72,9 +73,9 @@ Declared stand_in_for(const Declared& declared, const Machine& machine) {
   stand_in.driver_mode = machine.driver_mode;
   stand_in.wsl = machine.wsl;
   // A driver too old for the toolkit's major is no stand-in: keep that much of the demand.
-  const MatrixEntry bare{.os = declared.os, .row = {.keys = {{"CUDA_VER", declared.cuda}}}};
+  const MatrixEntry bare{.os = declared.os, .row = {.keys = {{row_key::cuda_ver, declared.cuda}}}};
   const std::string oldest = Declared::of(bare, HardwareFacts::built_in()).minimum_driver;
-  if (!driver_at_least(machine.driver, oldest)) stand_in.minimum_driver = oldest;
+  if (dotted_order(machine.driver, oldest) < 0) stand_in.minimum_driver = oldest;
   return stand_in;
 }
 

@@ -57,8 +57,8 @@ std::string CudaVersion::series() const {
 }
 
 std::optional<Platform> Platform::parse(std::string_view name) {
-  for (const char* os : {"linux", "windows"}) {
-    for (const char* arch : {"amd64", "arm64"}) {
+  for (const Os os : {Os::linux, Os::windows}) {
+    for (const Arch arch : {Arch::amd64, Arch::arm64}) {
       if (Platform platform{os, arch}; platform.name() == name) return platform;
     }
   }
@@ -71,21 +71,21 @@ const std::vector<std::string>& Platform::names() {
 }
 
 std::string Platform::name() const {
-  return names()[(os == "windows" ? 2 : 0) + (arch == "arm64" ? 1 : 0)];
+  return names()[(os == Os::windows ? 2 : 0) + (arch == Arch::arm64 ? 1 : 0)];
 }
 
 Target Target::of(const MatrixEntry& entry) {
   const auto refuse = [&](std::string_view key, std::string_view wanted) {
     return InputError(entry.origin, fmt::format("{} is '{}', not {}", key, entry.row.get(key), wanted));
   };
-  const auto python = PythonVersion::parse(entry.row.get("PY_VER"));
-  if (!python) throw refuse("PY_VER", "a version like 3.14, 3.14t or 3.13.1");
-  Target target{.python = *python, .platform = {entry.os, entry.row.get("ARCH")}};
-  if (target.platform.arch != "amd64" && target.platform.arch != "arm64")
-    throw refuse("ARCH", "amd64 or arm64");
-  if (const auto text = entry.row.get("GLIBC"); !text.empty()) {
+  const auto python = PythonVersion::parse(entry.row.get(row_key::py_ver));
+  if (!python) throw refuse(row_key::py_ver, "a version like 3.14, 3.14t or 3.13.1");
+  const auto arch = parse_arch(entry.row.get(row_key::arch));
+  if (!arch) throw refuse(row_key::arch, "amd64 or arm64");
+  Target target{.python = *python, .platform = {entry.os, *arch}};
+  if (const auto text = entry.row.get(row_key::glibc); !text.empty()) {
     const auto glibc = parse_dotted<CudaVersion>(text);
-    if (!glibc || glibc->major != 2) throw refuse("GLIBC", "a version like 2.28");
+    if (!glibc || glibc->major != 2) throw refuse(row_key::glibc, "a version like 2.28");
     target.glibc_minor = glibc->minor;
   }
   return target;

@@ -28,7 +28,7 @@ std::optional<int> glibc_minor_of(std::string_view family, const TagTarget& targ
   scan::Cursor cursor{family};
   if (cursor.take("manylinux_2_")) return tag_number(cursor.rest);
   if (family == "manylinux2014") return 17;
-  if (target.arch != "x86_64") return std::nullopt;
+  if (target.arch != Arch::amd64) return std::nullopt;
   if (family == "manylinux2010") return 12;
   if (family == "manylinux1") return 5;
   return std::nullopt;
@@ -36,14 +36,19 @@ std::optional<int> glibc_minor_of(std::string_view family, const TagTarget& targ
 
 }  // namespace
 
+std::string linux_name(Arch arch) {
+  return arch == Arch::arm64 ? "aarch64" : "x86_64";
+}
+
 TagSet::TagSet(TagTarget target)
-    : m_target(std::move(target)),
+    : m_target(target),
       m_abi(fmt::format("cp{}{}{}", m_target.python_major, m_target.python_minor,
                         m_target.free_threaded ? "t" : "")) {
-  if (m_target.os == "windows") {
-    m_platform = m_target.arch == "aarch64" ? "win_arm64" : "win_amd64";
+  if (m_target.os == Os::windows) {
+    m_platform = m_target.arch == Arch::arm64 ? "win_arm64" : "win_amd64";
   } else {
-    m_platform = fmt::format("manylinux_{}_{}_{}", m_target.glibc_major, m_target.glibc_minor, m_target.arch);
+    m_platform = fmt::format("manylinux_{}_{}_{}", m_target.glibc_major, m_target.glibc_minor,
+                             linux_name(m_target.arch));
   }
 }
 
@@ -66,14 +71,15 @@ std::optional<int> TagSet::python_rank(std::string_view python, std::string_view
 
 std::optional<int> TagSet::platform_rank(std::string_view platform) const {
   if (platform == "any") return k_any_platform;
-  if (m_target.os == "windows") return platform == m_platform ? std::optional(0) : std::nullopt;
-  if (!platform.ends_with(m_target.arch)) return std::nullopt;
-  platform.remove_suffix(m_target.arch.size());
+  if (m_target.os == Os::windows) return platform == m_platform ? std::optional(0) : std::nullopt;
+  const auto arch = linux_name(m_target.arch);
+  if (!platform.ends_with(arch)) return std::nullopt;
+  platform.remove_suffix(arch.size());
   if (!platform.ends_with('_')) return std::nullopt;
   platform.remove_suffix(1);
   if (platform == "linux") return k_plain_linux;
   const auto minor = glibc_minor_of(platform, m_target);
-  const int oldest = m_target.arch == "x86_64" ? 5 : 17;
+  const int oldest = m_target.arch == Arch::amd64 ? 5 : 17;
   if (!minor || *minor < oldest ||
       std::pair(2, *minor) > std::pair(m_target.glibc_major, m_target.glibc_minor)) {
     return std::nullopt;

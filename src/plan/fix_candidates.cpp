@@ -74,7 +74,8 @@ private:
     const auto& own = m_cell.target.python;
     const auto add_python = [&](int minor, bool free_threaded) {
       if (minor < (free_threaded ? 13 : 8) || minor > m_values.newest_python_minor) return;
-      add("python", {{"PY_VER", PythonVersion{.minor = minor, .free_threaded = free_threaded}.to_string()}});
+      add("python",
+          {{row_key::py_ver, PythonVersion{.minor = minor, .free_threaded = free_threaded}.to_string()}});
     };
     for (const int step : {-1, 1}) add_python(own.minor + step, own.free_threaded);
     if (own.free_threaded) add_python(own.minor, false);
@@ -83,7 +84,7 @@ private:
 
   void add_glibcs() {
     const auto listing = m_resolution.provider.seen(m_conflict->package);
-    if (!listing || m_cell.entry.os != "linux" || m_conflict->kind != resolve::Conflict::Kind::no_wheel)
+    if (!listing || m_cell.entry.os != Os::linux || m_conflict->kind != resolve::Conflict::Kind::no_wheel)
       return;
     std::set<long long> minors;
     for (const auto& release : listing->releases()) {
@@ -95,12 +96,13 @@ private:
       }
     }
     for (const auto minor : minors) {
-      if (minor > m_cell.target.glibc_minor) add("glibc", {{"GLIBC", fmt::format("2.{}", minor)}});
+      if (minor > m_cell.target.glibc_minor) add("glibc", {{row_key::glibc, fmt::format("2.{}", minor)}});
     }
   }
 
   void add_torch() {
-    const auto version = m_cell.entry.row.get("TORCH_VER"), variant = m_cell.entry.row.get("TORCH_CUDA");
+    const auto version = m_cell.entry.row.get(row_key::torch_ver),
+               variant = m_cell.entry.row.get(row_key::torch_cuda);
     if (!involves("torch")) return;
     if (!variant.empty()) {
       // A torch that lacks this variant most likely has a newer one.
@@ -116,17 +118,17 @@ private:
       auto variants = nearest(newer, variant, 12, variant_number);
       for (auto& label : nearest(older, variant, 3, variant_number)) variants.push_back(std::move(label));
       for (const auto& other : variants) {
-        add("variant", {{"TORCH_CUDA", other}});
+        add("variant", {{row_key::torch_cuda, other}});
         const auto series =
             fmt::format("=={}.{}.*", variant_number(other) / 100, variant_number(other) % 100);
         for (const auto& specifier : {series, std::string()})
-          add_probe("variant", {{"TORCH_CUDA", other}}, specifier);
+          add_probe("variant", {{row_key::torch_cuda, other}}, specifier);
       }
     }
     if (version.empty() || !m_conflict || m_conflict->package != "torch") return;
     for (const auto& other : m_conflict->alternatives) {
       if (const auto text = other.without_local().to_string(); text != version)
-        add("torch", {{"TORCH_VER", text}});
+        add("torch", {{row_key::torch_ver, text}});
     }
   }
 
@@ -134,7 +136,7 @@ private:
     if (m_cell.declared.cuda.empty()) return;
     if (involves("cuda-toolkit")) add_probe("cuda", {});
     for (const auto& other : nearest(m_values.cuda_versions, m_cell.declared.cuda, 4, cuda_number)) {
-      add("cuda", {{"CUDA_VER", other}});
+      add("cuda", {{row_key::cuda_ver, other}});
     }
   }
 
@@ -150,7 +152,7 @@ private:
       }
     }
     if (!m_cell.declared.cuda.empty()) pinned.erase("cuda-toolkit");
-    if (!m_cell.entry.row.get("TORCH_VER").empty()) pinned.erase("torch");
+    if (!m_cell.entry.row.get(row_key::torch_ver).empty()) pinned.erase("torch");
     for (const auto& name : pinned) {
       if (name == m_conflict->package) {
         for (const auto& version : m_conflict->alternatives)
@@ -172,11 +174,11 @@ private:
 MatrixValues MatrixValues::of(const std::vector<MatrixEntry>& entries, const HardwareFacts& facts) {
   MatrixValues values;
   for (const auto& entry : entries) {
-    if (const auto python = PythonVersion::parse(entry.row.get("PY_VER"))) {
+    if (const auto python = PythonVersion::parse(entry.row.get(row_key::py_ver))) {
       values.newest_python_minor = std::max(values.newest_python_minor, python->minor);
     }
-    values.cuda_versions.insert(entry.row.get("CUDA_VER"));
-    values.torch_variants.insert(entry.row.get("TORCH_CUDA"));
+    values.cuda_versions.insert(entry.row.get(row_key::cuda_ver));
+    values.torch_variants.insert(entry.row.get(row_key::torch_cuda));
   }
   for (const auto& toolkit : facts.toolkits)
     values.torch_variants.insert("cu" + replace_all(toolkit.first, ".", ""));

@@ -83,7 +83,7 @@ Fix fix_of(const Candidate& candidate, const Cell& cell, const Cell& tried) {
   }
   std::vector<std::string> changes;
   for (const auto& [key, value] : candidate.row_changes)
-    changes.push_back((key == "GLIBC" && cell.entry.origin.line == 0 ? "--glibc" : key) + " " + value);
+    changes.push_back((key == row_key::glibc && cell.entry.origin.line == 0 ? "--glibc" : key) + " " + value);
   return {candidate.row_changes, "use " + list_in_words(changes)};
 }
 
@@ -93,7 +93,7 @@ std::optional<Candidate> follow_toolkit(Candidate probe, const Cell& tried) {
   if (!toolkit) return std::nullopt;
   const auto cuda = fmt::format("{}.{}.{}", toolkit->at(0), toolkit->at(1), toolkit->at(2));
   if (cuda == tried.declared.cuda) return std::nullopt;
-  set_value(probe.row_changes, "CUDA_VER", cuda);
+  set_value(probe.row_changes, row_key::cuda_ver, cuda);
   return Candidate{.kind = probe.kind, .row_changes = probe.row_changes};
 }
 

@@ -50,8 +50,10 @@ std::vector<MatrixEntry> promised_rows(const GateOptions& options, const rules::
   const auto platforms = promised_platforms(options, promise);
   std::vector<MatrixEntry> rows;
   const auto add = [&](const PythonVersion& python, const Platform& platform) {
-    MatrixEntry entry{platform.os, "gate", {{{"ARCH", platform.arch}, {"PY_VER", python.to_string()}}}};
-    if (!options.glibc.empty() && platform.os == "linux") entry.row.set("GLIBC", options.glibc);
+    MatrixEntry entry{platform.os,
+                      "gate",
+                      {{{row_key::arch, to_string(platform.arch)}, {row_key::py_ver, python.to_string()}}}};
+    if (!options.glibc.empty() && platform.os == Os::linux) entry.row.set(row_key::glibc, options.glibc);
     append_new(rows, entry);
   };
   for (const auto& python : pythons) {

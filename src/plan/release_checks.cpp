@@ -45,7 +45,7 @@ std::set<std::string> pythons_lost(const Release& last, const Release& next) {
     for (const auto& abi : old.tags->abis) {
       const auto python = abi.starts_with("cp3") ? PythonVersion::parse("3." + abi.substr(3)) : std::nullopt;
       if (!python) continue;
-      const TagSet tags(tag_target_of({.python = *python, .platform = {"linux", "amd64"}}));
+      const TagSet tags(tag_target_of({.python = *python, .platform = {Os::linux, Arch::amd64}}));
       const auto fits = [&](const Listing::Wheel& wheel) { return tags.fits_python(*wheel.tags); };
       if (std::none_of(next.wheels.begin(), next.wheels.end(), fits)) lost.insert(python->to_string());
     }

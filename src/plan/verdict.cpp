@@ -60,7 +60,7 @@ void check_placeholders(Step step, const ResolvedStep& resolved, Verdict& verdic
 
 /// A row's TORCH_VER does nothing unless a rule reads it.
 void check_torch_version(const Cell& cell, Verdict& verdict) {
-  const auto wanted = cell.entry.row.get("TORCH_VER");
+  const auto wanted = cell.entry.row.get(row_key::torch_ver);
   if (wanted.empty()) return;
   const auto torch = std::find_if(verdict.packages.begin(), verdict.packages.end(),
                                   [](const Package& p) { return p.name == "torch"; });
@@ -74,7 +74,7 @@ void check_torch_version(const Cell& cell, Verdict& verdict) {
 
 /// A wheel with no label, as from the default index, may be any variant.
 void check_torch_label(const Cell& cell, const std::vector<Package>& packages, Verdict& verdict) {
-  const auto wanted = cell.entry.row.get("TORCH_CUDA");
+  const auto wanted = cell.entry.row.get(row_key::torch_cuda);
   const auto said = [](const Finding& problem) { return problem.kind == "torch-cuda"; };
   if (!wanted.starts_with("cu") || std::any_of(verdict.problems.begin(), verdict.problems.end(), said))
     return;

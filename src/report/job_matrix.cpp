@@ -37,7 +37,7 @@ Json builds_of(const Plan& plan) {
     python.patch.reset();
     const auto platform = cell.target.platform.name();
     if (seen.emplace(platform, python.to_string()).second) {
-      builds.push_back({{"platform", platform}, {"PY_VER", python.to_string()}});
+      builds.push_back({{"platform", platform}, {row_key::py_ver, python.to_string()}});
     }
   }
   return builds;

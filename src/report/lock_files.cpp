@@ -47,8 +47,8 @@ std::string toml_string(const std::string& text) {
 
 /// Keeps an installer from putting the lock's wheels on another platform.
 std::string platform_marker(const Platform& platform) {
-  const bool arm = platform.arch == "arm64";
-  const bool windows = platform.os == "windows";
+  const bool arm = platform.arch == Arch::arm64;
+  const bool windows = platform.os == Os::windows;
   const auto* machine = windows ? (arm ? "ARM64" : "AMD64") : (arm ? "aarch64" : "x86_64");
   return fmt::format("sys_platform == '{}' and platform_machine == '{}'", windows ? "win32" : "linux",
                      machine);

@@ -17,8 +17,8 @@ std::vector<std::string> traits_of(const Cell& cell, bool with_packages) {
   }
   traits.push_back("Python " + cell.target.python.to_string());
   if (cell.target.python.free_threaded) traits.emplace_back("free-threaded");
-  traits.emplace_back(cell.entry.os == "windows" ? "on Windows" : "on Linux");
-  traits.push_back("on " + cell.target.platform.arch);
+  traits.emplace_back(cell.entry.os == Os::windows ? "on Windows" : "on Linux");
+  traits.push_back("on " + to_string(cell.target.platform.arch));
   traits.push_back("on " + cell.target.platform.name());
   if (!cell.declared.gpu.empty()) traits.push_back("on " + cell.declared.gpu);
   traits.emplace_back(cell.declared.local_toolkit ? "with a local toolkit" : "with the toolkit from wheels");

@@ -26,7 +26,7 @@ const std::string& parse_word(std::string_view text, const std::vector<std::stri
 }
 
 bool parse_flag(std::string_view text, const Location& origin) {
-  const std::string word = usual_spelling("LOCAL_CTK", text);
+  const std::string word = usual_spelling(row_key::local_ctk, text);
   if (word == "0" || word == "1") return word == "1";
   throw InputError(origin, fmt::format("'{}' is neither true nor false", text),
                    remedy_among(text, {"true", "false"}));

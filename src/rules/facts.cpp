@@ -20,19 +20,22 @@ const std::string* row_value(const Row& row, const std::string& key) {
 }  // namespace
 
 std::string value_when_absent(const std::string& key) {
-  return key == "LOCAL_CTK" ? "0" : key == "GPU_COUNT" ? "1" : key == "GLIBC" ? "2.28" : "";
+  return key == row_key::local_ctk   ? "0"
+         : key == row_key::gpu_count ? "1"
+         : key == row_key::glibc     ? "2.28"
+                                     : "";
 }
 
 const std::map<std::string, std::string>& derived_facts() {
   static const std::map<std::string, std::string> k_facts = {{"os", ""},
                                                              {"tier", ""},
-                                                             {"platform", "ARCH"},
-                                                             {"py_nodot", "PY_VER"},
-                                                             {"free_threaded", "PY_VER"},
-                                                             {"cuda_major", "CUDA_VER"},
-                                                             {"cuda_series", "CUDA_VER"},
-                                                             {"cuda_vs_build", "CUDA_VER"},
-                                                             {"sm", "GPU"}};
+                                                             {"platform", row_key::arch},
+                                                             {"py_nodot", row_key::py_ver},
+                                                             {"free_threaded", row_key::py_ver},
+                                                             {"cuda_major", row_key::cuda_ver},
+                                                             {"cuda_series", row_key::cuda_ver},
+                                                             {"cuda_vs_build", row_key::cuda_ver},
+                                                             {"sm", row_key::gpu}};
   return k_facts;
 }
 
@@ -121,10 +124,10 @@ std::string Facts::get(const std::string& name) {
 }
 
 std::string Facts::derive(const std::string& name) const {
-  if (name == "os") return m_entry.os;
+  if (name == "os") return to_string(m_entry.os);
   if (name == "tier") return m_entry.tier;
   const std::string value = m_entry.row.get(derived_facts().at(name));
-  if (name == "platform") return Platform{m_entry.os, value}.name();
+  if (name == "platform") return Platform{m_entry.os, parse_arch(value).value_or(Arch::other)}.name();
   if (name == "sm") {
     const int sm = m_rules.hardware.capability_of(value);
     return sm == 0 ? "" : std::to_string(sm);

@@ -124,13 +124,13 @@ std::string cell_id(const MatrixEntry& entry) {
   }
   for (const auto& [key, value] : entry.row.env) parts.push_back("ENV." + key + '=' + value);
   std::sort(parts.begin(), parts.end());
-  parts.insert(parts.begin(), {entry.os, entry.tier});
+  parts.insert(parts.begin(), {to_string(entry.os), entry.tier});
 
-  std::string id = fmt::format("{}-{}-{}-py{}", id_word(entry.tier), entry.os, entry.row.get("ARCH"),
-                               id_word(entry.row.get("PY_VER")));
+  std::string id = fmt::format("{}-{}-{}-py{}", id_word(entry.tier), to_string(entry.os),
+                               entry.row.get(row_key::arch), id_word(entry.row.get(row_key::py_ver)));
   if (id.front() == '-' || id.front() == '.') id.front() = '_';
-  if (const auto cuda = entry.row.get("CUDA_VER"); !cuda.empty()) id += "-cuda" + id_word(cuda);
-  if (const auto gpu = entry.row.get("GPU"); !gpu.empty()) id += '-' + id_word(gpu);
+  if (const auto cuda = entry.row.get(row_key::cuda_ver); !cuda.empty()) id += "-cuda" + id_word(cuda);
+  if (const auto gpu = entry.row.get(row_key::gpu); !gpu.empty()) id += '-' + id_word(gpu);
   // With keys of their own, 100,000 rows may share all the words, and two of them 8 digits too.
   return id + '-' + sha256(join(parts, std::string_view("\0", 1))).substr(0, all_known ? 8 : 12);
 }

@@ -12,10 +12,14 @@ namespace {
 /// The words that a key takes, where they are few. DRIVER also takes a version.
 const std::vector<std::string>& words_of(std::string_view key) {
   static const std::map<std::string, std::vector<std::string>, std::less<>> k_words = {
-      {"ARCH", {"amd64", "arm64"}},       {"LOCAL_CTK", {"0", "1"}},
-      {"DRIVER", {"latest", "earliest"}}, {"DRIVER_MODE", {"TCC", "WDDM", "MCDM"}},
-      {"os", {"linux", "windows"}},       {"platform", Platform::names()},
-      {"free_threaded", {"0", "1"}},      {"cuda_vs_build", {"same", "other-minor", "other-major"}}};
+      {row_key::arch, {"amd64", "arm64"}},
+      {row_key::local_ctk, {"0", "1"}},
+      {row_key::driver, {"latest", "earliest"}},
+      {row_key::driver_mode, {"TCC", "WDDM", "MCDM"}},
+      {"os", {"linux", "windows"}},
+      {"platform", Platform::names()},
+      {"free_threaded", {"0", "1"}},
+      {"cuda_vs_build", {"same", "other-minor", "other-major"}}};
   static const std::vector<std::string> k_none;
   const auto found = k_words.find(key);
   return found == k_words.end() ? k_none : found->second;
@@ -30,19 +34,22 @@ bool is_numbers(const std::string& text) {
 
 /// What a key that has no list of words wants, if the value is not that.
 std::string form_wanted(std::string_view key, const std::string& value) {
-  if (key == "PY_VER" && !PythonVersion::parse(value)) return "a version such as 3.14, 3.14t or 3.13.1";
-  if (key == "CUDA_VER" && !CudaVersion::parse(value)) return "a version such as 13.0.2";
-  if (key == "GLIBC" && !(value.starts_with("2.") && CudaVersion::parse(value)))
+  if (key == row_key::py_ver && !PythonVersion::parse(value))
+    return "a version such as 3.14, 3.14t or 3.13.1";
+  if (key == row_key::cuda_ver && !CudaVersion::parse(value)) return "a version such as 13.0.2";
+  if (key == row_key::glibc && !(value.starts_with("2.") && CudaVersion::parse(value)))
     return "a version such as 2.28";
-  if (key == "GPU_COUNT") {
+  if (key == row_key::gpu_count) {
     const auto count = parse_integer(value).value_or(0);
     if (count < 1 || count > 1024) return "a number from 1 to 1024";
   }
-  if (key == "TORCH_VER" && value.find_first_of("0123456789") == 0 && !SpecifierSet::try_parse("==" + value))
+  if (key == row_key::torch_ver && value.find_first_of("0123456789") == 0 &&
+      !SpecifierSet::try_parse("==" + value))
     return "a version such as 2.11.0";
-  if (key == "TORCH_CUDA" && glob_match("cu1??", value) && !parse_integer(value.substr(2)))
+  if (key == row_key::torch_cuda && glob_match("cu1??", value) && !parse_integer(value.substr(2)))
     return "a variant such as cu130";
-  if ((key == "GPU" || key == "FLAVOR" || key == "TORCH_VER" || key == "TORCH_CUDA") &&
+  if ((key == row_key::gpu || key == row_key::flavor || key == row_key::torch_ver ||
+       key == row_key::torch_cuda) &&
       value.find_first_of("\n,:") != std::string::npos) {
     return "a single value";
   }
@@ -69,8 +76,9 @@ std::string version_within(const std::string& value) {
 
 const std::vector<std::string>& known_row_keys() {
   static const std::vector<std::string> k_keys = {
-      "ARCH",        "PY_VER", "CUDA_VER", "LOCAL_CTK", "GPU",       "GPU_COUNT", "DRIVER",
-      "DRIVER_MODE", "FLAVOR", "GLIBC",    "MODE",      "TORCH_VER", "TORCH_CUDA"};
+      row_key::arch,      row_key::py_ver,    row_key::cuda_ver,    row_key::local_ctk, row_key::gpu,
+      row_key::gpu_count, row_key::driver,    row_key::driver_mode, row_key::flavor,    row_key::glibc,
+      row_key::mode,      row_key::torch_ver, row_key::torch_cuda};
   return k_keys;
 }
 
@@ -80,15 +88,15 @@ bool is_known_row_key(std::string_view key) {
 }
 
 std::string usual_spelling(std::string_view key, std::string_view value) {
-  if (key == "MODE" || (words_of(key).empty() && !is_known_row_key(key))) {
+  if (key == row_key::mode || (words_of(key).empty() && !is_known_row_key(key))) {
     return std::string(value);
   }
-  if (key == "DRIVER_MODE") return to_upper(trim(value));
+  if (key == row_key::driver_mode) return to_upper(trim(value));
   std::string word = to_lower(trim(value));
-  if (key == "ARCH") {
+  if (key == row_key::arch) {
     if (word == "x86_64" || word == "x86-64" || word == "x64") return "amd64";
     if (word == "aarch64") return "arm64";
-  } else if (key == "LOCAL_CTK" || key == "free_threaded") {
+  } else if (key == row_key::local_ctk || key == "free_threaded") {
     if (word == "true" || word == "yes" || word == "on") return "1";
     if (word == "false" || word == "no" || word == "off") return "0";
   }
@@ -105,7 +113,8 @@ std::optional<Diagnostic> value_fault(std::string_view key, const std::string& v
   const auto refuse = [&](std::string remedy) {
     return Diagnostic{.message = fmt::format("{} cannot be '{}'", key, value), .remedy = std::move(remedy)};
   };
-  if (const auto remedy = key == "PY_VER" ? remedy_for_python(value) : std::nullopt) return refuse(*remedy);
+  if (const auto remedy = key == row_key::py_ver ? remedy_for_python(value) : std::nullopt)
+    return refuse(*remedy);
   const auto& words = words_of(key);
   std::string wanted = form_wanted(key, value);
   std::optional<std::string> meant;
@@ -115,10 +124,11 @@ std::optional<Diagnostic> value_fault(std::string_view key, const std::string& v
       meant = version;
     }
   } else if (!words.empty() && std::find(words.begin(), words.end(), value) == words.end() &&
-             !(key == "DRIVER" && is_numbers(value))) {
-    wanted = key == "DRIVER" ? "latest, earliest or a version such as 580.65.06" : list_in_words(words, "or");
+             !(key == row_key::driver && is_numbers(value))) {
+    wanted = key == row_key::driver ? "latest, earliest or a version such as 580.65.06"
+                                    : list_in_words(words, "or");
     if (value.size() > 1) meant = likely_meant(value, words);
-  } else if (key == "FLAVOR" && value != "wsl2" && value != "wsl" && likely_meant(value, {"wsl"})) {
+  } else if (key == row_key::flavor && value != "wsl2" && value != "wsl" && likely_meant(value, {"wsl"})) {
     wanted = "wsl";
     meant = "wsl";
   } else {

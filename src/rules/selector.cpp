@@ -24,30 +24,14 @@ std::pair<std::string_view, std::string_view> operator_and_operand(std::string_v
   return {clause.substr(0, end), trim(clause.substr(end))};
 }
 
-/// Empty if the text does not start with a number.
-std::vector<long long> leading_numbers(std::string_view text) {
-  std::vector<long long> numbers;
-  for (const auto& piece : split(text.substr(0, text.find_first_not_of(k_number_characters)), '.')) {
-    const auto number = parse_integer(piece);
-    if (!number) break;
-    numbers.push_back(*number);
-  }
-  return numbers;
-}
-
 bool is_dotted_number(std::string_view text) {
   return !text.empty() && text.find_first_not_of(k_number_characters) == std::string_view::npos &&
-         leading_numbers(text).size() == split(text, '.').size();
+         dotted_numbers(text).size() == split(text, '.').size();
 }
 
 std::partial_ordering version_order(std::string_view left, std::string_view right) {
-  auto a = leading_numbers(left);
-  auto b = leading_numbers(right);
-  if (a.empty() || b.empty()) return std::partial_ordering::unordered;
-  a.resize(std::max(a.size(), b.size()));
-  b.resize(a.size());
-  if (a == b) return std::partial_ordering::equivalent;
-  return a < b ? std::partial_ordering::less : std::partial_ordering::greater;
+  if (dotted_numbers(left).empty() || dotted_numbers(right).empty()) return std::partial_ordering::unordered;
+  return dotted_order(left, right);
 }
 
 std::string comparable(std::string_view text) {

@@ -12,7 +12,7 @@ namespace cumatrix::run {
 namespace {
 
 std::string host_in_words() {
-  return fmt::format("{} on {}{}{}", host().os, host().arch,
+  return fmt::format("{} on {}{}{}", to_string(host().os), to_string(host().arch),
                      host().glibc.empty() ? "" : ", glibc " + host().glibc, host().wsl ? ", WSL" : "");
 }
 

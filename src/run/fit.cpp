@@ -18,13 +18,13 @@ bool declares_hardware(const Declared& declared) {
 
 std::string host_mismatch(const Target& target) {
   if (target.platform != Platform{host().os, host().arch}) {
-    return fmt::format("the cell wants {}, and this machine has {} on {}", target.platform.name(), host().os,
-                       host().arch);
+    return fmt::format("the cell wants {}, and this machine has {} on {}", target.platform.name(),
+                       to_string(host().os), to_string(host().arch));
   }
-  const auto glibc = split(host().glibc, '.');
-  if (host().os != "linux" || (glibc.size() > 1 && parse_integer(glibc[1]) >= target.glibc_minor)) return {};
-  return fmt::format("the cell wants glibc 2.{}, and this machine has {}", target.glibc_minor,
-                     glibc.empty() ? "none" : host().glibc);
+  const auto glibc = fmt::format("2.{}", target.glibc_minor);
+  if (host().os != Os::linux || dotted_order(host().glibc, glibc) >= 0) return {};
+  return fmt::format("the cell wants glibc {}, and this machine has {}", glibc,
+                     host().glibc.empty() ? "none" : host().glibc);
 }
 
 std::vector<std::string> Fit::reasons() const {

@@ -16,7 +16,7 @@ Environment without_installer_settings() {
            name == "PYTHONHOME";
   });
   // pip reads none of its files when this names the null device.
-  variables["PIP_CONFIG_FILE"] = host().os == "windows" ? "nul" : "/dev/null";
+  variables["PIP_CONFIG_FILE"] = host().os == Os::windows ? "nul" : "/dev/null";
   return variables;
 }
 
@@ -57,7 +57,7 @@ Path Installer::create_environment(const std::string& python, Workspace& space) 
     throw Halt(RunOutcome::bad_runner,
                "could not make an environment: " + words.front() + " " + how_it_ended(process));
   }
-  return folder / (host().os == "windows" ? "Scripts" : "bin") / executable_name("python");
+  return folder / (host().os == Os::windows ? "Scripts" : "bin") / executable_name("python");
 }
 
 ProcessResult Installer::install(const std::vector<Path>& wheels, const Path& python,

@@ -64,9 +64,10 @@ std::string Toolkit::mismatch(const std::string& cuda) const {
 
 std::vector<Path> Toolkit::library_folders() const {
   using Names = std::vector<std::string>;
-  const Names names = host().os == "windows" ? Names{"bin", host().arch == "arm64" ? "bin/arm64" : "bin/x64",
-                                                     "nvvm/bin", "nvvm/bin/x64"}
-                                             : Names{"lib64", "lib", "nvvm/lib64"};
+  const Names names =
+      host().os == Os::windows
+          ? Names{"bin", host().arch == Arch::arm64 ? "bin/arm64" : "bin/x64", "nvvm/bin", "nvvm/bin/x64"}
+          : Names{"lib64", "lib", "nvvm/lib64"};
   std::vector<Path> folders;
   for (const auto& name : names) {
     if (!root.empty() && std::filesystem::is_directory(root / name)) folders.push_back(root / name);

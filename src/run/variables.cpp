@@ -25,7 +25,7 @@ std::vector<Path> wheel_dll_folders(const Path& site_packages) {
 }  // namespace
 
 Environment variables_for(const Job& job, const Step& step) {
-  const bool windows = host().os == "windows";
+  const bool windows = host().os == Os::windows;
   auto variables = current_environment();
   for (const char* name : {"PYTHONPATH", "PYTHONHOME", "CUDA_HOME", "CUDA_PATH", "UV_PYTHON",
                            "UV_SYSTEM_PYTHON", "UV_PROJECT_ENVIRONMENT"}) {

@@ -16,7 +16,7 @@ constexpr int k_oldest_driver = 12000;
 constexpr int k_first_per_thread_version = 7000;
 
 Driver open_driver(StreamFlavour flavour) {
-  const SharedLibrary library(host().os == "windows" ? "nvcuda.dll" : "libcuda.so.1");
+  const SharedLibrary library(host().os == Os::windows ? "nvcuda.dll" : "libcuda.so.1");
   const std::string file = library.path().string();
 
   const auto get_version =

@@ -25,7 +25,7 @@ bool call_nvml(const SharedLibrary& nvml, const char* name, Arguments... argumen
 std::optional<SharedLibrary> start_nvml(bool attach) {
   constexpr unsigned k_no_attach = 2;
   try {
-    const SharedLibrary nvml(host().os == "windows" ? "nvml.dll" : "libnvidia-ml.so.1");
+    const SharedLibrary nvml(host().os == Os::windows ? "nvml.dll" : "libnvidia-ml.so.1");
     if (call_nvml(nvml, "nvmlInitWithFlags", attach ? 0U : k_no_attach)) return nvml;
     return std::nullopt;
   } catch (const SystemError&) {
@@ -48,7 +48,7 @@ std::string nvml_driver_mode(const SharedLibrary& nvml, const std::string& pci_b
 }  // namespace
 
 std::optional<NvmlFacts> ask_nvml(const std::string& pci_bus_id) {
-  const bool windows = host().os == "windows";
+  const bool windows = host().os == Os::windows;
   const std::optional<SharedLibrary> nvml = start_nvml(windows);
   if (!nvml) return std::nullopt;
 

@@ -118,7 +118,7 @@ FollowUps follow_ups_for(const config::Project& edited, const Trial& trial) {
     ids.insert(cells[i].id);
   }
   const auto moves_the_stack = [](const plan::Fix& fix) {
-    return find_value(fix.row_changes, "TORCH_CUDA") || find_value(fix.row_changes, "CUDA_VER");
+    return find_value(fix.row_changes, row_key::torch_cuda) || find_value(fix.row_changes, row_key::cuda_ver);
   };
   FollowUps follow_ups;
   for (const auto& [toolkit, i] : by_toolkit) {

@@ -88,9 +88,9 @@ BumpTarget BumpTarget::of(const config::Project& project, const BumpRequest& req
   BumpTarget target{.action = request.drop              ? Action::drop
                               : python && !request.move ? Action::copy
                                                         : Action::move,
-                    .key = python                   ? "PY_VER"
-                           : request.axis == "cuda" ? "CUDA_VER"
-                                                    : "TORCH_VER",
+                    .key = python                   ? row_key::py_ver
+                           : request.axis == "cuda" ? row_key::cuda_ver
+                                                    : row_key::torch_ver,
                     .to = checked_version(request.axis, request.version)};
   target.pins = pins_of(project.versions, request.axis);
   std::set<std::string> pinned, used;

@@ -136,8 +136,8 @@ std::vector<std::string> versions_in(const std::vector<MatrixEntry>& rows, const
   std::vector<std::string> versions;
   for (const auto& [order, text] : all) {
     const bool same_major = !versions.empty() && split(versions.back(), '.')[0] == split(text, '.')[0];
-    if (key == "CUDA_VER" && same_major) versions.pop_back();
-    if (key == "CUDA_VER" || order.first.release().size() == 2) versions.push_back(text);
+    if (key == row_key::cuda_ver && same_major) versions.pop_back();
+    if (key == row_key::cuda_ver || order.first.release().size() == 2) versions.push_back(text);
   }
   return versions;
 }
@@ -183,8 +183,9 @@ std::vector<config::SourceFile> starter_files(const std::vector<MatrixEntry>& ke
                      "found no pyproject.toml with a [project] name, here or up to three folders below",
                      "run this in the repository's root; without [project], write the rules by hand");
   }
-  const auto pythons = kept_rows.empty() ? pythons_for(packages) : versions_in(kept_rows, "PY_VER");
-  const auto toolkits = kept_rows.empty() ? toolkits_for(packages) : versions_in(kept_rows, "CUDA_VER");
+  const auto pythons = kept_rows.empty() ? pythons_for(packages) : versions_in(kept_rows, row_key::py_ver);
+  const auto toolkits =
+      kept_rows.empty() ? toolkits_for(packages) : versions_in(kept_rows, row_key::cuda_ver);
   const auto matrix = fmt::format(R"(linux:
   pull-request:
     - matrix: &axes

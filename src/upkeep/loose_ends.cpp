@@ -22,7 +22,7 @@ std::map<std::string, std::set<std::string>> values_by_place(const config::Proje
     auto& here = values[place_of(entry)];
     for (const auto* pairs : {&entry.row.keys, &entry.row.env}) {
       for (const auto& [key, value] : *pairs) {
-        if (key != "PY_VER") here.insert(fmt::format("{} {}", key, value));
+        if (key != row_key::py_ver) here.insert(fmt::format("{} {}", key, value));
       }
     }
   }
@@ -81,7 +81,7 @@ void note_other_builds(const std::string& python, const config::Project& after,
                        std::vector<std::string>& notes) {
   std::set<std::string> builds;
   for (const auto& entry : matrix::expand(after)) {
-    const auto text = entry.row.get("PY_VER");
+    const auto text = entry.row.get(row_key::py_ver);
     if (text.starts_with(python + ".") || text == python + "t") builds.insert(text);
   }
   for (const auto& build : builds)
@@ -106,11 +106,11 @@ void note_previous_build(const BumpTarget& target, const config::Project& after,
 std::vector<std::string> loose_ends(const BumpTarget& target, const config::Project& before,
                                     const config::Project& after) {
   std::vector<std::string> notes;
-  if (target.key == "CUDA_VER") note_previous_build(target, after, notes);
+  if (target.key == row_key::cuda_ver) note_previous_build(target, after, notes);
   if (target.action == BumpTarget::Action::move) note_changed_counts(before, after, notes);
   if (target.action == BumpTarget::Action::copy) note_unlike_copies(target, after, notes);
   if (target.action == BumpTarget::Action::drop) note_lost_values(before, after, notes);
-  if (target.key == "PY_VER" && target.action != BumpTarget::Action::copy)
+  if (target.key == row_key::py_ver && target.action != BumpTarget::Action::copy)
     note_other_builds(target.from, after, notes);
   return notes;
 }

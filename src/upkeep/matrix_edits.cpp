@@ -86,7 +86,8 @@ MatrixEdits::MatrixEdits(const config::Project& project, FileEdits& file)
 std::vector<MatrixEdits::Shape> MatrixEdits::shapes_of(const config::Project& project) {
   std::vector<Shape> shapes;
   for (const auto& block : project.matrix.blocks) {
-    shapes.push_back({block.entry.origin, block.entry.os + " " + block.entry.tier, axes_of(block)});
+    shapes.push_back(
+        {block.entry.origin, to_string(block.entry.os) + " " + block.entry.tier, axes_of(block)});
   }
   return shapes;
 }

@@ -109,7 +109,7 @@ TEST_F(Files, AFolderIsNeverReplaced) {
 }
 
 TEST_F(Files, LinksAndPermissionsSurvive) {
-  if (host().os == "windows") GTEST_SKIP() << "links need a privilege there";
+  if (host().os == Os::windows) GTEST_SKIP() << "links need a privilege there";
   fs::create_symlink("real", at("link"));
   write_file(at("link"), "old");
   fs::permissions(at("real"), fs::perms::owner_all);
@@ -120,7 +120,7 @@ TEST_F(Files, LinksAndPermissionsSurvive) {
 }
 
 TEST_F(Files, DevicesAreUsedDirectly) {
-  if (host().os != "linux") GTEST_SKIP() << "these devices are Linux's";
+  if (host().os != Os::linux) GTEST_SKIP() << "these devices are Linux's";
   EXPECT_EQ(message_of<SystemError>([] { write_file("/dev/full", "x"); }),
             "cannot write /dev/full: no space left on device");
   EXPECT_EQ(message_of<InputError>([] { read_input_file("/dev/zero", 1 << 20); }),

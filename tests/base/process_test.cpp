@@ -25,7 +25,7 @@ bool process_ends(const std::string& text) {
 
 /// Only Linux and Windows can follow a descendant out of its process group, and qemu hides Linux's way.
 bool follows_daemons() {
-  return host().os != "macos" && !environment_variable("CUMATRIX_TEST_EMULATOR");
+  return host().os != Os::macos && !environment_variable("CUMATRIX_TEST_EMULATOR");
 }
 
 TEST(Process, ReportsTheExitCode) {
@@ -37,7 +37,7 @@ TEST(Process, ReportsTheExitCode) {
 
 TEST(Process, ReportsACrash) {
   EXPECT_EQ(ProcessResult{.code = int(0xc0000005)}.describe(), "exited with 0xc0000005");
-  if (host().os == "windows") return;
+  if (host().os == Os::windows) return;
   EXPECT_EQ(run_process({.arguments = child({"signal"})}).describe(), "was ended by signal 15");
 }
 
@@ -82,8 +82,9 @@ TEST(Process, SaysWhyItDidNotStart) {
             "an argument or a variable holds a NUL character");
   const auto absent = run_process({.arguments = {"./absent"}});
   EXPECT_EQ(absent.end, End::not_started);
-  EXPECT_TRUE(glob_match(
-      host().os == "windows" ? "./absent: * (error 2)" : "./absent: No such file or directory", absent.error))
+  EXPECT_TRUE(
+      glob_match(host().os == Os::windows ? "./absent: * (error 2)" : "./absent: No such file or directory",
+                 absent.error))
       << absent.error;
 }
 

@@ -24,8 +24,8 @@ private:
 };
 
 TEST(System, KnowsItsHost) {
-  EXPECT_THAT(host().os, testing::AnyOf("linux", "windows", "macos"));
-  EXPECT_THAT(host().arch, testing::AnyOf("amd64", "arm64"));
+  EXPECT_THAT(host().os, testing::AnyOf(Os::linux, Os::windows, Os::macos));
+  EXPECT_THAT(host().arch, testing::AnyOf(Arch::amd64, Arch::arm64));
   EXPECT_EQ(executable_path().filename(), executable_name("base_tests"));
 }
 
@@ -53,7 +53,7 @@ TEST(System, OnlyProgramsAreFoundOnPath) {
 }
 
 TEST(System, BashIsGitsAndNotWsls) {
-  if (host().os != "windows") GTEST_SKIP() << "only Windows has both";
+  if (host().os != Os::windows) GTEST_SKIP() << "only Windows has both";
   const TemporaryFolder folder;
   for (const char* name : {"System32/bash.exe", "Git/cmd/git.exe", "Git/bin/bash.exe"})
     write_file(folder.path() / name, "");
@@ -64,7 +64,7 @@ TEST(System, BashIsGitsAndNotWsls) {
 
 TEST(System, TheCacheFolderIsAlwaysAbsolute) {
   const TemporaryFolder folder;
-  const char* name = host().os == "windows" ? "LOCALAPPDATA" : "XDG_CACHE_HOME";
+  const char* name = host().os == Os::windows ? "LOCALAPPDATA" : "XDG_CACHE_HOME";
   const ScopedVariable absolute(name, folder.path().string());
   EXPECT_EQ(default_cache_folder(), folder.path() / "cumatrix");
   const ScopedVariable relative(name, "relative");
@@ -72,7 +72,7 @@ TEST(System, TheCacheFolderIsAlwaysAbsolute) {
 }
 
 TEST(System, PipsFilesComeWeakestFirst) {
-  const bool windows = host().os == "windows";
+  const bool windows = host().os == Os::windows;
   const ScopedVariable named("PIP_CONFIG_FILE", "named.conf"), environment("VIRTUAL_ENV", "venv");
   const auto files = pip_config_files();
   ASSERT_GE(files.size(), 5U);

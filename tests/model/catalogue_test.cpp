@@ -10,7 +10,7 @@ namespace {
 
 const InstalledVersions k_nvrtc_12{{"nvidia-cuda-nvrtc-cu12", "12.6.85"}};
 const Declared k_h100_on_13{
-    .os = "linux", .cuda = "13.0.2", .gpu = "h100", .sm = 90, .minimum_driver = "580"};
+    .os = Os::linux, .cuda = "13.0.2", .gpu = "h100", .sm = 90, .minimum_driver = "580"};
 
 std::string excuse_of(const Stack& stack, std::string_view id, Route route) {
   for (const Expectation& one : expectations(stack)) {

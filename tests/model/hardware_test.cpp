@@ -2,10 +2,12 @@
 
 #include <gmock/gmock.h>
 
+#include "cumatrix/base/text.hpp"
+
 namespace cumatrix {
 namespace {
 
-Declared declared_in(KeyValues keys, const std::string& os = "linux") {
+Declared declared_in(KeyValues keys, Os os = Os::linux) {
   return Declared::of({.os = os, .row = {std::move(keys)}}, HardwareFacts::built_in());
 }
 
@@ -20,9 +22,9 @@ std::vector<std::string> hardware_says(KeyValues keys) {
 }  // namespace
 
 TEST(Hardware, DriversCompareAsNumbers) {
-  EXPECT_TRUE(driver_at_least("570.124.06", "570.26"));
-  EXPECT_TRUE(driver_at_least("580.65.06", "580"));
-  EXPECT_FALSE(driver_at_least("575.57.08", "580"));
+  EXPECT_TRUE(dotted_order("570.124.06", "570.26") > 0);
+  EXPECT_TRUE(dotted_order("580.65.06", "580") > 0);
+  EXPECT_TRUE(dotted_order("575.57.08", "580") < 0);
 }
 
 TEST(Hardware, ALabelHasTheCapabilityOfTheModelThatItNames) {
@@ -49,7 +51,8 @@ TEST(Hardware, TheBranchOfTheMinimumDriverIsNotBelowIt) {
 TEST(Hardware, LatestMeansTheToolkitsOwnDriver) {
   EXPECT_EQ(declared_in({{"CUDA_VER", "12.9.1"}, {"DRIVER", "latest"}}).minimum_driver, "575.51.03");
   EXPECT_EQ(declared_in({{"CUDA_VER", "12.9.1"}, {"DRIVER", "earliest"}}).minimum_driver, "525.60.13");
-  EXPECT_EQ(declared_in({{"CUDA_VER", "12.0.0"}, {"DRIVER", "latest"}}, "windows").minimum_driver, "528.33");
+  EXPECT_EQ(declared_in({{"CUDA_VER", "12.0.0"}, {"DRIVER", "latest"}}, Os::windows).minimum_driver,
+            "528.33");
 }
 
 TEST(Hardware, ImpossibleMachinesAreNamed) {

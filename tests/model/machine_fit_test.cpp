@@ -10,8 +10,8 @@ namespace {
 
 Machine machine_with(std::string gpu = "NVIDIA H100 80GB HBM3", int sm = 90,
                      std::string driver = "580.95.05") {
-  return {.os = "linux",
-          .arch = "amd64",
+  return {.os = Os::linux,
+          .arch = Arch::amd64,
           .gpu = std::move(gpu),
           .sm = sm,
           .gpu_count = 1,
@@ -20,7 +20,7 @@ Machine machine_with(std::string gpu = "NVIDIA H100 80GB HBM3", int sm = 90,
 }
 
 Declared declared_by(const KeyValues& keys) {
-  MatrixEntry entry{.os = "linux", .row = {.keys = {{"ARCH", "amd64"}, {"CUDA_VER", "13.0.2"}}}};
+  MatrixEntry entry{.os = Os::linux, .row = {.keys = {{"ARCH", "amd64"}, {"CUDA_VER", "13.0.2"}}}};
   for (const auto& [key, value] : keys) entry.row.set(key, value);
   return Declared::of(entry, HardwareFacts::built_in());
 }

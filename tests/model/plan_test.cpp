@@ -12,7 +12,7 @@ Cell planned_cell(Status status = Status::ready) {
       .subject = "tma.*", .route = "nvrtc", .reason = "r", .until = *parse_date("2027-01-31")};
   Cell cell{
       .id = "nightly-linux-0123abcd",
-      .entry = {"linux",
+      .entry = {Os::linux,
                 "nightly",
                 {{{"ARCH", "arm64"}, {"PY_VER", "3.14t"}, {"CUDA_VER", "13.0.2"}}, {{"A", "\"1\"\n"}}},
                 {"m.yml", 4}},

@@ -49,7 +49,8 @@ std::string wheel(const Fields& fields) {
 }
 
 std::string rank(const Fields& f) {
-  const TagSet target({3, std::stoi(f[1]), f[2] == "t", f[3], f[4], 2, std::stoi(f[5])});
+  const TagSet target({3, std::stoi(f[1]), f[2] == "t", *parse_os(f[3]),
+                       f[4] == "aarch64" ? Arch::arm64 : Arch::amd64, 2, std::stoi(f[5])});
   std::string ranks;
   for (const std::string& tag : split(f[6], ' '))
     ranks += std::to_string(target.rank(*WheelTags::parse(tag)).value_or(-1)) + ' ';

@@ -22,7 +22,7 @@ std::string refusal(const Plan& plan, std::string_view format) {
 TEST(PlanTable, ShowsSourcesAndGroupsCellsByCause) {
   const Plan plan{.command = "plan",
                   .cells = {sample_cell(3), blocked(sample_cell(4, "3.15")),
-                            blocked(sample_cell(9, "3.15", "12.9.1", "windows"))}};
+                            blocked(sample_cell(9, "3.15", "12.9.1", Os::windows))}};
   EXPECT_EQ(write_plan(plan, "table"), R"(pr, linux-64
   lib: published
   status   id  Python  CUDA    GPU  lib
@@ -133,7 +133,7 @@ TEST(JobMatrix, HoldsTheReadyCells) {
 TEST(JobMatrix, IsRefusedWhenGitHubWouldRefuseIt) {
   Plan plan{.selection = "--tier pr", .cells = std::vector(256, sample_cell(3))};
   EXPECT_THAT(write_plan(plan, "github"), EndsWith("]}\n"));
-  plan.cells.push_back(sample_cell(4, "3.12", "13.0.2", "windows"));
+  plan.cells.push_back(sample_cell(4, "3.12", "13.0.2", Os::windows));
   EXPECT_EQ(
       refusal(plan, "github"),
       "error: --tier pr gives 257 jobs (256 on linux-64, 1 on win-64), and GitHub allows a matrix 256\n"

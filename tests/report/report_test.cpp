@@ -250,7 +250,7 @@ Failed: 4 cells (1 passed, 1 flaky, 1 failed, 1 missing)
 std::string shared_when(bool (*fails)(const Cell&)) {
   std::vector<Cell> cells;
   std::vector<Result> results;
-  for (const auto* os : {"linux", "windows"}) {
+  for (const Os os : {Os::linux, Os::windows}) {
     for (const auto* cuda : {"12.9.1", "13.0.2"}) {
       for (const auto* python : {"3.12", "3.13", "3.14"}) {
         auto& cell = cells.emplace_back(sample_cell(static_cast<int>(cells.size()), python, cuda, os));
@@ -265,8 +265,9 @@ std::string shared_when(bool (*fails)(const Cell&)) {
 }
 
 TEST(SharedTraits, AreTheFewestThatSetTheFailuresApart) {
-  EXPECT_EQ(shared_when([](const Cell& c) { return c.entry.os == "windows" && c.declared.cuda == "12.9.1"; }),
-            "What the failures share: all 3 are CUDA 12.9 on Windows; 0 of 9 others.");
+  EXPECT_EQ(
+      shared_when([](const Cell& c) { return c.entry.os == Os::windows && c.declared.cuda == "12.9.1"; }),
+      "What the failures share: all 3 are CUDA 12.9 on Windows; 0 of 9 others.");
   EXPECT_EQ(shared_when([](const Cell& c) { return c.target.python.minor == 14; }),
             "What the failures share: all 4 are Python 3.14; 0 of 8 others.");
   EXPECT_EQ(shared_when([](const Cell& c) { return c.verdict->packages[0].version == "2.0"; }),

@@ -93,7 +93,7 @@ private:
 
 /// For CPython 3.12 on linux-64. The origins are rules:1, rules:2 and so on.
 inline Request requiring(const std::vector<std::string>& requirements) {
-  Request request{.target = {3, 12, false, "linux", "x86_64"},
+  Request request{.target = {3, 12, false, Os::linux, Arch::amd64},
                   .environment = {.python_version = "3.12", .sys_platform = "linux"},
                   .python = *Version::parse("3.12.0")};
   for (const std::string& text : requirements) {

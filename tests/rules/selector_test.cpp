@@ -71,8 +71,8 @@ TEST(Templates, FillNamesAndLeaveTheShellsBraces) {
 }
 
 TEST(Cells, NeedNoRulesAndNoCuda) {
-  const Cell cell =
-      make_cell({}, {}, {.os = "windows", .tier = "gate", .row = {{{"ARCH", "arm64"}, {"PY_VER", "3.15t"}}}});
+  const Cell cell = make_cell(
+      {}, {}, {.os = Os::windows, .tier = "gate", .row = {{{"ARCH", "arm64"}, {"PY_VER", "3.15t"}}}});
   EXPECT_EQ(cell.id.substr(0, cell.id.size() - 8), "gate-windows-arm64-py3.15t-");
   EXPECT_EQ(cell.name, "Python 3.15t, win-arm64");
   EXPECT_EQ(cell.steps, (std::vector<Step>{{.id = "test", .suite = true}}));
@@ -80,7 +80,7 @@ TEST(Cells, NeedNoRulesAndNoCuda) {
 
 TEST(Cells, HaveIdsThatAreSafeAndIgnoreTheOrderOfKeys) {
   MatrixEntry entry{
-      .os = "linux", .tier = "../a b", .row = {{{"ARCH", "amd64"}, {"PY_VER", "3.12"}, {"GPU", "a/b"}}}};
+      .os = Os::linux, .tier = "../a b", .row = {{{"ARCH", "amd64"}, {"PY_VER", "3.12"}, {"GPU", "a/b"}}}};
   const std::string id = cell_id(entry);
   EXPECT_EQ(id.substr(0, id.size() - 8), "_._a_b-linux-amd64-py3.12-a_b-");
   std::swap(entry.row.keys[0], entry.row.keys[2]);

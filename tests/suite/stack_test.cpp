@@ -96,12 +96,12 @@ std::set<std::string> never_required(const Stack& stack) {
 }
 
 TEST(BasicCatalogue, AnH100MustRunAllButFaultsAndPeers) {
-  EXPECT_THAT(never_required(stack_with({.os = "linux", .sm = 90}, 13000)),
+  EXPECT_THAT(never_required(stack_with({.os = Os::linux, .sm = 90}, 13000)),
               testing::UnorderedElementsAre("memory.protection", "memory.peers", "launch.faults"));
 }
 
 TEST(BasicCatalogue, AV100OnTheFirstCuda12DriverIsExcusedFromWhatCameLater) {
-  EXPECT_THAT(never_required(stack_with({.os = "linux", .sm = 70, .gpu_count = 2}, 12000)),
+  EXPECT_THAT(never_required(stack_with({.os = Os::linux, .sm = 70, .gpu_count = 2}, 12000)),
               testing::UnorderedElementsAre(
                   "memory.protection", "launch.faults", "memory.batch-copies", "memory.async-copies",
                   "memory.host-pools", "launch.large-arguments", "launch.clusters", "launch.graph-conditions",
@@ -110,7 +110,7 @@ TEST(BasicCatalogue, AV100OnTheFirstCuda12DriverIsExcusedFromWhatCameLater) {
 
 TEST(BasicCatalogue, WindowsMustMapAndShareInEveryModeAndPoolUnlessUnderTcc) {
   const auto excused_under = [](const char* mode) {
-    return never_required(stack_with({.os = "windows", .sm = 90, .driver_mode = mode}, 13000));
+    return never_required(stack_with({.os = Os::windows, .sm = 90, .driver_mode = mode}, 13000));
   };
   std::set<std::string> excused{"memory.protection",    "memory.peers",   "launch.faults",
                                 "memory.host-pools",    "memory.managed", "launch.value-waits",
@@ -127,8 +127,8 @@ TEST(Capabilities, FollowFromTheGpuAndThePlatform) {
     for (const Capability& one : capabilities_of(stack_with(declared, 13000))) values[one.name] = one.value;
     return values;
   };
-  const auto hopper = demanded({.os = "linux", .sm = 90});
-  const auto ada = demanded({.os = "windows", .sm = 89, .driver_mode = "TCC"});
+  const auto hopper = demanded({.os = Os::linux, .sm = 90});
+  const auto ada = demanded({.os = Os::windows, .sm = 89, .driver_mode = "TCC"});
   EXPECT_EQ(hopper.at("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"), 232448);
   EXPECT_EQ(ada.at("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"), 101376);
   for (const char* name : {"TENSOR_MAP_ACCESS_SUPPORTED", "CLUSTER_LAUNCH", "MEMORY_POOLS_SUPPORTED",

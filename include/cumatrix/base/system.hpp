@@ -8,13 +8,14 @@
 #include <vector>
 
 #include "cumatrix/base/files.hpp"
+#include "cumatrix/base/os_arch.hpp"
 
 // Facts about this host and this process.
 namespace cumatrix {
 
 struct Host {
-  std::string os;     ///< "linux", "windows" or "macos".
-  std::string arch;   ///< "amd64" or "arm64".
+  Os os = Os::linux;
+  Arch arch = Arch::amd64;
   std::string glibc;  ///< "2.36"; empty where there is none.
   bool wsl = false;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -26,11 +27,16 @@ std::string count_of(std::size_t count, std::string_view noun);
 /// The whole text as a decimal number, or nothing.
 std::optional<long long> parse_integer(std::string_view text);
 
+/// The numbers that a text such as "570.124.06" or "3.14t" starts with.
+std::vector<long long> dotted_numbers(std::string_view text);
+/// By those numbers, with zeros for absent ones: 570.124.06 comes after 570.26, and 13 equals 13.0.
+std::strong_ordering dotted_order(std::string_view left, std::string_view right);
+
 /// `*` is any run of characters and `?` any one byte.
 bool glob_match(std::string_view pattern, std::string_view text);
 
-/// The candidate that `word` is likely a misspelling of: one slip away, or two if it is long.
-/// Letter case is ignored, `-` counts as `_`, and swapping neighbours is one slip.
+/// The candidate that `word` is likely a misspelling of: one typo away, or two if it is long.
+/// Letter case is ignored, `-` counts as `_`, and swapping neighbours is one typo.
 std::optional<std::string> likely_meant(std::string_view word, const std::vector<std::string>& candidates);
 
 }  // namespace cumatrix

@@ -9,7 +9,7 @@ namespace cumatrix::matrix {
 
 /// How well the rows of one tier, on one OS, cover the values that they use.
 struct TierCoverage {
-  std::string os;
+  Os os = Os::linux;
   std::string tier;
   std::size_t strength = 2;
   std::vector<std::string> keys;  ///< Those that vary; "ENV.MODE" for a key of ENV.

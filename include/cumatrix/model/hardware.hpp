@@ -36,8 +36,8 @@ bool names_gpu_model(std::string_view label, std::string_view model);
 
 /// The machine that a cell asks for. What must run follows from this, never from probing.
 struct Declared {
-  std::string os;
-  std::string arch;
+  Os os = Os::linux;
+  Arch arch = Arch::amd64;
   std::string cuda;  ///< CUDA_VER; empty in a gate that names none.
   bool local_toolkit = false;
   std::string gpu;  ///< Empty if the row names none.
@@ -53,9 +53,6 @@ struct Declared {
   bool has_exact_driver() const;
   bool operator==(const Declared&) const = default;
 };
-
-/// Compares piece by piece, as numbers: 570.124.06 is newer than 570.26.
-bool driver_at_least(std::string_view driver, std::string_view minimum);
 
 struct HardwareFinding {
   std::string kind;  ///< "unsupported-gpu", "driver-too-old", "unknown-gpu" or "unknown-toolkit".

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cumatrix/base/diagnostic.hpp"
+#include "cumatrix/base/os_arch.hpp"
 
 namespace cumatrix {
 
@@ -16,6 +17,23 @@ using KeyValues = std::vector<std::pair<std::string, std::string>>;
 const std::string* find_value(const KeyValues& values, std::string_view key);
 /// Replaces the key's value in place, or appends it.
 void set_value(KeyValues& values, std::string_view key, std::string value);
+
+/// The keys of a row that cumatrix gives a meaning.
+namespace row_key {
+inline constexpr const char* arch = "ARCH";
+inline constexpr const char* py_ver = "PY_VER";
+inline constexpr const char* cuda_ver = "CUDA_VER";
+inline constexpr const char* local_ctk = "LOCAL_CTK";
+inline constexpr const char* gpu = "GPU";
+inline constexpr const char* gpu_count = "GPU_COUNT";
+inline constexpr const char* driver = "DRIVER";
+inline constexpr const char* driver_mode = "DRIVER_MODE";
+inline constexpr const char* flavor = "FLAVOR";
+inline constexpr const char* glibc = "GLIBC";
+inline constexpr const char* mode = "MODE";
+inline constexpr const char* torch_ver = "TORCH_VER";
+inline constexpr const char* torch_cuda = "TORCH_CUDA";
+}  // namespace row_key
 
 /// One row of the matrix. Known keys are in upper case and their values in the usual spelling.
 struct Row {
@@ -31,7 +49,7 @@ struct Row {
 
 /// A row in its place in the matrix, before any rule has been applied.
 struct MatrixEntry {
-  std::string os;  ///< "linux" or "windows".
+  Os os = Os::linux;
   std::string tier;
   Row row;
   Location origin;

@@ -25,8 +25,8 @@ std::optional<Route> parse_route(std::string_view text);
 
 /// A machine as it was found. The GPU is its first.
 struct Machine {
-  std::string os;
-  std::string arch;
+  Os os = Os::linux;
+  Arch arch = Arch::amd64;
   bool wsl = false;
   std::string gpu;  ///< "NVIDIA H100 80GB HBM3".
   int sm = 0;

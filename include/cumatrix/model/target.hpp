@@ -35,8 +35,8 @@ struct CudaVersion {
 };
 
 struct Platform {
-  std::string os;    ///< "linux" or "windows".
-  std::string arch;  ///< "amd64" or "arm64".
+  Os os = Os::linux;
+  Arch arch = Arch::amd64;
 
   /// Takes what name() gives.
   static std::optional<Platform> parse(std::string_view name);

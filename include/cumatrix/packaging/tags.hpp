@@ -5,17 +5,21 @@
 #include <string>
 #include <string_view>
 
+#include "cumatrix/base/os_arch.hpp"
 #include "cumatrix/packaging/wheel_name.hpp"
 
 namespace cumatrix {
+
+/// As Linux and its wheel tags spell it: "x86_64" or "aarch64".
+std::string linux_name(Arch arch);
 
 /// A CPython on a platform.
 struct TagTarget {
   int python_major = 3;
   int python_minor = 0;
   bool free_threaded = false;
-  std::string os;    ///< "linux" or "windows".
-  std::string arch;  ///< "x86_64" or "aarch64".
+  Os os = Os::linux;
+  Arch arch = Arch::amd64;
   int glibc_major = 2;
   int glibc_minor = 28;
 

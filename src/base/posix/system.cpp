@@ -21,10 +21,10 @@ const Host& host() {
     utsname names{};
     uname(&names);
     const std::string system = to_lower(names.sysname), machine = names.machine;
-    Host found{.os = system == "darwin" ? "macos" : system,
-               .arch = machine == "x86_64"    ? "amd64"
-                       : machine == "aarch64" ? "arm64"
-                                              : machine,
+    Host found{.os = system == "darwin" ? Os::macos : parse_os(system).value_or(Os::other),
+               .arch = machine == "x86_64"    ? Arch::amd64
+                       : machine == "aarch64" ? Arch::arm64
+                                              : parse_arch(machine).value_or(Arch::other),
                .wsl = glob_match("*microsoft*", to_lower(names.release))};
 #ifdef __GLIBC__
     found.glibc = gnu_get_libc_version();

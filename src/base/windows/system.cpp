@@ -27,9 +27,9 @@ BOOL WINAPI on_console_event(DWORD event) {
 
 const Host& host() {
 #if defined(_M_ARM64) || defined(__aarch64__)
-  static const Host facts{.os = "windows", .arch = "arm64"};
+  static const Host facts{.os = Os::windows, .arch = Arch::arm64};
 #else
-  static const Host facts{.os = "windows", .arch = "amd64"};
+  static const Host facts{.os = Os::windows, .arch = Arch::amd64};
 #endif
   return facts;
 }

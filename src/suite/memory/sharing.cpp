@@ -46,7 +46,7 @@ Offer parse_offer(const std::string& argument) {
 
 /// Windows shares only virtual memory in every driver mode.
 bool shares_all_kinds() {
-  return host().os != "windows";
+  return host().os != Os::windows;
 }
 
 CUmemAllocationHandleType shared_handle_type() {

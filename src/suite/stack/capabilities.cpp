@@ -66,7 +66,7 @@ std::vector<Capability> capabilities_of(const Stack& stack) {
       {CUMATRIX_ATTRIBUTE(CLUSTER_LAUNCH), "launch.clusters"},
       {CUMATRIX_ATTRIBUTE(TENSOR_MAP_ACCESS_SUPPORTED), "tma.encode"},
   };
-  if (stack.declared.os == "windows") {
+  if (stack.declared.os == Os::windows) {
     all.push_back({CUMATRIX_ATTRIBUTE(HANDLE_TYPE_WIN32_HANDLE_SUPPORTED), "memory.sharing"});
   } else {
     all.push_back({CUMATRIX_ATTRIBUTE(HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED), "memory.sharing"});
