@@ -11,7 +11,7 @@ namespace cumatrix::report {
 /// A ready cell from line `line` of the matrix, whose one step installs app 1.0 and runs a command.
 inline Cell sample_cell(int line, const std::string& python = "3.12", const std::string& cuda = "13.0.2",
                         Os os = Os::linux) {
-  Cell cell{.id = fmt::format("pr-{}-c{}", os, line), .name = "job", .runner = "gpu-l4"};
+  Cell cell{.id = fmt::format("pr-{}-c{}", to_string(os), line), .name = "job", .runner = "gpu-l4"};
   cell.entry = {.os = os,
                 .tier = "pr",
                 .row = {.keys = {{"ARCH", "amd64"}, {"PY_VER", python}, {"CUDA_VER", cuda}, {"GPU", "l4"}}},
