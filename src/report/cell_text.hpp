@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cumatrix/model/plan.hpp"
-#include "report/document.hpp"
+#include "report/forms/document.hpp"
 
 // The words for a cell, shared by plans and reports.
 namespace cumatrix::report {

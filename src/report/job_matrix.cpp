@@ -6,7 +6,7 @@
 #include "cumatrix/base/text.hpp"
 #include "report/cell_text.hpp"
 #include "report/json.hpp"
-#include "report/plan_forms.hpp"
+#include "report/plan/formats.hpp"
 
 namespace cumatrix::report {
 namespace {

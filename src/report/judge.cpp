@@ -12,7 +12,7 @@
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/report/report.hpp"
 #include "report/attempt.hpp"
-#include "report/plan_forms.hpp"
+#include "report/plan/formats.hpp"
 
 namespace cumatrix::report {
 namespace {

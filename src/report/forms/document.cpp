@@ -1,4 +1,4 @@
-#include "report/document.hpp"
+#include "report/forms/document.hpp"
 
 #include <algorithm>
 

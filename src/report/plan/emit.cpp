@@ -8,9 +8,9 @@
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/github/log.hpp"
 #include "report/cell_text.hpp"
-#include "report/deliver.hpp"
-#include "report/page.hpp"
-#include "report/plan_forms.hpp"
+#include "report/forms/deliver.hpp"
+#include "report/forms/page.hpp"
+#include "report/plan/formats.hpp"
 
 namespace cumatrix::report {
 namespace {

@@ -5,7 +5,7 @@
 #include "cumatrix/base/text.hpp"
 #include "report/cell_text.hpp"
 #include "report/groups.hpp"
-#include "report/plan_forms.hpp"
+#include "report/plan/formats.hpp"
 
 namespace cumatrix::report {
 namespace {

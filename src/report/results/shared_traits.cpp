@@ -4,7 +4,7 @@
 #include <set>
 
 #include "cumatrix/base/text.hpp"
-#include "report/insights.hpp"
+#include "report/results/insights.hpp"
 
 namespace cumatrix::report {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cumatrix/report/report.hpp"
-#include "report/document.hpp"
+#include "report/forms/document.hpp"
 
 namespace cumatrix::report {
 

@@ -3,7 +3,7 @@
 #include "cumatrix/base/text.hpp"
 #include "report/attempt.hpp"
 #include "report/cell_text.hpp"
-#include "report/report_forms.hpp"
+#include "report/results/formats.hpp"
 
 // A case fails here only if it fails the report; what the rules excuse is shown as skipped.
 namespace cumatrix::report {

@@ -4,7 +4,7 @@
 
 #include "cumatrix/base/text.hpp"
 #include "model/json_fields.hpp"
-#include "report/deliver.hpp"
+#include "report/forms/deliver.hpp"
 
 namespace cumatrix::report {
 

@@ -5,7 +5,7 @@
 
 #include "cumatrix/github/publish.hpp"
 #include "cumatrix/model/plan.hpp"
-#include "report/document.hpp"
+#include "report/forms/document.hpp"
 
 namespace cumatrix::report {
 

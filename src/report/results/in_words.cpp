@@ -7,8 +7,8 @@
 #include "cumatrix/base/text.hpp"
 #include "report/cell_text.hpp"
 #include "report/groups.hpp"
-#include "report/insights.hpp"
-#include "report/report_forms.hpp"
+#include "report/results/formats.hpp"
+#include "report/results/insights.hpp"
 
 namespace cumatrix::report {
 namespace {

@@ -1,4 +1,4 @@
-#include "report/deliver.hpp"
+#include "report/forms/deliver.hpp"
 
 #include <fmt/format.h>
 

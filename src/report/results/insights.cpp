@@ -1,4 +1,4 @@
-#include "report/insights.hpp"
+#include "report/results/insights.hpp"
 
 #include <algorithm>
 #include <map>

@@ -4,9 +4,9 @@
 
 #include "cumatrix/base/text.hpp"
 #include "report/cell_text.hpp"
-#include "report/insights.hpp"
-#include "report/page.hpp"
-#include "report/report_forms.hpp"
+#include "report/forms/page.hpp"
+#include "report/results/formats.hpp"
+#include "report/results/insights.hpp"
 
 // The report as data: for scripts, and for the page.
 namespace cumatrix::report {

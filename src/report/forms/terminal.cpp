@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cumatrix/base/text.hpp"
-#include "report/document.hpp"
+#include "report/forms/document.hpp"
 
 namespace cumatrix::report {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "cumatrix/base/text.hpp"
-#include "report/document.hpp"
+#include "report/forms/document.hpp"
 
 namespace cumatrix::report {
 namespace {

@@ -1,4 +1,4 @@
-#include "report/page.hpp"
+#include "report/forms/page.hpp"
 
 #include <array>
 #include <utility>

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cumatrix/report/output.hpp"
-#include "report/document.hpp"
+#include "report/forms/document.hpp"
 
 namespace cumatrix::report {
 

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "cumatrix/model/plan.hpp"
-#include "report/document.hpp"
+#include "report/forms/document.hpp"
 #include "report/json.hpp"
 
 // The HTML page: web/ draws whatever data it is given, so plans and reports share it.

@@ -5,8 +5,8 @@
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/github/log.hpp"
-#include "report/deliver.hpp"
-#include "report/report_forms.hpp"
+#include "report/forms/deliver.hpp"
+#include "report/results/formats.hpp"
 
 namespace cumatrix::report {
 
