@@ -1,4 +1,5 @@
 cumatrix_layer(base LIBRARIES PkgConfig::uv Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(cumatrix_base PUBLIC nlohmann_json::nlohmann_json)
 
 get_target_property(sources cumatrix_base SOURCES)
 if(WIN32)

@@ -7,6 +7,8 @@
 #include <charconv>
 #include <numeric>
 
+#include "cumatrix/base/json.hpp"
+
 namespace cumatrix {
 namespace {
 
@@ -83,6 +85,30 @@ std::string list_in_words(const std::vector<std::string>& items, std::string_vie
 
 std::string count_of(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string tally(const std::vector<std::string>& words) {
+  std::vector<std::string> seen, parts;
+  for (const auto& word : words) {
+    if (std::find(seen.begin(), seen.end(), word) != seen.end()) continue;
+    seen.push_back(word);
+    parts.push_back(std::to_string(std::count(words.begin(), words.end(), word)) + ' ' + word);
+  }
+  return join(parts, ", ");
+}
+
+std::string printable(std::string_view text) {
+  auto result = replace_all(replace_all(text, "\r\n", "\n"), "\t", " ");
+  if (std::any_of(text.begin(), text.end(), [](unsigned char c) { return c > 0x7F; })) {
+    result = json::Json::parse(json::dump(result)).get<std::string>();
+  }
+  for (auto start = result.find("\033["); start != std::string::npos; start = result.find("\033[", start)) {
+    const auto last = result.find_first_not_of("0123456789;", start + 2);
+    result.erase(start, last == std::string::npos ? last : last + 1 - start);
+  }
+  const auto is_control = [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7F; };
+  std::replace_if(result.begin(), result.end(), is_control, '?');
+  return result;
 }
 
 std::optional<long long> parse_integer(std::string_view text) {

@@ -6,7 +6,7 @@
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/matrix/tier_coverage.hpp"
-#include "model/json_fields.hpp"
+#include "cumatrix/model/json_fields.hpp"
 
 namespace cumatrix::matrix {
 namespace {

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/model/json_fields.hpp"
 #include "cumatrix/model/target.hpp"
-#include "model/json_fields.hpp"
 
 namespace cumatrix {
 

@@ -1,4 +1,4 @@
-#include "model/json_fields.hpp"
+#include "cumatrix/model/json_fields.hpp"
 
 namespace cumatrix::json {
 
@@ -29,10 +29,6 @@ void fields(Fields& f, Declared& declared) {
   f.if_set("wsl", declared.wsl);
 }
 
-std::string dump(const Json& json, int indent) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
-
 Json parse_document(std::string_view text, const std::string& file, std::string_view what, int schema) {
   Json document;
   try {
@@ -56,7 +52,7 @@ Json parse_document(std::string_view text, const std::string& file, std::string_
   if (*version > schema) {
     throw InputError(
         {file},
-        fmt::format("this {} has schema {}, and this cumatrix reads up to {}", what, version->dump(), schema),
+        fmt::format("this {} has schema {}, and this cumatrix reads up to {}", what, dump(*version), schema),
         "use the cumatrix that wrote it, or a newer one");
   }
   return document;

@@ -1,5 +1,5 @@
+#include "cumatrix/model/json_fields.hpp"
 #include "cumatrix/model/plan.hpp"
-#include "model/json_fields.hpp"
 
 namespace cumatrix::json {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/suite_report_json.hpp"
+#include "cumatrix/model/suite_report_json.hpp"
 
 namespace cumatrix::json {
 namespace {

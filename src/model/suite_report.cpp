@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "model/suite_report_json.hpp"
+#include "cumatrix/model/suite_report_json.hpp"
 
 namespace cumatrix {
 namespace {

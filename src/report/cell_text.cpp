@@ -198,14 +198,6 @@ std::vector<Table> cell_tables(const std::vector<CellLine>& lines, bool fold) {
   return tables;
 }
 
-std::string tally(const std::vector<std::string>& words) {
-  Groups<int> counts;
-  for (const auto& word : words) counts.add(word, 1);
-  std::vector<std::string> parts;
-  for (const auto& [word, ones] : counts) parts.push_back(fmt::format("{} {}", ones.size(), word));
-  return join(parts, ", ");
-}
-
 void add_others(Note& note, const std::vector<std::string>& others, std::size_t most) {
   if (others.empty()) return;
   note.body.push_back(count_of(others.size(), "more cell") + ", for the same cause:");

@@ -43,9 +43,6 @@ struct CellLine {
 /// move to the caption.
 std::vector<Table> cell_tables(const std::vector<CellLine>& lines, bool fold);
 
-/// "3 ready, 1 blocked", in the order in which each word first comes.
-std::string tally(const std::vector<std::string>& words);
-
 /// Ends a note's body with "2 more cells, for the same cause:" and some of `others`.
 void add_others(Note& note, const std::vector<std::string>& others, std::size_t most);
 

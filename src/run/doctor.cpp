@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "cumatrix/base/text.hpp"
-#include "model/suite_report_json.hpp"
+#include "cumatrix/model/suite_report_json.hpp"
 #include "run/fit.hpp"
 #include "run/installer.hpp"
 #include "run/interpreter.hpp"

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "cumatrix/base/text.hpp"
-#include "model/suite_report_json.hpp"
+#include "cumatrix/model/suite_report_json.hpp"
 #include "run/suite.hpp"
 
 namespace cumatrix::run {

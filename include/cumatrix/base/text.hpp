@@ -23,6 +23,11 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 std::string list_in_words(const std::vector<std::string>& items, std::string_view conjunction = "and");
 /// "1 cell", "2 cells".
 std::string count_of(std::size_t count, std::string_view noun);
+/// "3 ready, 1 blocked", in the order in which each word first comes.
+std::string tally(const std::vector<std::string>& words);
+
+/// Valid UTF-8 without colour codes, with a blank for a tab and `?` for each other control but the line feed.
+std::string printable(std::string_view text);
 
 /// The whole text as a decimal number, or nothing.
 std::optional<long long> parse_integer(std::string_view text);

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "cumatrix/base/text.hpp"
-#include "model/json_fields.hpp"
+#include "cumatrix/model/json_fields.hpp"
 #include "report/forms/deliver.hpp"
 
 namespace cumatrix::report {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "cumatrix/base/text.hpp"
-#include "report/json.hpp"
 
 namespace cumatrix::report {
 
@@ -26,20 +25,6 @@ std::vector<github::Annotation> to_annotations(const Document& document) {
                            .message = printable(trim(note.title + '\n' + join(note.body, "\n")))});
   }
   return annotations;
-}
-
-std::string printable(std::string_view text) {
-  auto result = replace_all(replace_all(text, "\r\n", "\n"), "\t", " ");
-  if (std::any_of(text.begin(), text.end(), [](unsigned char c) { return c > 0x7F; })) {
-    result = Json::parse(json_text(result)).get<std::string>();
-  }
-  for (auto start = result.find("\033["); start != std::string::npos; start = result.find("\033[", start)) {
-    const auto last = result.find_first_not_of("0123456789;", start + 2);
-    result.erase(start, last == std::string::npos ? last : last + 1 - start);
-  }
-  const auto is_control = [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7F; };
-  std::replace_if(result.begin(), result.end(), is_control, '?');
-  return result;
 }
 
 }  // namespace cumatrix::report

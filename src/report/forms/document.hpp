@@ -55,7 +55,4 @@ std::string to_markdown(const Document& document);
 /// One for each note that is bad or a warning.
 std::vector<github::Annotation> to_annotations(const Document& document);
 
-/// Valid UTF-8 without colour codes, with a blank for a tab and `?` for each other control but the line feed.
-std::string printable(std::string_view text);
-
 }  // namespace cumatrix::report

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "cumatrix/model/json_fields.hpp"
 #include "cumatrix/model/suite_report.hpp"
-#include "model/json_fields.hpp"
 
 // For documents that hold a suite's results.
 namespace cumatrix::json {

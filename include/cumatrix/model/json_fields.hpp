@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -12,6 +11,7 @@
 #include <vector>
 
 #include "cumatrix/base/diagnostic.hpp"
+#include "cumatrix/base/json.hpp"
 #include "cumatrix/base/time.hpp"
 #include "cumatrix/model/hardware.hpp"
 #include "cumatrix/model/row.hpp"
@@ -23,8 +23,6 @@
 //
 // Declare both in cumatrix::json, before use; the Fields argument brings them into reach.
 namespace cumatrix::json {
-
-using Json = nlohmann::ordered_json;
 
 template <class Enum>
 using EnumNames = std::vector<std::pair<Enum, std::string_view>>;
@@ -121,7 +119,7 @@ void read(const Json& json, T& value) {
     value = found->first;
   } else if constexpr (std::is_same_v<T, Date>) {
     const auto date = parse_date(json.get<std::string>());
-    if (!date) throw std::invalid_argument(fmt::format("{} is not a date", json.dump()));
+    if (!date) throw std::invalid_argument(fmt::format("{} is not a date", dump(json)));
     value = *date;
   } else if constexpr (k_is<T, std::optional>) {
     value.reset();
@@ -141,9 +139,6 @@ void read(const Json& json, T& value) {
     fields(in, value);
   }
 }
-
-/// Bytes that are not UTF-8 become U+FFFD. `indent` -1 gives one line.
-std::string dump(const Json& json, int indent = -1);
 
 /// Parses a document whose "schema" is at most `schema`. Throws InputError, calling it a `what`.
 Json parse_document(std::string_view text, const std::string& file, std::string_view what, int schema);
