@@ -28,11 +28,11 @@ use_python_packages() {
 
 prepare_tests() {
   install_debian_packages scripts/packages/apt-{build,test}*.txt
-  # Ubuntu's chromium is a snap, which containers cannot run; the page's test skips without it.
+  # Ubuntu's chromium is a snap, which containers cannot run; without it the page's test skips, or fails under CI.
   if grep -qx ID=debian /etc/os-release 2>/dev/null; then
     install_debian_packages scripts/packages/apt-browser.txt
   fi
-  # Debian has no actionlint; the workflows' test skips without it.
+  # Debian has no actionlint; without it the workflows' test skips, or fails under CI.
   export PATH="$PATH:$PWD/build/actionlint/bin"
   if ! command -v actionlint >/dev/null && command -v micromamba >/dev/null; then
     timeout 120 micromamba create --yes --quiet --prefix "$PWD/build/actionlint" --channel conda-forge actionlint >&2 ||

@@ -21,7 +21,7 @@ std::string shift_letters(std::string_view text, char from, char to) {
 }
 
 /// Insertions, deletions, substitutions and swaps of neighbours.
-std::size_t slips_between(std::string_view a, std::string_view b) {
+std::size_t typos_between(std::string_view a, std::string_view b) {
   std::vector<std::size_t> before(b.size() + 1), last(b.size() + 1), row(b.size() + 1);
   std::iota(row.begin(), row.end(), std::size_t{0});
   for (std::size_t i = 1; i <= a.size(); ++i) {
@@ -163,8 +163,8 @@ std::optional<std::string> likely_meant(std::string_view word, const std::vector
   for (const auto& candidate : candidates) {
     if (std::max(candidate.size(), typed.size()) - std::min(candidate.size(), typed.size()) >= fewest)
       continue;
-    if (const auto slips = slips_between(typed, plain(candidate)); slips < fewest) {
-      fewest = slips;
+    if (const auto typos = typos_between(typed, plain(candidate)); typos < fewest) {
+      fewest = typos;
       best = candidate;
     }
   }

@@ -43,9 +43,10 @@ void collect_yaml(const Document& document, const Node& node, std::span<const st
   if (const Node* child = node.is_map() && !key.empty() ? node.find(key.front()) : nullptr) {
     collect_yaml(document, *child, key.subspan(1), found);
   }
-  const auto place = key.empty() ? std::nullopt : parse_integer(key.front());
+  const auto position = key.empty() ? std::nullopt : parse_integer(key.front());
   for (long long i = 0; i < std::ssize(node.items()); ++i) {
-    if (!place || *place == i) collect_yaml(document, node.items()[i], key.subspan(place ? 1 : 0), found);
+    if (!position || *position == i)
+      collect_yaml(document, node.items()[i], key.subspan(position ? 1 : 0), found);
   }
 }
 

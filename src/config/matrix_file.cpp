@@ -83,10 +83,10 @@ private:
     }
   }
 
-  void read_items(const Node& list, const MatrixEntry& place) {
+  void read_items(const Node& list, const MatrixEntry& tier_entry) {
     for (const Node& item : Reader::items(list)) {
       if (item.is_list()) {  // as an alias of a list gives
-        read_items(item, place);
+        read_items(item, tier_entry);
         continue;
       }
       if (!item.is_map()) {
@@ -94,7 +94,7 @@ private:
                        "write `- { ARCH: amd64, PY_VER: '3.13', CUDA_VER: '13.0.2' }`");
         continue;
       }
-      Block block{.entry = place, .node = item};
+      Block block{.entry = tier_entry, .node = item};
       block.entry.origin = m_reader.locate(item);
       if (is_product(item)) {
         block.product = std::make_shared<Product>(read_product(item));

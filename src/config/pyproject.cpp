@@ -110,9 +110,9 @@ private:
   }
 
   const Pyproject::Group& read_group(const std::string& name) {
-    const auto [place, is_new] = m_result.groups.try_emplace(name);
-    auto& members = place->second.members;
-    if (!is_new) return place->second;
+    const auto [named, is_new] = m_result.groups.try_emplace(name);
+    auto& members = named->second.members;
+    if (!is_new) return named->second;
     m_including.push_back(name);
     for_items(m_groups.at(name), [&](const toml::node& item) {
       if (!item.is_table()) return add_dependency(item, members);
@@ -125,7 +125,7 @@ private:
     std::set<std::string> seen;
     std::erase_if(members,
                   [&](const auto& member) { return !seen.insert(member.requirement.to_string()).second; });
-    return place->second;
+    return named->second;
   }
 
   void include(const toml::node& item, const std::string& name, Pyproject::Dependencies& to) {

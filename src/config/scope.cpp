@@ -190,7 +190,7 @@ void Scope::check_near_misses() {
       for (const auto& rule : group->rules) values.push_back(rule.source.to_string());
     }
     const auto meant = likely_meant(word.text, values);
-    // cu12 beside cu13 is no slip.
+    // cu12 beside cu13 is no typo.
     if (meant && !rules::fits(word.text, *meant) &&
         word.text.find_first_of("0123456789") == std::string::npos) {
       m_reader.fault(word, fmt::format("{} is never '{}'", key, word.text),

@@ -35,7 +35,7 @@ public:
   rules::Guard guard(const Node& rule, const Members& members, std::string_view what);
   rules::Choice choice(const Node& node, std::string_view what, Sees sees = Sees::facts);
 
-  /// Call last: notes each selector's value that is a slip away from a tier or a group's source.
+  /// Call last: notes each selector's value that is a typo away from a tier or a group's source.
   void check_near_misses();
 
 private:

@@ -24,7 +24,7 @@ std::string lines_between(char open, const std::vector<std::string>& lines, char
   return open + (lines.empty() ? "" : '\n' + join(lines, ",\n") + '\n') + close;
 }
 
-/// [name, sha256, Requires-Python, upload time, size, yanked, place in "metadata"], less the nulls at its
+/// [name, sha256, Requires-Python, upload time, size, yanked, position in "metadata"], less the nulls at its
 /// end.
 Json row_of(const DistributionFile& file, const Json& metadata) {
   Json row = {file.filename,
@@ -46,17 +46,17 @@ std::string project_text(const RecordedProject& project) {
   }
   std::vector<std::string> rows;
   std::vector<std::string> texts;
-  std::map<std::string, std::size_t> places;
+  std::map<std::string, std::size_t> positions;
   for (const DistributionFile& file : *project.files) {
-    Json place;
+    Json position;
     if (const auto text = project.metadata.find(file.filename); text != project.metadata.end()) {
-      const auto [entry, is_new] = places.emplace(text->second, texts.size());
+      const auto [entry, is_new] = positions.emplace(text->second, texts.size());
       if (is_new) {
         texts.push_back(compact(text->second));
       }
-      place = entry->second;
+      position = entry->second;
     }
-    rows.push_back(compact(row_of(file, place)));
+    rows.push_back(compact(row_of(file, position)));
   }
   return fmt::format(R"({{"files":{},"metadata":{}}})", lines_between('[', rows, ']'),
                      lines_between('[', texts, ']'));

@@ -50,16 +50,16 @@ std::shared_ptr<const Listing> WheelFolder::listing(std::string_view name) const
     return project.listing;
   }
   std::vector<DistributionFile> files;
-  std::map<std::string, std::size_t> places;
+  std::map<std::string, std::size_t> positions;
   for (const Path& path : project.paths) {
     DistributionFile file{.filename = path.filename().string(),
                           .url = path.generic_string(),
                           .sha256 = sha256_of_file(path),
                           .size = std::filesystem::file_size(path)};
-    const auto [place, is_new] = places.emplace(file.filename, files.size());
+    const auto [position, is_new] = positions.emplace(file.filename, files.size());
     if (is_new) {
       files.push_back(std::move(file));
-    } else if (const DistributionFile& twin = files[place->second]; twin.sha256 != file.sha256) {
+    } else if (const DistributionFile& twin = files[position->second]; twin.sha256 != file.sha256) {
       throw InputError({file.url}, "this wheel differs from " + twin.url + ", which has the same name",
                        "keep only the one that is to be tested");
     }

@@ -53,15 +53,15 @@ Coverage coverage_of(const CoverModel& model) {
     ++coverage.allowed;
     if (holders[number] == 0) coverage.missing.push_back(combinations.at(number));
   }
-  for (auto place = model.given.size(); place-- > 0;) {
-    const auto numbers = combinations.numbers_in(model.given[place]);
+  for (auto position = model.given.size(); position-- > 0;) {
+    const auto numbers = combinations.numbers_in(model.given[position]);
     if (std::any_of(numbers.begin(), numbers.end(),
                     [&](int number) { return number >= 0 && holders[number] == 1; }))
       continue;
     for (const int number : numbers) {
       if (number >= 0) --holders[number];
     }
-    coverage.spare_rows.insert(coverage.spare_rows.begin(), place);
+    coverage.spare_rows.insert(coverage.spare_rows.begin(), position);
   }
   return coverage;
 }

@@ -57,9 +57,9 @@ void CoverSearch::add_row(const Picks& picks) {
   for (const int number : m_rows.back().numbers) hold(number);
 }
 
-void CoverSearch::remove_row(std::size_t place) {
-  for (const int number : m_rows[place].numbers) release(number);
-  std::swap(m_rows[place], m_rows.back());
+void CoverSearch::remove_row(std::size_t position) {
+  for (const int number : m_rows[position].numbers) release(number);
+  std::swap(m_rows[position], m_rows.back());
   m_rows.pop_back();
 }
 
@@ -215,16 +215,16 @@ void CoverSearch::drop_rows() {
 /// Gives one row after another a cheaper value, and keeps that if the rest can be mended for less in all.
 void CoverSearch::lower_costs() {
   m_effort = k_total_effort / 2;
-  for (std::size_t place = 0; place < m_rows.size() && m_effort < k_total_effort; ++place) {
+  for (std::size_t position = 0; position < m_rows.size() && m_effort < k_total_effort; ++position) {
     for (int axis = 0; axis < std::ssize(m_model.costs); ++axis) {
       const auto& costs = m_model.costs[axis];
       for (int value = 0; value < std::ssize(costs); ++value) {
-        if (costs[value] >= costs[m_rows[place].picks[axis]] ||
-            !m_allowed.permits(m_rows[place].picks, axis, value))
+        if (costs[value] >= costs[m_rows[position].picks[axis]] ||
+            !m_allowed.permits(m_rows[position].picks, axis, value))
           continue;
         const auto last_good = snapshot();
         const double limit = total_cost() - 1;
-        set(m_rows[place], axis, value);
+        set(m_rows[position], axis, value);
         if (!mend(m_patience / 200, limit)) restore(last_good);
       }
     }

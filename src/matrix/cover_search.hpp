@@ -31,7 +31,7 @@ private:
   void hold(int number);
   void release(int number);
   void add_row(const Picks& picks);
-  void remove_row(std::size_t place);
+  void remove_row(std::size_t position);
   void set(WorkingRow& row, int axis, int value);
   std::vector<Picks> snapshot() const;
   void restore(const std::vector<Picks>& rows);

@@ -135,16 +135,16 @@ std::map<std::string, std::set<std::string>> tested_in(const Plan& plan) {
 std::vector<std::string> coverage_lost_between(const Plan& before, const Plan& after) {
   const auto now = tested_in(after);
   std::vector<std::string> lost;
-  for (const auto& [place, artifacts] : tested_in(before)) {
-    const auto kept = now.find(place);
+  for (const auto& [target, artifacts] : tested_in(before)) {
+    const auto kept = now.find(target);
     if (kept == now.end()) {
-      lost.push_back(place + ": no cell is left");
+      lost.push_back(target + ": no cell is left");
       continue;
     }
     std::vector<std::string> gone;
     std::set_difference(artifacts.begin(), artifacts.end(), kept->second.begin(), kept->second.end(),
                         std::back_inserter(gone));
-    if (!gone.empty()) lost.push_back(fmt::format("{}: no cell tests {}", place, list_in_words(gone, "or")));
+    if (!gone.empty()) lost.push_back(fmt::format("{}: no cell tests {}", target, list_in_words(gone, "or")));
   }
   return lost;
 }

@@ -240,7 +240,7 @@ std::vector<Cell> make_cells(const Project& project, const rules::HasWheel& has_
   const auto entries = expand(project);
   std::vector<Cell> cells;
   cells.reserve(entries.size());
-  std::unordered_map<std::string, std::size_t> places;
+  std::unordered_map<std::string, std::size_t> positions;
   std::map<Location, Diagnostic> faults;
   std::set<std::pair<Location, std::string>> warned;
   const auto warn = [&](const Cell& cell, const std::string& message, const char* remedy) {
@@ -253,12 +253,12 @@ std::vector<Cell> make_cells(const Project& project, const rules::HasWheel& has_
       Cell cell = rules::make_cell(project.rules, project.versions, entries[i], has_wheel);
       if (cell.steps.empty())
         warn(cell, "no step applies to a row here", "check its keys against the steps' selectors");
-      const auto [place, is_new] = places.emplace(cell.id, cells.size());
+      const auto [position, is_new] = positions.emplace(cell.id, cells.size());
       if (is_new) {
         cells.push_back(std::move(cell));
         continue;
       }
-      const MatrixEntry& first = cells[place->second].entry;
+      const MatrixEntry& first = cells[position->second].entry;
       if (!same_row(first.row, cell.entry.row)) {
         throw InputError(cell.entry.origin,
                          fmt::format("by chance, a row here has the id of one on line {}", first.origin.line),

@@ -108,7 +108,7 @@ private:
   }
 
   /// Neighbours refused for one reason share a line.
-  void write_releases(const std::vector<resolve::ReleaseVerdict>& releases) {
+  void write_releases(const std::vector<resolve::ReleaseChoice>& releases) {
     for (auto first = releases.begin(); first != releases.end();) {
       auto end = std::find_if(first, releases.end(),
                               [&](const auto& release) { return release.refusal != first->refusal; });
@@ -121,7 +121,7 @@ private:
     }
   }
 
-  void write_files(const std::vector<resolve::FileVerdict>& files, bool taken) {
+  void write_files(const std::vector<resolve::FileChoice>& files, bool taken) {
     const std::size_t depth = taken ? 3 : 4;
     std::map<std::string, std::vector<std::string>> by_refusal;
     for (const auto& file : files) by_refusal[file.refusal].push_back(file.file->filename);

@@ -29,8 +29,8 @@ void add_to_group(std::vector<ReleaseGroup>& groups, const std::string& text, st
   auto group =
       std::find_if(groups.begin(), groups.end(), [&](const ReleaseGroup& one) { return one.text == text; });
   if (group == groups.end()) group = groups.insert(group, {.text = text});
-  const auto place = std::lower_bound(group->releases.begin(), group->releases.end(), release);
-  if (place == group->releases.end() || *place != release) group->releases.insert(place, release);
+  const auto position = std::lower_bound(group->releases.begin(), group->releases.end(), release);
+  if (position == group->releases.end() || *position != release) group->releases.insert(position, release);
 }
 
 /// Takes all but the first groups out, and gives their releases. One alone is as short to tell as to leave
@@ -46,7 +46,7 @@ std::vector<std::size_t> cut_groups(std::vector<ReleaseGroup>& groups, std::size
 
 class ConflictWriter {
 public:
-  ConflictWriter(Catalog& catalog, const Refutation& refutation) : m_catalog(catalog) {
+  ConflictWriter(ProjectTable& table, const Refutation& refutation) : m_table(table) {
     for (const Fact* fact : refutation) {
       Part& part = part_of(*fact->project);
       if (fact->kind == Fact::Kind::refused) {
@@ -64,7 +64,7 @@ public:
                        [](const Fact* left, const Fact* right) { return left->kind < right->kind; });
       std::vector<const Fact*>& needs = part_of(project).needs;
       std::stable_sort(needs.begin(), needs.end(), [&](const Fact* left, const Fact* right) {
-        return m_catalog.comes_before(project, left->parent_release, right->parent_release);
+        return m_table.comes_before(project, left->parent_release, right->parent_release);
       });
       for (const Fact* need : needs) append_once(m_order, need->project);
     }
@@ -139,9 +139,9 @@ private:
 
   bool found_refusal(Project& project, std::size_t release) {
     using Kind = Conflict::Kind;
-    const TagSet& tags = m_catalog.tags();
+    const TagSet& tags = m_table.tags();
     const std::string& name = project.name;
-    switch (m_catalog.candidate(project, release).known_refusal()) {
+    switch (m_table.candidate(project, release).known_refusal()) {
       case Refusal::requires_python:
         return found(Kind::requires_python, project,
                      fmt::format("{} is not for Python {}.{}", name, tags.target().python_major,
@@ -183,7 +183,7 @@ private:
     const std::vector<std::size_t> releases = left.members();
     return found_refusal(project,
                          *std::min_element(releases.begin(), releases.end(), [&](auto one, auto other) {
-                           return m_catalog.comes_before(project, one, other);
+                           return m_table.comes_before(project, one, other);
                          }));
   }
 
@@ -257,15 +257,15 @@ private:
     std::vector<ReleaseGroup> groups;
     const std::vector<std::size_t> refused = part_of(project).refused.members();
     for (auto release = refused.rbegin(); release != refused.rend(); ++release) {
-      add_to_group(groups, describe_refusal(m_catalog, project, *release), *release);
+      add_to_group(groups, describe_refusal(m_table, project, *release), *release);
     }
     const std::vector<std::size_t> rest = cut_groups(groups, 4);
     for (const ReleaseGroup& group : groups) {
       const std::size_t newest = group.releases.back();
       add_line(describe_releases(project, group.releases) + ' ' +
-               describe_refusal(m_catalog, project, newest, group.releases.size() > 1));
-      if (m_catalog.candidate(project, newest).refusal == Refusal::no_wheel) {
-        add_details(describe_files(m_catalog, project, group.releases));
+               describe_refusal(m_table, project, newest, group.releases.size() > 1));
+      if (m_table.candidate(project, newest).refusal == Refusal::no_wheel) {
+        add_details(describe_files(m_table, project, group.releases));
       }
     }
     if (!rest.empty()) add_line(describe_releases(project, rest) + " cannot be taken either");
@@ -284,7 +284,7 @@ private:
     if (by_address)
       add_line(project.name + " is required by address, and only indexes and wheel folders are searched");
     if (first == nullptr) return;
-    const std::string source = m_catalog.source_of(project);
+    const std::string source = m_table.source_of(project);
     if (project.releases == 0) {
       add_line(project.listing.state == State::absent
                    ? fmt::format("{} has no package {}", source, project.name)
@@ -300,8 +300,9 @@ private:
   std::vector<Version> alternatives(Project& project) {
     const std::vector<const Fact*> demands = first_demands(project);
     const VersionSet left = meeting(project, demands);
-    std::size_t place = demands.empty() ? project.releases : place_of(project, *demands.front()->requirement);
-    if (!left.empty()) place = left.members().back();
+    std::size_t position =
+        demands.empty() ? project.releases : position_of(project, *demands.front()->requirement);
+    if (!left.empty()) position = left.members().back();
     // A user can change their own pins, so what the packages ask for comes first.
     std::vector<const Fact*> fixed = demands;
     std::erase_if(fixed, [](const Fact* demand) { return demand->root != nullptr; });
@@ -309,10 +310,10 @@ private:
 
     std::vector<std::tuple<bool, bool, std::size_t, std::size_t>> ranked;
     for (std::size_t release = 0; release < project.releases && !project.stand_in; ++release) {
-      if (left.contains(release) || m_catalog.candidate(project, release).known_refusal() != Refusal::none)
+      if (left.contains(release) || m_table.candidate(project, release).known_refusal() != Refusal::none)
         continue;
       ranked.emplace_back(!agreeable.contains(release), project.version(release).is_prerelease(),
-                          std::max(release, place) - std::min(release, place), release);
+                          std::max(release, position) - std::min(release, position), release);
     }
     std::sort(ranked.begin(), ranked.end());
     ranked.resize(std::min<std::size_t>(ranked.size(), 5));
@@ -321,7 +322,7 @@ private:
     return versions;
   }
 
-  Catalog& m_catalog;
+  ProjectTable& m_table;
   std::map<const Project*, Part> m_parts;
   std::vector<Project*> m_order;  ///< Breadth first from the roots.
   Conflict m_conflict;
@@ -329,8 +330,8 @@ private:
 
 }  // namespace
 
-Conflict make_conflict(Catalog& catalog, const Refutation& refutation) {
-  return ConflictWriter(catalog, refutation).write();
+Conflict make_conflict(ProjectTable& table, const Refutation& refutation) {
+  return ConflictWriter(table, refutation).write();
 }
 
 std::string_view to_string(Conflict::Kind kind) {

@@ -9,15 +9,16 @@
 #include <tuple>
 #include <vector>
 
-#include "resolve/catalog.hpp"
+#include "resolve/project_table.hpp"
 
 namespace cumatrix::resolve {
 
 /// Asks the provider for what the search is likely to need, while the search waits. It guesses greedily
 /// and without backtracking: a wrong guess costs a request, and a failure here is no failure.
+/// The search learns one level of dependencies from each round trip; guessing ahead fetches them all at once.
 class Foresight {
 public:
-  explicit Foresight(Catalog& catalog) : m_catalog(catalog) {}
+  explicit Foresight(ProjectTable& table) : m_table(table) {}
 
   /// The requirement will have to be met.
   void expect(const Requirement& requirement);
@@ -47,10 +48,11 @@ private:
   bool is_hopeless(Project& project, std::size_t release);
   void follow(const Guess& guess, const std::string& extra);
 
-  Catalog& m_catalog;
+  ProjectTable& m_table;
   std::deque<Guess> m_open;
-  std::map<const Project*, std::size_t> m_likely;
+  std::map<const Project*, std::size_t> m_likely;  ///< The release that each project will probably get.
   std::map<const Project*, bool> m_decided;
+  /// Releases, each with an extra, that have been guessed, and those whose dependencies have been too.
   std::set<std::tuple<const Project*, std::size_t, std::string>> m_expected;
   std::set<std::tuple<const Project*, std::size_t, std::string>> m_followed;
 };

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "resolve/catalog.hpp"
+#include "resolve/project_table.hpp"
 
 namespace cumatrix::resolve {
 

@@ -105,11 +105,11 @@ bool Pubgrub::propagate() {
   return true;
 }
 
-/// The place in the trail from which the term holds.
+/// The position in the trail from which the term holds.
 std::size_t Pubgrub::satisfier_of(const Term& term) const {
-  const std::vector<std::size_t>& places = m_variables[term.variable].assignments;
-  return *std::partition_point(places.begin(), places.end(), [&](std::size_t place) {
-    return !m_trail[place].allowed.subset_of(term.states);
+  const std::vector<std::size_t>& positions = m_variables[term.variable].assignments;
+  return *std::partition_point(positions.begin(), positions.end(), [&](std::size_t position) {
+    return !m_trail[position].allowed.subset_of(term.states);
   });
 }
 

@@ -64,7 +64,7 @@ private:
   };
   struct VariableState {
     VersionSet everything;
-    std::vector<std::size_t> assignments;  ///< Places in the trail.
+    std::vector<std::size_t> assignments;  ///< Positions in the trail.
     std::vector<Rule> rules;
     std::optional<std::size_t> decision;
   };

@@ -11,10 +11,10 @@ Search::Result Search::advance() {
   Stop stop = m_started ? std::nullopt : start();
   while (!stop) {
     stop = step();
-    if (!stop && ++m_steps > m_catalog.request().step_limit) {
+    if (!stop && ++m_steps > m_table.request().step_limit) {
       return Failure{.message =
                          fmt::format("gave up after {} steps of the search; narrower requirements shorten it",
-                                     m_catalog.request().step_limit)};
+                                     m_table.request().step_limit)};
     }
   }
   if (std::holds_alternative<Waiting>(*stop)) look_ahead();
@@ -23,9 +23,9 @@ Search::Result Search::advance() {
 
 Search::Stop Search::start() {
   std::vector<const Requirement*> requirements;
-  for (const Root& root : m_catalog.request().roots) requirements.push_back(&root.requirement);
+  for (const Root& root : m_table.request().roots) requirements.push_back(&root.requirement);
   if (Stop stop = list_all(requirements)) return stop;
-  for (const Root& root : m_catalog.request().roots) {
+  for (const Root& root : m_table.request().roots) {
     require({.kind = Fact::Kind::root, .requirement = &root.requirement, .root = &root}, {});
   }
   m_started = true;
@@ -48,11 +48,11 @@ Search::Stop Search::step() {
 
   Project& project = *node.project;
   const VersionSet& allowed = m_pubgrub.allowed(*variable);
-  const auto release = m_catalog.best(project, allowed);
+  const auto release = m_table.best(project, allowed);
   if (!release) return refuse(*variable, allowed);
-  Candidate& candidate = m_catalog.candidate(project, *release);
+  Candidate& candidate = m_table.candidate(project, *release);
   const bool asked_before = candidate.asked;
-  const State state = m_catalog.fetch(project, *release);
+  const State state = m_table.fetch(project, *release);
   if (state == State::waiting) {
     const auto rejected = std::count_if(project.candidates.begin(), project.candidates.end(),
                                         [](const auto& entry) { return entry.second.tried; });
@@ -84,9 +84,9 @@ Search::Stop Search::try_release(Pubgrub::Variable variable, std::size_t release
   const Node& node = m_nodes[variable];
   Project& project = *node.project;
   const std::size_t value = node.extra.empty() ? release : 0;
-  std::set<std::string>& expanded = m_catalog.candidate(project, release).expanded;
+  std::set<std::string>& expanded = m_table.candidate(project, release).expanded;
   if (!expanded.contains(node.extra)) {
-    const auto requirements = m_catalog.dependencies(project, release, node.extra);
+    const auto requirements = m_table.dependencies(project, release, node.extra);
     if (Stop stop = list_all(requirements)) return stop;
     std::vector<Pubgrub::Term> when = {{node.base, VersionSet::only(project.releases, release)}};
     if (!node.extra.empty()) when.push_back({variable, VersionSet::only(1, 0)});
@@ -117,8 +117,8 @@ Search::Stop Search::try_release(Pubgrub::Variable variable, std::size_t release
 Search::Stop Search::list_all(const std::vector<const Requirement*>& requirements) {
   const Project* unlisted = nullptr;
   for (const Requirement* requirement : requirements) {
-    Project& project = m_catalog.project(requirement->name);
-    m_catalog.list(project);
+    Project& project = m_table.project(requirement->name);
+    m_table.list(project);
     if (unlisted == nullptr && !project.listed()) unlisted = &project;
   }
   if (unlisted == nullptr) return std::nullopt;
@@ -152,7 +152,7 @@ Pubgrub::Variable Search::variable_of(Project& project, const std::string& extra
 /// Adds the rules that the fact's requirement is met whenever all of `when` holds.
 std::vector<Pubgrub::Rule> Search::require(Fact fact, const std::vector<Pubgrub::Term>& when) {
   const Requirement& requirement = *fact.requirement;
-  Project& project = m_catalog.project(requirement.name);
+  Project& project = m_table.project(requirement.name);
   project.direct |= fact.parent != nullptr && fact.parent->artifact;
   m_priorities.on_required(project, requirement.specifiers.has_pin());
   fact.project = &project;
@@ -197,7 +197,7 @@ void Search::count_conflict(Pubgrub::Variable rejected, Pubgrub::Rule rule) {
 void Search::look_ahead() {
   if (std::exchange(m_looked_ahead_at, m_steps) != m_steps) {
     if (!m_started) {
-      for (const Root& root : m_catalog.request().roots) m_foresight.expect(root.requirement);
+      for (const Root& root : m_table.request().roots) m_foresight.expect(root.requirement);
     }
     for (Pubgrub::Variable variable = 0; variable < m_nodes.size(); ++variable) {
       if (m_pubgrub.allowed(variable).may_be_left_out()) continue;

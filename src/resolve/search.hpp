@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "cumatrix/resolve/outcome.hpp"
-#include "resolve/catalog.hpp"
 #include "resolve/foresight.hpp"
 #include "resolve/priorities.hpp"
+#include "resolve/project_table.hpp"
 #include "resolve/pubgrub.hpp"
 
 namespace cumatrix::resolve {
@@ -41,7 +41,7 @@ class Search {
 public:
   using Result = std::variant<Waiting, Selection, Refutation, Failure>;
 
-  explicit Search(Catalog& catalog) : m_catalog(catalog), m_foresight(catalog) {}
+  explicit Search(ProjectTable& table) : m_table(table), m_foresight(table) {}
 
   /// Call it again only after Waiting.
   Result advance();
@@ -70,7 +70,7 @@ private:
   void count_conflict(Pubgrub::Variable rejected, Pubgrub::Rule rule);
   void look_ahead();
 
-  Catalog& m_catalog;
+  ProjectTable& m_table;
   Foresight m_foresight;
   Priorities m_priorities;
   Pubgrub m_pubgrub;

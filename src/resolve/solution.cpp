@@ -13,23 +13,23 @@ namespace cumatrix::resolve {
 namespace {
 
 /// Walks from the roots, to learn who required what.
-std::map<std::string, Resolved> collect_packages(Catalog& catalog, const Selection& selection) {
+std::map<std::string, Resolved> collect_packages(ProjectTable& table, const Selection& selection) {
   std::map<std::string, Resolved> packages;
   std::deque<Requirer> open;
-  for (const Root& root : catalog.request().roots)
+  for (const Root& root : table.request().roots)
     open.push_back({.origin = root.origin, .requirement = &root.requirement});
   for (; !open.empty(); open.pop_front()) {
     const Requirement& requirement = *open.front().requirement;
-    Project& project = catalog.project(requirement.name);
+    Project& project = table.project(requirement.name);
     const std::size_t release = selection.at(&project);
     const auto follow = [&](const std::string& extra) {
-      for (const Requirement* dependency : catalog.dependencies(project, release, extra)) {
+      for (const Requirement* dependency : table.dependencies(project, release, extra)) {
         open.push_back({.package = project.name, .extra = extra, .requirement = dependency});
       }
     };
     Resolved& package = packages[project.name];
     if (package.required_by.empty()) {
-      const Candidate& candidate = catalog.candidate(project, release);
+      const Candidate& candidate = table.candidate(project, release);
       package = {.name = project.name,
                  .version = project.version(release),
                  .file = project.stand_in ? nullptr : candidate.wheel->file,
@@ -38,26 +38,26 @@ std::map<std::string, Resolved> collect_packages(Catalog& catalog, const Selecti
     }
     package.required_by.push_back(open.front());
     for (const std::string& extra : requirement.extras) {
-      const auto place = std::lower_bound(package.extras.begin(), package.extras.end(), extra);
-      if (place != package.extras.end() && *place == extra) continue;
-      package.extras.insert(place, extra);
+      const auto position = std::lower_bound(package.extras.begin(), package.extras.end(), extra);
+      if (position != package.extras.end() && *position == extra) continue;
+      package.extras.insert(position, extra);
       follow(extra);
     }
   }
   return packages;
 }
 
-void note_file(const Catalog& catalog, const Project& project, const Resolved& package,
+void note_file(const ProjectTable& table, const Project& project, const Resolved& package,
                std::vector<Note>& notes) {
   const std::string subject = package.name + ' ' + package.version.to_string();
   if (package.file->yanked) {
     notes.push_back({Note::Kind::yanked, package.name, subject + " is " + describe_yank(*package.file)});
   }
-  if (catalog.request().exclude_newer && !package.file->upload_time && !project.artifact) {
+  if (table.request().exclude_newer && !package.file->upload_time && !project.artifact) {
     notes.push_back(
         {Note::Kind::undated, package.name,
-         fmt::format("{} gives no upload time for {}, so it may be newer than {}", catalog.source_of(project),
-                     subject, format_timestamp(*catalog.request().exclude_newer))});
+         fmt::format("{} gives no upload time for {}, so it may be newer than {}", table.source_of(project),
+                     subject, format_timestamp(*table.request().exclude_newer))});
   }
   const std::vector<std::string>& provided = package.metadata->provides_extra;
   for (const std::string& extra : package.extras) {
@@ -69,31 +69,32 @@ void note_file(const Catalog& catalog, const Project& project, const Resolved& p
 }
 
 /// A release that has dropped the target's Python is not waiting for a wheel.
-bool lacks_only_a_wheel(const Catalog& catalog, Project& project, std::size_t release) {
-  return catalog.candidate(project, release).refusal == Refusal::no_wheel &&
-         catalog.other_python(project, release) == nullptr;
+bool lacks_only_a_wheel(const ProjectTable& table, Project& project, std::size_t release) {
+  return table.candidate(project, release).refusal == Refusal::no_wheel &&
+         table.other_python(project, release) == nullptr;
 }
 
 /// How that release lacks a wheel, itself or in a dependency; empty if it does not.
-std::string missing_wheel(Catalog& catalog, Project& project, std::size_t release, const Resolved& package) {
-  const Candidate& candidate = catalog.candidate(project, release);
-  if (lacks_only_a_wheel(catalog, project, release)) return describe_refusal(catalog, project, release);
+std::string missing_wheel(ProjectTable& table, Project& project, std::size_t release,
+                          const Resolved& package) {
+  const Candidate& candidate = table.candidate(project, release);
+  if (lacks_only_a_wheel(table, project, release)) return describe_refusal(table, project, release);
   for (const std::string& extra : candidate.expanded) {
     if (!extra.empty() && !std::binary_search(package.extras.begin(), package.extras.end(), extra)) continue;
-    for (const Requirement* requirement : catalog.dependencies(project, release, extra)) {
-      Project& needed = catalog.project(requirement->name);
+    for (const Requirement* requirement : table.dependencies(project, release, extra)) {
+      Project& needed = table.project(requirement->name);
       const std::vector<std::size_t> fitting = (matching(needed, *requirement) & needed.permitted).members();
-      const auto lacks = [&](std::size_t one) { return lacks_only_a_wheel(catalog, needed, one); };
+      const auto lacks = [&](std::size_t one) { return lacks_only_a_wheel(table, needed, one); };
       if (fitting.empty() || !std::all_of(fitting.begin(), fitting.end(), lacks)) continue;
       return fmt::format("needs {}, which has no wheel for {}", requirement->to_string_without_marker(),
-                         describe_target(catalog.tags()));
+                         describe_target(table.tags()));
     }
   }
   return {};
 }
 
 /// Of the releases that every requirement allows and that come before the one taken.
-void note_passed_over(Catalog& catalog, Project& project, std::size_t taken, const Resolved& package,
+void note_passed_over(ProjectTable& table, Project& project, std::size_t taken, const Resolved& package,
                       std::vector<Note>& notes) {
   if (project.preferred == taken) return;
   const auto message = [&](std::size_t release, const std::string& reason) {
@@ -106,14 +107,14 @@ void note_passed_over(Catalog& catalog, Project& project, std::size_t taken, con
     const auto allows = [&](const Requirer& by) {
       return by.requirement->specifiers.contains(project.version(release));
     };
-    if (!project.permitted.contains(release) || !catalog.comes_before(project, release, taken)) continue;
+    if (!project.permitted.contains(release) || !table.comes_before(project, release, taken)) continue;
     if (!std::all_of(package.required_by.begin(), package.required_by.end(), allows)) continue;
-    if (catalog.candidate(project, release).known_refusal() == Refusal::bad_metadata &&
+    if (table.candidate(project, release).known_refusal() == Refusal::bad_metadata &&
         faulty.message.empty()) {
-      faulty.message = message(release, describe_refusal(catalog, project, release));
+      faulty.message = message(release, describe_refusal(table, project, release));
     }
-    if (release < taken || catalog.prefers_oldest(project)) continue;
-    if (const std::string reason = missing_wheel(catalog, project, release, package); !reason.empty()) {
+    if (release < taken || table.prefers_oldest(project)) continue;
+    if (const std::string reason = missing_wheel(table, project, release, package); !reason.empty()) {
       if (older.message.empty()) older.message = message(release, reason);
       older.passed_over.push_back(project.version(release));
     }
@@ -124,13 +125,13 @@ void note_passed_over(Catalog& catalog, Project& project, std::size_t taken, con
 
 }  // namespace
 
-Solution make_solution(Catalog& catalog, const Selection& selection) {
+Solution make_solution(ProjectTable& table, const Selection& selection) {
   Solution solution;
-  for (auto& [name, package] : collect_packages(catalog, selection)) {
-    Project& project = catalog.project(name);
+  for (auto& [name, package] : collect_packages(table, selection)) {
+    Project& project = table.project(name);
     if (!project.stand_in) {
-      note_file(catalog, project, package, solution.notes);
-      note_passed_over(catalog, project, selection.at(&project), package, solution.notes);
+      note_file(table, project, package, solution.notes);
+      note_passed_over(table, project, selection.at(&project), package, solution.notes);
     }
     solution.packages.push_back(std::move(package));
   }

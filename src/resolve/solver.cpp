@@ -8,21 +8,21 @@ namespace cumatrix::resolve {
 
 class Solver::Impl {
 public:
-  Impl(Request request, Provider& provider) : m_catalog(std::move(request), provider), m_search(m_catalog) {}
+  Impl(Request request, Provider& provider) : m_table(std::move(request), provider), m_search(m_table) {}
 
   const Outcome& advance() {
     if (!std::holds_alternative<Waiting>(m_outcome)) return m_outcome;
     m_result = m_search.advance();
     if (const auto* selection = std::get_if<Selection>(&m_result))
-      m_outcome = make_solution(m_catalog, *selection);
+      m_outcome = make_solution(m_table, *selection);
     if (const auto* refutation = std::get_if<Refutation>(&m_result))
-      m_outcome = make_conflict(m_catalog, *refutation);
+      m_outcome = make_conflict(m_table, *refutation);
     if (const auto* failure = std::get_if<Failure>(&m_result)) m_outcome = *failure;
     return m_outcome;
   }
 
-  std::vector<ReleaseVerdict> explain(const std::string& name) {
-    Project& project = m_catalog.project(name);
+  std::vector<ReleaseChoice> explain(const std::string& name) {
+    Project& project = m_table.project(name);
     if (project.stand_in) return {};
     std::vector<const Requirement*> requirements;
     for (const Root* root : project.roots) requirements.push_back(&root->requirement);
@@ -37,7 +37,7 @@ public:
     } else if (const auto* refutation = std::get_if<Refutation>(&m_result)) {
       add_sole_demand(project, *refutation, requirements);
     }
-    return judge_releases(m_catalog, project, requirements, taken, unmet_dependencies(project));
+    return release_choices(m_table, project, requirements, taken, unmet_dependencies(project));
   }
 
 private:
@@ -66,7 +66,7 @@ private:
     if (sole != nullptr) requirements.push_back(sole);
   }
 
-  Catalog m_catalog;
+  ProjectTable m_table;
   Search m_search;
   Search::Result m_result;
   Outcome m_outcome;
@@ -82,7 +82,7 @@ const Outcome& Solver::advance() {
   return m_impl->advance();
 }
 
-std::vector<ReleaseVerdict> Solver::explain(const std::string& name) {
+std::vector<ReleaseChoice> Solver::explain(const std::string& name) {
   return m_impl->explain(name);
 }
 

@@ -78,16 +78,16 @@ const Specifier* anchor_of(const Requirement& requirement) {
   return anchor;
 }
 
-/// Of the releases that `wanted` takes, the last `below` before `place` and the first from there on.
+/// Of the releases that `wanted` takes, the last `below` before `position` and the first from there on.
 template <class Predicate>
-std::vector<std::size_t> around(const Project& project, std::size_t place, std::size_t below,
+std::vector<std::size_t> around(const Project& project, std::size_t position, std::size_t below,
                                 Predicate wanted) {
   std::vector<std::size_t> nearest;
   for (std::size_t release = 0; release < project.releases; ++release) {
     if (!wanted(project.version(release))) continue;
-    if (release < place && nearest.size() == below) nearest.erase(nearest.begin());
+    if (release < position && nearest.size() == below) nearest.erase(nearest.begin());
     nearest.push_back(release);
-    if (release >= place) break;
+    if (release >= position) break;
   }
   return nearest;
 }
@@ -99,7 +99,7 @@ std::string list_versions(const Project& project, const std::vector<std::size_t>
 }
 
 /// Other builds of the version that a pin such as ==2.9.0+cu130 names, and other versions of that build.
-std::vector<std::string> describe_variants(const Project& project, const Version& pin, std::size_t place) {
+std::vector<std::string> describe_variants(const Project& project, const Version& pin, std::size_t position) {
   std::vector<std::string> lines;
   std::vector<std::size_t> variants;
   for (std::size_t release = 0; release < project.releases; ++release) {
@@ -107,7 +107,7 @@ std::vector<std::string> describe_variants(const Project& project, const Version
   }
   if (!variants.empty()) lines.push_back("it has that version only as " + list_versions(project, variants));
   const auto alike =
-      around(project, place, 2, [&](const Version& version) { return version.local() == pin.local(); });
+      around(project, position, 2, [&](const Version& version) { return version.local() == pin.local(); });
   if (!alike.empty())
     lines.push_back(fmt::format("with +{} it has {}", pin.local(), list_versions(project, alike)));
   return lines;
@@ -145,20 +145,20 @@ std::string describe_yank(const DistributionFile& file) {
   return reason.empty() ? "yanked" : "yanked (" + reason + ")";
 }
 
-std::string describe_refusal(Catalog& catalog, Project& project, std::size_t release, bool plural) {
-  const Candidate& candidate = catalog.candidate(project, release);
+std::string describe_refusal(ProjectTable& table, Project& project, std::size_t release, bool plural) {
+  const Candidate& candidate = table.candidate(project, release);
   const char* has = plural ? "have" : "has";
   switch (candidate.known_refusal()) {
-    case Refusal::no_wheel: return fmt::format("{} no wheel for {}", has, describe_target(catalog.tags()));
+    case Refusal::no_wheel: return fmt::format("{} no wheel for {}", has, describe_target(table.tags()));
     case Refusal::requires_python:
       return fmt::format(
           "{} Python {}, not {}", plural ? "need" : "needs",
           (candidate.tried ? candidate.metadata.value->requires_python : *candidate.wheel->requires_python)
               .to_string(),
-          catalog.request().python.to_string());
+          table.request().python.to_string());
     case Refusal::too_new:
       return fmt::format("{} not uploaded before {}", plural ? "were" : "was",
-                         format_timestamp(*catalog.request().exclude_newer));
+                         format_timestamp(*table.request().exclude_newer));
     case Refusal::yanked: return (plural ? "are " : "is ") + describe_yank(*candidate.wheel->file);
     case Refusal::bad_metadata: return fmt::format("{} unusable metadata: {}", has, candidate.fault);
     case Refusal::none: break;
@@ -166,7 +166,7 @@ std::string describe_refusal(Catalog& catalog, Project& project, std::size_t rel
   return {};
 }
 
-std::vector<std::string> describe_files(const Catalog& catalog, const Project& project,
+std::vector<std::string> describe_files(const ProjectTable& table, const Project& project,
                                         const std::vector<std::size_t>& releases) {
   std::vector<std::string> lines;
   for (auto index = releases.rbegin(); index != releases.rend(); ++index) {
@@ -175,8 +175,8 @@ std::vector<std::string> describe_files(const Catalog& catalog, const Project& p
     const std::string subject =
         release.version.to_string() + (newest && releases.size() > 1 ? ", the newest," : "");
     if (!release.wheels.empty()) {
-      lines.push_back(subject + " has " + describe_wheels(catalog.tags(), release));
-      if (const SpecifierSet* python = catalog.other_python(project, *index))
+      lines.push_back(subject + " has " + describe_wheels(table.tags(), release));
+      if (const SpecifierSet* python = table.other_python(project, *index))
         lines.back() += "; it needs Python " + python->to_string();
       break;
     }
@@ -185,22 +185,23 @@ std::vector<std::string> describe_files(const Catalog& catalog, const Project& p
   return lines;
 }
 
-std::size_t place_of(const Project& project, const Requirement& requirement) {
+std::size_t position_of(const Project& project, const Requirement& requirement) {
   const Specifier* anchor = anchor_of(requirement);
-  std::size_t place = 0;
-  while (place < project.releases && (anchor == nullptr || project.version(place) < anchor->version)) ++place;
-  return place;
+  std::size_t position = 0;
+  while (position < project.releases && (anchor == nullptr || project.version(position) < anchor->version))
+    ++position;
+  return position;
 }
 
 std::vector<std::string> describe_neighbours(const Project& project, const Requirement& requirement) {
   const Specifier* anchor = anchor_of(requirement);
-  const std::size_t place = place_of(project, requirement);
+  const std::size_t position = position_of(project, requirement);
   if (anchor != nullptr && !anchor->version.local().empty()) {
-    if (auto lines = describe_variants(project, anchor->version, place); !lines.empty()) return lines;
+    if (auto lines = describe_variants(project, anchor->version, position); !lines.empty()) return lines;
   }
   const std::vector<std::size_t> all = VersionSet::any_release(project.releases).members();
   if (all.size() <= 4) return {"it has only " + list_versions(project, all)};
-  const auto nearest = around(project, place, 1, [](const Version&) { return true; });
+  const auto nearest = around(project, position, 1, [](const Version&) { return true; });
   const std::string between =
       nearest.size() == 2 ? "; the nearest are " + list_versions(project, nearest) : "";
   return {"it has " + describe_versions(project, all) + between};

@@ -16,7 +16,7 @@ std::string place_of(const MatrixEntry& entry) {
 }
 
 /// "GPU v100" and the like.
-std::map<std::string, std::set<std::string>> values_by_place(const config::Project& project) {
+std::map<std::string, std::set<std::string>> values_by_group(const config::Project& project) {
   std::map<std::string, std::set<std::string>> values;
   for (const auto& entry : matrix::expand(project)) {
     auto& here = values[place_of(entry)];
@@ -32,17 +32,17 @@ std::map<std::string, std::set<std::string>> values_by_place(const config::Proje
 /// The oldest Python's rows are often the only ones with an old GPU or driver.
 void note_lost_values(const config::Project& before, const config::Project& after,
                       std::vector<std::string>& notes) {
-  const auto left = values_by_place(after);
-  for (auto [place, lost] : values_by_place(before)) {
-    const auto kept = left.find(place);
+  const auto left = values_by_group(after);
+  for (auto [group, lost] : values_by_group(before)) {
+    const auto kept = left.find(group);
     if (kept == left.end()) {
-      notes.push_back(place + " has no row left");
+      notes.push_back(group + " has no row left");
       continue;
     }
     std::erase_if(lost, [&](const std::string& value) { return kept->second.contains(value); });
     if (lost.empty()) continue;
     notes.push_back(
-        fmt::format("{} has no row left with {}", place, list_in_words({lost.begin(), lost.end()}, "or")));
+        fmt::format("{} has no row left with {}", group, list_in_words({lost.begin(), lost.end()}, "or")));
   }
 }
 
@@ -52,9 +52,9 @@ void note_changed_counts(const config::Project& before, const config::Project& a
   std::map<std::string, std::pair<std::size_t, std::size_t>> counts;
   for (const auto& entry : matrix::expand(before)) ++counts[place_of(entry)].first;
   for (const auto& entry : matrix::expand(after)) ++counts[place_of(entry)].second;
-  for (const auto& [place, count] : counts) {
+  for (const auto& [group, count] : counts) {
     if (count.first == count.second) continue;
-    notes.push_back(fmt::format("{} goes from {} to {}: look at its excludes", place,
+    notes.push_back(fmt::format("{} goes from {} to {}: look at its excludes", group,
                                 count_of(count.first, "cell"), count.second));
   }
 }

@@ -23,6 +23,7 @@ struct Site {
   bool in_exclude = false;
 };
 
+/// Walks the YAML, not the rows made of it, since an edit needs the text that gave each value.
 void find_sites(const Node& node, const std::string& key, const std::string& value, bool under_key,
                 Site around, std::vector<Site>& sites) {
   if (node.is_scalar() && under_key && rules::usual_spelling(key, trim(node.text)) == value) {
@@ -120,15 +121,18 @@ void MatrixEdits::change(std::size_t block, const std::pair<std::string, std::st
                          const std::string& key, const std::string& from, const std::string& to) {
   const Node& node = m_project.matrix.blocks[block].node;
   auto sites = sites_in(node, key, from);
-  std::set<const Node*> places;
-  for (const auto& site : sites_in(node, beside.first, beside.second)) places.insert(site.item);
-  const auto is_beside = [&](const Site& site) { return places.contains(site.item); };
+  // A map on an axis, such as {TORCH_VER: ..., TORCH_CUDA: ...}, ties two keys together. If one holds
+  // `beside`, only that map changes; otherwise the key is an axis of its own, and changes for the block.
+  std::set<const Node*> items_beside;
+  for (const auto& site : sites_in(node, beside.first, beside.second)) items_beside.insert(site.item);
+  const auto is_beside = [&](const Site& site) { return items_beside.contains(site.item); };
   const bool narrow = std::any_of(sites.begin(), sites.end(),
                                   [&](const Site& site) { return is_beside(site) && site.item != &node; });
   for (const auto& site : sites) {
     if (!narrow || is_beside(site))
       m_file.replace(editable_span(m_project.matrix_document, *site.scalar), to);
   }
+  // The same change, made to the values, is what verify() expects to read back.
   const auto original = axes_of(m_project.matrix.blocks[block]);
   auto& axes = m_intended[block].axes;
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
@@ -150,6 +154,7 @@ std::size_t MatrixEdits::copy(const std::string& key, const std::string& from, c
   const auto is_plain_source = [&](std::size_t block) {
     return block < blocks.size() && blocks[block].entry.row.get(key) == from;
   };
+  // A bump that was half done by hand is completed, and a second bump changes nothing.
   std::vector<Shape> existing;
   std::copy_if(m_intended.begin(), m_intended.end(), std::back_inserter(existing),
                [&](const Shape& shape) { return count_with(shape.axes, key, to) > 0; });
@@ -163,7 +168,7 @@ std::size_t MatrixEdits::copy(const std::string& key, const std::string& from, c
     return std::find(existing.begin(), existing.end(), shape) != existing.end();
   };
   std::size_t count = 0;
-  std::set<config::Span> done;
+  std::set<config::Span> done;  // Through an alias, several blocks lead to the same text.
   for (std::size_t block = 0; block < blocks.size(); ++block) {
     m_intended_copies += count_with(m_intended[block].axes, key, to);
     if (count_with(m_intended[block].axes, key, from) == 0 || has_copy(m_intended[block])) continue;
@@ -176,6 +181,8 @@ std::size_t MatrixEdits::copy(const std::string& key, const std::string& from, c
     for (const auto& site : sites_in(blocks[block].node, key, from)) {
       const auto value = editable_span(document, *site.scalar);
       if (!done.insert(value).second) continue;
+      // What was excluded for the old value is excluded for its copy. One that we cannot copy only adds rows,
+      // so it is reported and stops nothing.
       if (site.in_exclude) {
         if (site.item == &blocks[block].node ||
             !copy_item(m_file, site.item->offset, value, to, site.item->offset))
@@ -187,6 +194,7 @@ std::size_t MatrixEdits::copy(const std::string& key, const std::string& from, c
         throw cannot_edit(document.locate(*site.item));
     }
   }
+  // Where the copies land is not predicted: verify() counts them, and compares the rest without them.
   m_copied = {key, to};
   m_intended_copies += count;
   drop_from(m_intended, key, to);
@@ -198,6 +206,7 @@ std::size_t MatrixEdits::drop(const std::string& key, const std::string& value) 
   std::size_t count = 0;
   for (const auto& block : m_project.matrix.blocks) {
     for (const auto& site : sites_in(block.node, key, value)) {
+      // Taking the only value out of a list would leave an exclude, or an axis, with none: the whole goes.
       if (site.in_exclude) {
         const Node* item = site.only_item && site.item == site.scalar ? site.outer : site.item;
         if (item != &block.node) remove_item(m_file, item->offset, editable_span(document, *site.scalar));

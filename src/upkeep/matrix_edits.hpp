@@ -8,7 +8,7 @@
 namespace cumatrix::upkeep {
 
 /// Edits the matrix file, keeps track of what its blocks should then hold, and can check that they do:
-/// anchors and unusual layouts make an edit reach further, or less far, than its place suggests.
+/// anchors and unusual layouts make an edit reach further, or less far, than its line suggests.
 class MatrixEdits {
 public:
   MatrixEdits(const config::Project& project, FileEdits& file);
@@ -18,7 +18,7 @@ public:
   /// Adds a copy of each row, value of an axis and exclude that has `from`, where there is none yet.
   std::size_t copy(const std::string& key, const std::string& from, const std::string& to);
   std::size_t drop(const std::string& key, const std::string& value);
-  /// In one block, and there only where `beside` holds, if the block has such a place.
+  /// In one block, and there only where `beside` holds, if the block has such an item.
   void change(std::size_t block, const std::pair<std::string, std::string>& beside, const std::string& key,
               const std::string& from, const std::string& to);
   /// Makes move() pass over this block.

@@ -160,9 +160,9 @@ TEST(Choice, ExplainsEachReleaseAndFile) {
   Solver solver(requiring({"a<6"}), index);
   index.finish(solver);
   std::string text;
-  for (const ReleaseVerdict& release : solver.explain("a")) {
+  for (const ReleaseChoice& release : solver.explain("a")) {
     text += fmt::format("{} [{}]\n", release.version.to_string(), release.refusal);
-    for (const FileVerdict& file : release.files)
+    for (const FileChoice& file : release.files)
       text += fmt::format("  {} [{}]\n", file.file->filename, file.refusal);
   }
   EXPECT_EQ(text, R"(6 [not allowed by a<6]

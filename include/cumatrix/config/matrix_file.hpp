@@ -21,7 +21,7 @@ struct Axis {
 
 struct CoverOptions {
   struct Group {
-    std::vector<std::size_t> axes;  ///< Places in Product::axes, ascending.
+    std::vector<std::size_t> axes;  ///< Positions in Product::axes, ascending.
     std::size_t strength = 0;       ///< At most their number.
   };
 

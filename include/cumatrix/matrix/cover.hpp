@@ -8,7 +8,7 @@
 
 namespace cumatrix::matrix {
 
-/// A row as one value's place on each axis.
+/// A row as one value's position on each axis.
 using Picks = std::vector<int>;
 constexpr int k_no_pick = -1;
 
@@ -39,7 +39,7 @@ std::vector<Picks> shrink(const CoverModel& model, const std::vector<Picks>& row
 struct Coverage {
   std::size_t allowed = 0;  ///< The combinations that an allowed row can hold, or that a given row does.
   std::vector<CoverModel::Combination> missing;
-  /// Places in CoverModel::given: without all of these together, the rest hold as much.
+  /// Positions in CoverModel::given: without all of these together, the rest hold as much.
   std::vector<std::size_t> spare_rows;
 };
 

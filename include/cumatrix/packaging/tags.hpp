@@ -31,7 +31,7 @@ class TagSet {
 public:
   explicit TagSet(TagTarget target);
 
-  /// The place of the wheel's best tag, where lower is better; nothing when it does not fit.
+  /// The rank of the wheel's best tag, where lower is better; nothing when it does not fit.
   std::optional<int> rank(const WheelTags& tags) const;
   std::optional<int> rank(const WheelName& wheel) const { return rank(wheel.tags); }
 

@@ -95,15 +95,15 @@ struct Waiting {};
 
 using Outcome = std::variant<Waiting, Solution, Conflict, Failure>;
 
-struct FileVerdict {
+struct FileChoice {
   const DistributionFile* file = nullptr;
   std::string refusal;  ///< "not for cp315", "yanked"; empty for the file that the target would get.
 };
 
-struct ReleaseVerdict {
+struct ReleaseChoice {
   Version version;
   std::string refusal;  ///< "not allowed by torch==2.9.0", "no wheel fits"; empty for the release taken.
-  std::vector<FileVerdict> files;  ///< Empty for a release that the requirements do not allow.
+  std::vector<FileChoice> files;  ///< Empty for a release that the requirements do not allow.
 };
 
 }  // namespace cumatrix::resolve

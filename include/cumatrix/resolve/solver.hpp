@@ -27,7 +27,7 @@ public:
 
   /// After a solution or a conflict, what became of that package's releases: newest first, down to
   /// the one taken or, where the oldest is preferred, up to it. Empty for a package never listed.
-  std::vector<ReleaseVerdict> explain(const std::string& name);
+  std::vector<ReleaseChoice> explain(const std::string& name);
 
 private:
   class Impl;

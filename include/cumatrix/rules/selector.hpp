@@ -41,7 +41,7 @@ struct Guard {
   std::vector<Selector> when;  ///< Empty for always.
   std::vector<Selector> unless;
   Location location;  ///< Of the rule.
-  int number = -1;    ///< Its place in Rules::guarded; -1 if it has no selector and is not listed.
+  int number = -1;    ///< Its position in Rules::guarded; -1 if it has no selector and is not listed.
 
   bool allows(const Lookup& facts) const;
 };

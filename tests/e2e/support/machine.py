@@ -1,4 +1,4 @@
-"""A copy of cumatrix with a stand-in for cumatrix-suite beside it, so that `run` finds a GPU."""
+"""A copy of cumatrix with a fake cumatrix-suite beside it, so that `run` finds a GPU."""
 
 import functools
 import json
@@ -9,9 +9,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-import pytest
-
-from .repo import CUMATRIX, SUITE, Repo
+from .repo import BUILD, CUMATRIX, Repo
 
 ARCH = "arm64" if platform.machine() == "aarch64" else "amd64"
 PYTHON = "{}.{}".format(*sys.version_info)
@@ -60,9 +58,7 @@ sys.exit(3 if not told["gpu"] else int(any(check["outcome"] == "failed" for chec
 
 @functools.cache
 def check_ids():
-    if not SUITE.exists():
-        pytest.skip("cumatrix-suite was not built")
-    return subprocess.run([SUITE, "--list"], capture_output=True, text=True, check=True).stdout.split()
+    return subprocess.check_output([BUILD / "tests/native_checks"], text=True).split()
 
 
 class Machine:

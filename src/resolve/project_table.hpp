@@ -60,11 +60,11 @@ struct Project {
 };
 
 /// All that one resolution knows of its projects, and the rules for taking their files.
-class Catalog {
+class ProjectTable {
 public:
-  Catalog(Request request, Provider& provider);
-  Catalog(const Catalog&) = delete;
-  Catalog& operator=(const Catalog&) = delete;
+  ProjectTable(Request request, Provider& provider);
+  ProjectTable(const ProjectTable&) = delete;
+  ProjectTable& operator=(const ProjectTable&) = delete;
 
   const Request& request() const { return m_request; }
   const TagSet& tags() const { return m_tags; }
@@ -77,7 +77,7 @@ public:
   State fetch(Project& project, std::size_t release);
 
   Candidate& candidate(Project& project, std::size_t release) const;
-  Refusal judge(const Project& project, std::size_t release, const Listing::Wheel& wheel) const;
+  Refusal refusal_of(const Project& project, std::size_t release, const Listing::Wheel& wheel) const;
   /// The Requires-Python by which all the release's wheels, whatever their tags, shut the target out; or
   /// null.
   const SpecifierSet* other_python(const Project& project, std::size_t release) const;

@@ -5,10 +5,10 @@
 namespace cumatrix::resolve {
 namespace {
 
-std::string file_refusal(Catalog& catalog, Project& project, std::size_t release,
+std::string file_refusal(ProjectTable& table, Project& project, std::size_t release,
                          const Listing::Wheel& wheel) {
-  const TagSet& tags = catalog.tags();
-  switch (catalog.judge(project, release, wheel)) {
+  const TagSet& tags = table.tags();
+  switch (table.refusal_of(project, release, wheel)) {
     case Refusal::no_wheel:
       return "not for " + (tags.fits_python(*wheel.tags) ? tags.platform() : tags.abi());
     case Refusal::requires_python: return "needs Python " + wheel.requires_python->to_string();
@@ -17,25 +17,25 @@ std::string file_refusal(Catalog& catalog, Project& project, std::size_t release
     case Refusal::bad_metadata:
     case Refusal::none: break;
   }
-  return catalog.candidate(project, release).wheel == &wheel ? "" : "another wheel fits better";
+  return table.candidate(project, release).wheel == &wheel ? "" : "another wheel fits better";
 }
 
-std::vector<FileVerdict> judge_files(Catalog& catalog, Project& project, std::size_t release) {
-  std::vector<FileVerdict> files;
+std::vector<FileChoice> file_choices(ProjectTable& table, Project& project, std::size_t release) {
+  std::vector<FileChoice> files;
   for (const Listing::Wheel& wheel : project.release(release).wheels) {
-    files.push_back({wheel.file, file_refusal(catalog, project, release, wheel)});
+    files.push_back({wheel.file, file_refusal(table, project, release, wheel)});
   }
   for (const DistributionFile* sdist : project.release(release).sdists) files.push_back({sdist, "an sdist"});
   return files;
 }
 
-std::string release_refusal(Catalog& catalog, Project& project, std::size_t release,
+std::string release_refusal(ProjectTable& table, Project& project, std::size_t release,
                             std::optional<std::size_t> taken, const std::vector<const Fact*>& unmet) {
-  const Candidate& candidate = catalog.candidate(project, release);
+  const Candidate& candidate = table.candidate(project, release);
   if (release == taken) return {};
-  if (candidate.known_refusal() != Refusal::none) return describe_refusal(catalog, project, release);
+  if (candidate.known_refusal() != Refusal::none) return describe_refusal(table, project, release);
   if (taken && project.preferred == taken) return "another version is installed already";
-  if (taken && catalog.comes_before(project, *taken, release)) return "is a pre-release";
+  if (taken && table.comes_before(project, *taken, release)) return "is a pre-release";
   std::vector<std::string> needs;
   for (const Fact* fact : unmet) {
     if (fact->parent_release == release) needs.push_back(fact->requirement->to_string_without_marker());
@@ -46,23 +46,23 @@ std::string release_refusal(Catalog& catalog, Project& project, std::size_t rele
 
 }  // namespace
 
-std::vector<ReleaseVerdict> judge_releases(Catalog& catalog, Project& project,
+std::vector<ReleaseChoice> release_choices(ProjectTable& table, Project& project,
                                            const std::vector<const Requirement*>& requirements,
                                            std::optional<std::size_t> taken,
                                            const std::vector<const Fact*>& unmet) {
-  std::vector<ReleaseVerdict> verdicts;
+  std::vector<ReleaseChoice> choices;
   for (std::size_t release = project.releases; release-- > 0;) {
-    if (taken && (catalog.prefers_oldest(project) ? release > *taken : release < *taken)) continue;
-    ReleaseVerdict& verdict = verdicts.emplace_back(ReleaseVerdict{.version = project.version(release)});
+    if (taken && (table.prefers_oldest(project) ? release > *taken : release < *taken)) continue;
+    ReleaseChoice& choice = choices.emplace_back(ReleaseChoice{.version = project.version(release)});
     for (const Requirement* requirement : requirements) {
-      if (!verdict.refusal.empty() || requirement->specifiers.contains(verdict.version)) continue;
-      verdict.refusal = "not allowed by " + requirement->to_string_without_marker();
+      if (!choice.refusal.empty() || requirement->specifiers.contains(choice.version)) continue;
+      choice.refusal = "not allowed by " + requirement->to_string_without_marker();
     }
-    if (!verdict.refusal.empty()) continue;
-    verdict.refusal = release_refusal(catalog, project, release, taken, unmet);
-    verdict.files = judge_files(catalog, project, release);
+    if (!choice.refusal.empty()) continue;
+    choice.refusal = release_refusal(table, project, release, taken, unmet);
+    choice.files = file_choices(table, project, release);
   }
-  return verdicts;
+  return choices;
 }
 
 }  // namespace cumatrix::resolve

@@ -1,4 +1,4 @@
-#include "resolve/catalog.hpp"
+#include "resolve/project_table.hpp"
 
 #include <fmt/format.h>
 
@@ -43,7 +43,7 @@ VersionSet matching(const Project& project, const Requirement& requirement) {
   return set;
 }
 
-Catalog::Catalog(Request request, Provider& provider)
+ProjectTable::ProjectTable(Request request, Provider& provider)
     : m_request(std::move(request)), m_provider(provider), m_tags(m_request.target) {
   const auto elsewhere = [&](const Root& root) { return !root.requirement.applies(m_request.environment); };
   std::erase_if(m_request.roots, elsewhere);
@@ -56,7 +56,7 @@ Catalog::Catalog(Request request, Provider& provider)
   for (const Root& root : m_request.constraints) project(root.requirement.name).constraints.push_back(&root);
 }
 
-Project& Catalog::project(const std::string& name) {
+Project& ProjectTable::project(const std::string& name) {
   const auto [entry, is_new] = m_projects.try_emplace(name);
   Project& project = entry->second;
   if (is_new) {
@@ -67,7 +67,7 @@ Project& Catalog::project(const std::string& name) {
   return project;
 }
 
-State Catalog::list(Project& project) {
+State ProjectTable::list(Project& project) {
   if (project.listing.state != State::waiting) return project.listing.state;
   if (project.stand_in) {
     // A listing of one release, which has no wheel to choose or to fetch.
@@ -83,7 +83,7 @@ State Catalog::list(Project& project) {
   return project.listing.state;
 }
 
-void Catalog::on_listed(Project& project) const {
+void ProjectTable::on_listed(Project& project) const {
   if (project.listing.state == State::ready) {
     const Listing& listing = *project.listing.value;
     project.releases = listing.releases().size();
@@ -97,7 +97,7 @@ void Catalog::on_listed(Project& project) const {
   for (const Root* root : project.constraints) project.permitted &= matching(project, root->requirement);
 }
 
-State Catalog::fetch(Project& project, std::size_t release) {
+State ProjectTable::fetch(Project& project, std::size_t release) {
   Candidate& chosen = candidate(project, release);
   chosen.asked = true;
   if (chosen.metadata.state != State::waiting) return chosen.metadata.state;
@@ -117,7 +117,8 @@ State Catalog::fetch(Project& project, std::size_t release) {
   return State::ready;
 }
 
-Refusal Catalog::judge(const Project& project, std::size_t release, const Listing::Wheel& wheel) const {
+Refusal ProjectTable::refusal_of(const Project& project, std::size_t release,
+                                 const Listing::Wheel& wheel) const {
   if (!m_tags.rank(*wheel.tags)) return Refusal::no_wheel;
   if (wheel.requires_python != nullptr && !wheel.requires_python->contains(m_request.python)) {
     return Refusal::requires_python;
@@ -129,7 +130,7 @@ Refusal Catalog::judge(const Project& project, std::size_t release, const Listin
   return wheel.file->yanked && !allows_yanked(project, release) ? Refusal::yanked : Refusal::none;
 }
 
-Candidate& Catalog::candidate(Project& project, std::size_t release) const {
+Candidate& ProjectTable::candidate(Project& project, std::size_t release) const {
   const auto [entry, is_new] = project.candidates.try_emplace(release);
   Candidate& candidate = entry->second;
   if (!is_new) return candidate;
@@ -139,7 +140,7 @@ Candidate& Catalog::candidate(Project& project, std::size_t release) const {
                            BuildTag::parse(wheel.build), std::string_view(wheel.file->filename));
   };
   for (const Listing::Wheel& wheel : project.release(release).wheels) {
-    const Refusal refusal = judge(project, release, wheel);
+    const Refusal refusal = refusal_of(project, release, wheel);
     if (refusal == Refusal::no_wheel) continue;
     if (candidate.wheel == nullptr || merit(refusal, wheel) > merit(candidate.refusal, *candidate.wheel)) {
       candidate.refusal = refusal;
@@ -149,7 +150,7 @@ Candidate& Catalog::candidate(Project& project, std::size_t release) const {
   return candidate;
 }
 
-const SpecifierSet* Catalog::other_python(const Project& project, std::size_t release) const {
+const SpecifierSet* ProjectTable::other_python(const Project& project, std::size_t release) const {
   const std::vector<Listing::Wheel>& wheels = project.release(release).wheels;
   const bool all = std::all_of(wheels.begin(), wheels.end(), [&](const Listing::Wheel& wheel) {
     return wheel.requires_python != nullptr && !wheel.requires_python->contains(m_request.python);
@@ -157,20 +158,20 @@ const SpecifierSet* Catalog::other_python(const Project& project, std::size_t re
   return all && !wheels.empty() ? wheels.front().requires_python : nullptr;
 }
 
-bool Catalog::prefers_oldest(const Project& project) const {
+bool ProjectTable::prefers_oldest(const Project& project) const {
   return m_request.prefer == Prefer::oldest || (m_request.prefer == Prefer::oldest_direct && project.direct);
 }
 
-bool Catalog::is_deferred(const Project& project, std::size_t release) const {
+bool ProjectTable::is_deferred(const Project& project, std::size_t release) const {
   return !m_request.prereleases && project.version(release).is_prerelease();
 }
 
-bool Catalog::comes_before(const Project& project, std::size_t left, std::size_t right) const {
+bool ProjectTable::comes_before(const Project& project, std::size_t left, std::size_t right) const {
   if (is_deferred(project, left) != is_deferred(project, right)) return is_deferred(project, right);
   return prefers_oldest(project) ? left < right : left > right;
 }
 
-std::optional<std::size_t> Catalog::best(Project& project, const VersionSet& among) const {
+std::optional<std::size_t> ProjectTable::best(Project& project, const VersionSet& among) const {
   const auto usable = [&](std::size_t release) {
     return candidate(project, release).refusal == Refusal::none;
   };
@@ -186,8 +187,8 @@ std::optional<std::size_t> Catalog::best(Project& project, const VersionSet& amo
   return std::nullopt;
 }
 
-std::vector<const Requirement*> Catalog::dependencies(Project& project, std::size_t release,
-                                                      std::string_view extra) const {
+std::vector<const Requirement*> ProjectTable::dependencies(Project& project, std::size_t release,
+                                                           std::string_view extra) const {
   std::vector<const Requirement*> result;
   const auto no_deps = [](const Root* root) { return root->no_deps; };
   if (!project.roots.empty() && std::all_of(project.roots.begin(), project.roots.end(), no_deps))
