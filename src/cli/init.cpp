@@ -25,7 +25,8 @@ Subcommand init_command() {
     };
     auto files =
         upkeep::starter_files(kept("ci/test-matrix.yml").empty() ? std::vector<MatrixEntry>{}
-                                                                 : matrix::expand(config::load_project({})));
+                                                                 : matrix::expand(config::load_project({})),
+                              PackageFacts::built_in().init);
     std::string text;
     std::erase_if(files, [&](const config::SourceFile& file) {
       const auto there = kept(file.name);

@@ -4,7 +4,6 @@
 #include <exception>
 
 #include "cli/commands.hpp"
-#include "cumatrix/base/heap.hpp"
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/github/log.hpp"
 #include "cumatrix/github/publish.hpp"
@@ -14,7 +13,6 @@ namespace {
 
 ExitCode run_and_explain(int argc, char** argv) {
   try {
-    prefer_huge_pages();
     return dispatch(all_commands(), start_program(argc, argv));
   } catch (const InputError& error) {
     write_to(Stream::error, github::for_log(fmt::format("{}\n", error.what())));

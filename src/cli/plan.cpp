@@ -5,16 +5,6 @@
 #include "cumatrix/report/plan_output.hpp"
 
 namespace cumatrix::cli {
-namespace {
-
-/// Freeing the pages one string at a time would add a tenth to a warm plan. A transfer that is still
-/// under way may have a temporary file, which only its destructor removes.
-void leave_to_exit(std::unique_ptr<Planning> planning) {
-  [[maybe_unused]] static Planning* volatile kept = nullptr;
-  if (planning->client.progress().pending == 0) kept = planning.release();
-}
-
-}  // namespace
 
 Subcommand plan_command() {
   struct Arguments {
@@ -37,9 +27,7 @@ Subcommand plan_command() {
   command.action = [given] {
     report::check_plan_output(given->output);
     given->strictness.final |= given->output.format == "github";
-    auto planning = std::make_unique<Planning>(given->options);
-    const Plan planned = planning->plan();
-    leave_to_exit(std::move(planning));
+    const Plan planned = Planning(given->options).plan();
     const auto emitted = report::emit_plan(planned, given->output);
     return emitted == ExitCode::ok ? exit_code_of(planned, given->strictness) : emitted;
   };

@@ -25,6 +25,17 @@ bool run_stage(std::vector<Diagnostic>& diagnostics, const Stage& stage) {
   }
 }
 
+void add_hints(const Document& document, std::vector<Diagnostic>& diagnostics) {
+  for (Diagnostic hint : document.hints) {
+    const auto fault = std::find_if(diagnostics.begin(), diagnostics.end(), [&](const Diagnostic& other) {
+      return other.severity == Severity::error && other.location == hint.location;
+    });
+    if (fault != diagnostics.end() && fault->remedy.ends_with("in quotes")) continue;  // It says so itself.
+    if (fault != diagnostics.end()) hint.severity = Severity::error;
+    if (fault != diagnostics.end() || hint.severity == Severity::warning) diagnostics.insert(fault, hint);
+  }
+}
+
 /// The row keys that the rules vouch for, in upper case.
 std::set<std::string> declared_keys(const Node& rules) {
   std::set<std::string> keys;
@@ -126,6 +137,9 @@ Project parse_project(SourceFile matrix, SourceFile versions, SourceFile rules) 
   Scope matrix_scope(matrix_reader, project, versions_read && rules_read);
   if (matrix_read) run_stage(of_matrix, [&] { read_excludes(matrix_scope, project.matrix); });
 
+  add_hints(project.matrix_document, of_matrix);
+  add_hints(project.versions_document, of_versions);
+  add_hints(project.rules_document, of_rules);
   std::vector<Diagnostic> faults;
   for (auto* diagnostics : {&of_matrix, &of_versions, &of_rules}) {
     // Line 0, the file as a whole, comes last.

@@ -12,10 +12,10 @@ namespace cumatrix::config {
 namespace {
 
 const std::vector<std::string> k_rules_keys = {
-    "indexes", "defaults",      "vars",           "runner",      "name",       "env",
-    "fields",  "install",       "steps",          "constraints", "resolution", "prereleases",
-    "waive",   "allow_failure", "expect_failure", "hardware",    "release",    "coverage",
-    "pins",    "packages",      "changes",        "known_env",   "costs",      "anchors"};
+    "indexes",        "defaults",  "vars",          "runner",     "name",        "env",   "fields",
+    "install",        "steps",     "constraints",   "resolution", "prereleases", "waive", "allow_failure",
+    "expect_failure", "hardware",  "package_facts", "release",    "coverage",    "pins",  "packages",
+    "changes",        "known_env", "costs",         "anchors"};
 
 /// The row key that a default is for, as the matrix spells it.
 std::string default_key(const Project& project, const std::string& typed) {
@@ -135,48 +135,6 @@ rules::Choice read_setting(Scope& scope, const Node& node, std::string_view what
   return choice;
 }
 
-/// "9.0" or "90".
-int read_capability(Reader& reader, Node node) {
-  if (node.text.size() > 2 && node.text[node.text.size() - 2] == '.')
-    node.text.erase(node.text.size() - 2, 1);
-  return static_cast<int>(reader.integer(node, "a compute capability, such as 90 for 9.0,", 30, 999));
-}
-
-std::string read_driver(Reader& reader, const Node& node) {
-  if (node.text.empty() || node.text.find_first_not_of("0123456789.") != std::string::npos) {
-    reader.fault(node, fmt::format("{} is not a driver's version", describe(node)),
-                 "write it as in 580.65.06");
-  }
-  return node.text;
-}
-
-void read_hardware(Reader& reader, const Node& node, HardwareFacts& facts) {
-  const auto members = reader.members(node, "`hardware`", {"gpus", "toolkits", "minimum_drivers"});
-  for (const auto& [gpu, capability] : reader.entries(members["gpus"], "`gpus`")) {
-    facts.gpus[to_lower(gpu.text)] = read_capability(reader, capability);
-  }
-  for (const auto& [series, value] : reader.entries(members["toolkits"], "`toolkits`")) {
-    if (const auto cuda = CudaVersion::parse(series.text); !cuda || cuda->patch) {
-      reader.fault(series, fmt::format("'{}' is not a toolkit's series", series.text), "write it as in 13.0");
-    }
-    const auto given =
-        reader.members(value, "a toolkit", {"oldest_sm", "newest_sm", "linux_driver", "windows_driver"},
-                       facts.toolkits.contains(series.text) ? 0 : 1);
-    auto& toolkit = facts.toolkits[series.text];
-    if (given.has("oldest_sm")) toolkit.oldest_sm = read_capability(reader, given["oldest_sm"]);
-    if (given.has("newest_sm")) toolkit.newest_sm = read_capability(reader, given["newest_sm"]);
-    if (given.has("linux_driver")) toolkit.linux_driver = read_driver(reader, given["linux_driver"]);
-    if (given.has("windows_driver")) toolkit.windows_driver = read_driver(reader, given["windows_driver"]);
-  }
-  for (const auto& [major, value] : reader.entries(members["minimum_drivers"], "`minimum_drivers`")) {
-    auto& drivers = facts.minimum_drivers[std::to_string(reader.integer(major, "a CUDA major", 1, 99))];
-    const auto given = reader.members(value, "a major's drivers", {"linux", "windows"});
-    for (const char* os : {"linux", "windows"}) {
-      if (given.has(os)) drivers[os] = read_driver(reader, given[os]);
-    }
-  }
-}
-
 }  // namespace
 
 std::vector<rules::NamedChoice> read_variables(Scope& scope, const Node& node, Scope::Sees sees) {
@@ -215,6 +173,7 @@ void read_rules(Scope& scope, Project& project) {
   rules.prereleases = read_setting(scope, file["prereleases"], "`prereleases`", rules::parse_flag);
   read_exemptions(scope, file);
   read_hardware(reader, file["hardware"], rules.hardware);
+  read_package_facts(reader, file["package_facts"], rules.package_facts);
   scope.check_near_misses();
 }
 

@@ -17,6 +17,8 @@ void read_matrix(Reader& reader, Project& project, const std::set<std::string>& 
 void read_rules(Scope& scope, Project& project);
 void read_installs_and_steps(Scope& scope, const Members& file);
 void read_exemptions(Scope& scope, const Members& file);
+void read_hardware(Reader& reader, const Node& node, HardwareFacts& facts);
+void read_package_facts(Reader& reader, const Node& node, PackageFacts& facts);
 void read_upkeep_rules(Scope& scope, const Members& file);
 std::vector<rules::NamedChoice> read_variables(Scope& scope, const Node& node, Scope::Sees sees);
 

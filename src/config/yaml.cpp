@@ -265,18 +265,21 @@ Document parse_yaml(std::string file, std::string bytes, Owner owner) {
   Document document{.file = std::move(file), .bytes = std::move(bytes)};
   // The parser's offsets do not count a byte order mark.
   const std::size_t skipped = document.bytes.starts_with(k_byte_order_mark) ? k_byte_order_mark.size() : 0;
-  const auto text = without_final_blanks(std::string_view(document.bytes).substr(skipped));
-  const YamlSurvey survey(document.file, text);
-  if (owner == Owner::us && survey.misreading()) throw InputError({*survey.misreading()});
-  std::istringstream stream{std::string(text)};
+  std::string text(without_final_blanks(std::string_view(document.bytes).substr(skipped)));
+  // The parser would take lines that end in CR alone for one, and a leading comment for all of them.
+  if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
+  YamlSurvey survey = survey_yaml(document.file, text);
+  if (owner == Owner::us && survey.misreading) throw InputError({*survey.misreading});
+  std::istringstream stream(std::move(text));
   TreeBuilder builder(document.file, skipped, owner);
   try {
     for (YAML::Parser parser(stream); parser.HandleNextDocument(builder);) {
     }
   } catch (const YAML::Exception& error) {
-    throw InputError({survey.explain(error.mark.line + 1, error.msg)});
+    throw InputError({survey.explain({document.file, error.mark.line + 1}, error.msg)});
   }
   document.root = builder.finish();
+  document.hints = std::move(survey.hints);
   return document;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/config/limits.hpp"
@@ -11,41 +12,216 @@ namespace cumatrix::config {
 namespace {
 
 constexpr auto k_nowhere = std::string_view::npos;
+constexpr const char* k_quote_it = "put the whole value in quotes";
+
+struct Typo {
+  std::string_view start;  ///< Of a line's content, a key or a value.
+  const char* message;
+  const char* remedy;
+  Severity severity = Severity::error;
+};
+constexpr Typo k_typos[] = {
+    {"\t", "this line is indented with a tab", "indent with spaces"},
+    {"\xc2\xa0", "this line is indented with a no-break space", "indent with spaces"},
+    {":\xc2\xa0", "a no-break space follows a colon here", "type a plain space"},
+    {"\xe2\x80\x98", "a value here starts with a curly quote", "type a straight one", Severity::warning},
+    {"\xe2\x80\x9c", "a value here starts with a curly quote", "type a straight one", Severity::warning},
+    {"<<<<<<< ", "a merge conflict starts here", "resolve it"},
+    {"```", "this is a Markdown fence", "remove it"},
+    {">", "a value that starts with > needs quotes", "write it as in '>=13'"},
+    {",", "this comma is outside any brackets", "remove it"},
+    {"-{", "this - has no space after it", "add one"}};
+
+/// The end of the text counts as a blank.
+bool is_among(std::string_view characters, std::string_view text, std::size_t at) {
+  return characters.find(at < text.size() ? text[at] : ' ') != k_nowhere;
+}
 
 bool blank_at(std::string_view text, std::size_t at) {
-  return at >= text.size() || text[at] == ' ' || text[at] == '\t' || text[at] == '\r';
+  return is_among(" \t\r", text, at);
 }
 
-std::size_t closing_quote(std::string_view text, char quote, std::size_t from) {
-  for (std::size_t at = from; at < text.size(); ++at) {
-    const bool escape = quote == '"' ? text[at] == '\\' : text.substr(at, 2) == "''";
-    if (escape) {
-      ++at;
-    } else if (text[at] == quote) {
-      return at;
+/// Follows just enough of the syntax to tell punctuation from text.
+class Surveyor {
+public:
+  explicit Surveyor(const std::string& file) : m_here{file} {}
+
+  YamlSurvey run(std::string_view text) {
+    while (!text.empty()) {
+      const auto end = std::min(text.find('\n'), text.size());
+      ++m_here.line;
+      read_line(text.substr(0, end));
+      text.remove_prefix(std::min(end + 1, text.size()));
+    }
+    if (!m_open.empty() && !m_found.unclosed)
+      m_found.unclosed = never_closed(m_quote ? m_open.back() : m_open[0]);
+    return std::move(m_found);
+  }
+
+private:
+  using Opener = std::pair<char, int>;  ///< With its line.
+  enum class Text { none, plain, block };
+
+  void read_line(std::string_view line) {
+    if (trim(line).empty()) return;
+    const auto indent = line.find_first_not_of(' ');
+    const bool nested = static_cast<int>(indent) > m_parent;
+    if (m_quote) {
+      if (!nested && !m_found.unclosed) m_found.misreading = m_found.unclosed = never_closed(m_open.back());
+      return read_tokens(line, skip_quoted(line, 0));
+    }
+    if (line.starts_with("---") && blank_at(line, 3)) {
+      m_parent = -1;
+      return read_tokens(line, 3);
+    }
+    if (m_text == Text::block && nested) return;
+    const bool is_comment = trim(line).starts_with('#');
+    if (line[indent] == '\t' && m_open.empty() && !is_comment) look_for_typo(line.substr(indent));
+    if (m_text != Text::plain || !nested || is_comment) read_tokens(line, indent);
+  }
+
+  /// Gives the position after the closing quote, or the line's end.
+  std::size_t skip_quoted(std::string_view line, std::size_t at) {
+    for (; at < line.size() && m_quote; ++at) {
+      if (m_quote == '"' ? line[at] == '\\' : line.substr(at, 2) == "''") {
+        ++at;
+      } else if (line[at] == m_quote) {
+        m_quote = 0;
+        m_open.pop_back();
+      }
+    }
+    return at;
+  }
+
+  void read_tokens(std::string_view line, std::size_t at) {
+    // Quotes and brackets open nothing within plain text, which in brackets may go on over lines.
+    if (m_open.empty()) m_text = Text::none;
+    for (std::size_t key = k_nowhere; at < line.size(); ++at) {
+      if (blank_at(line, at)) continue;
+      const char c = line[at];
+      const bool in_flow = !m_open.empty(), at_start = m_text == Text::none;
+      if (c == '#' && (at == 0 || blank_at(line, at - 1))) {
+        if (m_text == Text::plain) m_text = Text::none;
+        return;
+      }
+      key = std::min(key, at);
+      if ((c == ':' || (at_start && (c == '-' || c == '?'))) &&
+          (blank_at(line, at + 1) || (c == ':' && in_flow && at_start))) {
+        if (!in_flow) m_parent = static_cast<int>(std::exchange(key, k_nowhere));
+        count(c);
+      } else if (in_flow ? is_among("[]{},", line, at) : at_start && (c == '[' || c == '{')) {
+        look_at_bracket(line.substr(at), at_start);
+        count(c);
+      } else if (at_start) {
+        at = start_value(line, at);
+      } else if (c == ':') {
+        look_for_typo(line.substr(at));
+      }
     }
   }
-  return k_nowhere;
-}
 
-bool opens_block(std::string_view rest) {
-  const auto after = rest.find_first_not_of("+-0123456789", 1);
-  if (!blank_at(rest, after)) return false;
-  const auto tail = trim(rest.substr(std::min(after, rest.size())));
-  return tail.empty() || tail.front() == '#';
-}
+  /// Gives the position of the last character that it has dealt with.
+  std::size_t start_value(std::string_view line, std::size_t at) {
+    const char c = line[at];
+    if (c == '\'' || c == '"') {
+      m_open.emplace_back(m_quote = c, m_here.line);
+      return skip_quoted(line, at + 1) - 1;
+    }
+    // `! cmd` loses its `!`, which is an empty tag, and `>1` is an empty block of text.
+    if (!m_found.misreading &&
+        (c == '!' ? blank_at(line, at + 1) : c == '>' && is_among("0123456789", line, at + 1)))
+      m_found.misreading = {m_here, fmt::format("a value that starts with {} needs quotes", c), k_quote_it};
+    if (c == '&' || c == '!') return std::min(line.find_first_of(" \t\r[]{},", at), line.size()) - 1;
+    if ((c == '|' || c == '>') && m_open.empty() &&
+        blank_at(line, line.find_first_not_of("+-0123456789", at + 1))) {
+      m_text = Text::block;
+      return line.size();
+    }
+    if (c == '*' && is_among(" \r,}.", line, at + 1))
+      hint("a value that starts with * needs quotes", "write it as '*'");
+    look_for_typo(line.substr(at));
+    m_text = Text::plain;
+    return at;
+  }
 
-/// Such as `{os}`, which YAML takes for a map.
-bool starts_with_placeholder(std::string_view rest) {
-  const auto end = rest.substr(0, 80).find_first_of("}:, ");
-  return rest.starts_with('{') && end != k_nowhere && end > 1 && rest[end] == '}';
-}
+  void look_at_bracket(std::string_view rest, bool at_start) {
+    if (rest[0] != '[' && rest[0] != '{') return;
+    const auto end = rest.substr(0, 80).find_first_of("}:, ");
+    if (!at_start) {
+      hint(fmt::format("a value with {} in it needs quotes here", rest[0]), k_quote_it);
+    } else if (rest[0] == '{' && end > 1 && is_among("}", rest, end)) {
+      hint("a value that starts with a placeholder needs quotes", k_quote_it);
+    }
+  }
 
-bool starts_with_curly_quote(std::string_view rest) {
-  return rest.starts_with("\xe2\x80\x98") || rest.starts_with("\xe2\x80\x9c");
-}
+  void look_for_typo(std::string_view rest) {
+    for (const auto& typo : k_typos) {
+      if (rest[0] == typo.start[0] && rest.starts_with(typo.start))
+        hint(typo.message, typo.remedy, typo.severity);
+    }
+  }
+
+  void hint(std::string message, const char* remedy, Severity severity = Severity::error) {
+    auto& hints = m_found.hints;
+    if (hints.size() < k_max_faults && (hints.empty() || hints.back().location != m_here))
+      hints.push_back({m_here, std::move(message), remedy, severity});
+  }
+
+  void count(char punctuation) {
+    m_text = Text::none;
+    if (punctuation == ']' || punctuation == '}') return m_open.pop_back();
+    if (punctuation == '[' || punctuation == '{') m_open.emplace_back(punctuation, m_here.line);
+    if (m_open.size() > k_max_depth) throw InputError({too_deep(m_here)});
+    // In a flow map, a key is counted by the brace or comma before it.
+    m_nodes += punctuation == ':' && m_open.empty() ? 2 : 1;
+    if (m_nodes > k_max_nodes) throw InputError({too_many_nodes(m_here)});
+  }
+
+  Diagnostic never_closed(const Opener& opener) const {
+    const auto [mark, line] = opener;
+    return {{m_here.file, line},
+            fmt::format("the {} here is never closed", mark),
+            fmt::format("add the closing {}", mark == '['   ? "]"
+                                              : mark == '{' ? "}"
+                                                            : "quote")};
+  }
+
+  Location m_here;
+  YamlSurvey m_found;
+  std::size_t m_nodes = 0;
+  std::vector<Opener> m_open;  ///< The brackets that are still open, and last any quote.
+  char m_quote = 0;
+  int m_parent =
+      -1;  ///< The column of the last key or dash outside brackets: its value's lines stand further in.
+  Text m_text = Text::none;
+};
 
 }  // namespace
+
+YamlSurvey survey_yaml(const std::string& file, std::string_view bytes) {
+  // YAML's punctuation is ASCII, and these bytes are never part of UTF-8 text. Without them, every
+  // encoding that the parser reads shows the same punctuation.
+  std::string text(bytes);
+  std::erase_if(text, [](char c) { return c == '\0' || c == '\xfe' || c == '\xff'; });
+  return Surveyor(file).run(text);
+}
+
+Diagnostic YamlSurvey::explain(const Location& location, const std::string& complaint) const {
+  // The parser may notice a typo one line late. An earlier hint was valid YAML after all.
+  for (const auto& hint : hints) {
+    if (unclosed && unclosed->location.line < hint.location.line) break;
+    if (hint.location.line == location.line || hint.location.line + 1 == location.line)
+      return {hint.location, hint.message, hint.remedy};
+  }
+  if (unclosed && unclosed->location.line <= location.line) return *unclosed;
+  const auto says = [&](std::string_view words) { return complaint.find(words) != std::string::npos; };
+  std::string remedy =
+      "check this line's indentation, and quote any value that holds ': ' or starts with { or [";
+  if (says("flow")) remedy = "look for a missing comma or quote";
+  if (says("anchor")) remedy = "define the anchor above its first use, or quote a value that starts with *";
+  if (says("escape")) remedy = "put a value with backslashes in single quotes";
+  return {location, "not valid YAML: " + complaint, remedy};
+}
 
 Diagnostic too_deep(Location location) {
   return {std::move(location), fmt::format("lists and maps are nested more than {} deep", k_max_depth),
@@ -57,169 +233,6 @@ Diagnostic too_many_nodes(Location location) {
           fmt::format("the file, with its aliases expanded, holds more than {} values or {} MB of text",
                       k_max_nodes, k_max_file_bytes >> 20),
           "use fewer aliases of aliases, or a `matrix` block in place of many rows"};
-}
-
-YamlSurvey::YamlSurvey(std::string file, std::string_view bytes) : m_file(std::move(file)) {
-  // YAML's punctuation is ASCII, and these bytes are never part of UTF-8 text. Without them, every
-  // encoding that the parser reads shows the same punctuation.
-  std::string text(bytes);
-  std::erase_if(text, [](char c) { return c == '\0' || c == '\xfe' || c == '\xff'; });
-  // The parser would take such a file for one line, and a leading comment for all of it.
-  if (text.find('\n') == k_nowhere && text.find('\r') != k_nowhere) {
-    throw InputError({m_file, 1}, "the lines of this file end in CR alone",
-                     "save it with LF or CRLF line ends");
-  }
-  for (std::string_view rest = text; !rest.empty();) {
-    const auto end = std::min(rest.find('\n'), rest.size());
-    ++m_line;
-    survey_line(rest.substr(0, end));
-    rest.remove_prefix(std::min(end + 1, rest.size()));
-  }
-}
-
-void YamlSurvey::survey_line(std::string_view line) {
-  const auto first = line.find_first_not_of(" \t\r");
-  if (first == k_nowhere) return;
-  const auto indent = line.find_first_not_of(' ');
-  if (m_block_indent != k_nowhere && indent > m_block_indent) return;
-  m_block_indent = k_nowhere;
-  if (m_quote) return survey_quoted_line(line, indent);
-  if (line[first] == '#') return;
-  if (line[indent] == '\t' && m_brackets.empty()) {
-    throw InputError({m_file, m_line}, "this line is indented with a tab", "indent with spaces");
-  }
-  if (line.starts_with("<<<<<<< ")) {
-    throw InputError({m_file, m_line}, "a merge conflict starts here", "resolve it");
-  }
-  if (line.substr(first).starts_with("\xc2\xa0")) {
-    throw InputError({m_file, m_line}, "this line is indented with a no-break space", "indent with spaces");
-  }
-  if (m_plain_indent != k_nowhere && indent > m_plain_indent) return;
-  m_plain_indent = k_nowhere;
-  if (line.starts_with("```")) suspect("this is a Markdown fence", "remove it");
-  survey_tokens(line.substr(first), indent);
-}
-
-void YamlSurvey::survey_quoted_line(std::string_view line, std::size_t indent) {
-  // The parser would take the next rows or keys for part of the text.
-  if (indent <= m_quote->indent) throw InputError({open_quote()});
-  const auto end = closing_quote(line, m_quote->mark, 0);
-  if (end == k_nowhere) return;
-  const auto opened_at = m_quote->indent;
-  m_quote.reset();
-  survey_tokens(line.substr(end + 1), opened_at);
-}
-
-Diagnostic YamlSurvey::open_quote() const {
-  return {{m_file, m_quote->line},
-          fmt::format("the {} here is never closed", m_quote->mark),
-          "add the closing quote"};
-}
-
-void YamlSurvey::survey_tokens(std::string_view content, std::size_t indent) {
-  bool at_start = true;  // of a key or value: only there do quotes and brackets open anything
-  bool after_key = false;
-  for (std::size_t at = 0; at < content.size(); ++at) {
-    const char c = content[at];
-    if (c == ' ' || c == '\t' || c == '\r') continue;
-    if (c == '#' && (at == 0 || blank_at(content, at - 1))) return;
-    const bool in_flow = !m_brackets.empty();
-    const bool opens = c == '[' || c == '{';
-    if (opens || c == ':' || c == '\xe2' || (at_start && (c == '*' || c == '>' || c == ',' || c == '-'))) {
-      look_for_slips(content.substr(at), at_start);
-    }
-    if (at_start && (c == '!' || c == '>')) look_for_misreading(content.substr(at));
-    if (at_start && (c == '\'' || c == '"')) {
-      at = closing_quote(content, c, at + 1);
-      if (at != k_nowhere) continue;
-      m_quote = {c, m_line, indent};
-      return;
-    }
-    if (at_start && !in_flow && (c == '|' || c == '>') && opens_block(content.substr(at))) {
-      m_block_indent = indent;
-      return;
-    }
-    if (at_start && (c == '&' || c == '!')) {
-      while (!blank_at(content, at + 1) && content[at + 1] != '[' && content[at + 1] != '{') ++at;
-      continue;
-    }
-    const bool is_flow_indicator =
-        (opens && (at_start || in_flow)) || (in_flow && (c == ']' || c == '}' || c == ','));
-    const bool separates =
-        (c == ':' || (c == '-' && at_start)) && (blank_at(content, at + 1) || (in_flow && at_start));
-    if (at_start && after_key && !in_flow && !opens && !separates)
-      m_plain_indent = indent + content.find_first_not_of("- ");
-    if (separates && c == ':' && !in_flow) after_key = true;
-    at_start = is_flow_indicator || separates;
-    if (at_start) note_indicator(c);
-  }
-}
-
-void YamlSurvey::look_for_slips(std::string_view rest, bool at_start) {
-  const char c = rest.front();
-  if (c == ':' && rest.starts_with(":\xc2\xa0")) {
-    throw InputError({m_file, m_line}, "a no-break space follows a colon here", "type a plain space");
-  }
-  if (!at_start) {
-    if ((c == '[' || c == '{') && !m_brackets.empty()) {
-      suspect(fmt::format("a value with {} in it needs quotes here", c), "put the whole value in quotes");
-    }
-  } else if (starts_with_curly_quote(rest)) {
-    throw InputError({m_file, m_line}, "a value here starts with a curly quote", "type a straight one");
-  } else if (starts_with_placeholder(rest)) {
-    suspect("a value that starts with a placeholder needs quotes", "put the whole value in quotes");
-  } else if (c == '>' && !opens_block(rest)) {
-    suspect("a value that starts with > needs quotes", "write it as in '>=13'");
-  } else if (c == '*' && (blank_at(rest, 1) || rest[1] == ',' || rest[1] == '}' || rest[1] == '.')) {
-    suspect("a value that starts with * needs quotes", "write it as '*'");
-  } else if (c == ',' && m_brackets.empty()) {
-    suspect("this comma is outside any brackets", "remove it");
-  } else if (rest.starts_with("-{")) {
-    suspect("this - has no space after it", "add one");
-  }
-}
-
-/// `! cmd` loses its `!`, which is an empty tag, and `>1` is an empty block of text.
-void YamlSurvey::look_for_misreading(std::string_view value) {
-  const bool misread =
-      value[0] == '!' ? blank_at(value, 1) : value.size() > 1 && value[1] >= '0' && value[1] <= '9';
-  if (!misread || m_misreading) return;
-  m_misreading = {{m_file, m_line},
-                  fmt::format("a value that starts with {} needs quotes", value[0]),
-                  "put the whole value in quotes"};
-}
-
-void YamlSurvey::note_indicator(char c) {
-  if (c == ']' || c == '}') return m_brackets.pop_back();
-  if (c == '[' || c == '{') m_brackets.emplace_back(c, m_line);
-  if (m_brackets.size() > k_max_depth) throw InputError({too_deep({m_file, m_line})});
-  // In a flow map, a key is counted by the brace or comma before it.
-  m_nodes += c == ':' && m_brackets.empty() ? 2 : 1;
-  if (m_nodes > k_max_nodes) throw InputError({too_many_nodes({m_file, m_line})});
-}
-
-void YamlSurvey::suspect(std::string message, std::string remedy) {
-  if (m_suspects.size() < k_max_faults) {
-    m_suspects.push_back({{m_file, m_line}, std::move(message), std::move(remedy)});
-  }
-}
-
-Diagnostic YamlSurvey::explain(int line, const std::string& complaint) const {
-  if (!m_suspects.empty() && m_suspects.front().location.line <= line) return m_suspects.front();
-  if (m_quote && m_quote->line <= line) return open_quote();
-  if (!m_brackets.empty() && m_brackets.front().second <= line) {
-    const auto [bracket, opened] = m_brackets.front();
-    return {{m_file, opened},
-            fmt::format("the {} here is never closed", bracket),
-            fmt::format("add the closing {}", bracket == '[' ? ']' : '}')};
-  }
-  const auto says = [&](std::string_view words) { return complaint.find(words) != std::string::npos; };
-  std::string remedy =
-      "check this line's indentation, and quote any value that holds ': ' or starts with { or [";
-  if (says("flow")) remedy = "look for a missing comma or quote";
-  if (says("anchor")) remedy = "define the anchor above its first use, or quote a value that starts with *";
-  if (says("escape")) remedy = "put a value with backslashes in single quotes";
-  return {{m_file, std::min(line, m_line)}, "not valid YAML: " + complaint, remedy};
 }
 
 }  // namespace cumatrix::config

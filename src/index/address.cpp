@@ -1,10 +1,11 @@
 #include "index/address.hpp"
 
+#include <curl/curl.h>
+
 #include <algorithm>
 #include <memory>
 
 #include "cumatrix/base/text.hpp"
-#include "index/curl.hpp"
 
 namespace cumatrix::index {
 namespace {
@@ -19,16 +20,12 @@ std::string url_part(CURLU* url, CURLUPart part, unsigned flags = 0) {
   return result;
 }
 
-/// The place of the @ that ends the credentials, or npos.
-std::size_t end_of_credentials(std::string_view url) {
-  const auto scheme = url.find("://");
-  return scheme == std::string_view::npos ? scheme : url.rfind('@', url.find_first_of("/?#", scheme + 3));
-}
-
 /// pip takes blanks, and an @ in a user name or password, as they are.
 std::string as_curl_takes_it(std::string_view reference) {
   const std::string text = replace_all(trim(reference), " ", "%20");
-  const auto at = end_of_credentials(text);
+  const auto scheme = text.find("://");
+  const auto at =
+      scheme == std::string::npos ? scheme : text.rfind('@', text.find_first_of("/?#", scheme + 3));
   return at == std::string::npos ? text : replace_all(text.substr(0, at), "@", "%40") + text.substr(at);
 }
 
@@ -67,12 +64,6 @@ std::string Address::url_with_user(const std::string& user) const {
   curl_url_set(owner.get(), CURLUPART_URL, url.c_str(), 0);
   curl_url_set(owner.get(), CURLUPART_USER, user.c_str(), CURLU_URLENCODE);
   return url_part(owner.get(), CURLUPART_URL);
-}
-
-std::string without_credentials(std::string_view url) {
-  const auto at = end_of_credentials(url);
-  if (at == std::string_view::npos) return std::string(url);
-  return std::string(url.substr(0, url.find("://") + 3)).append(url.substr(at + 1));
 }
 
 std::string as_folder(std::string_view url) {

@@ -24,9 +24,6 @@ struct Address {
   bool is_secure() const { return origin.starts_with("https:"); }
 };
 
-/// As written otherwise. Unlike Address::parse, it checks nothing and needs no libcurl.
-std::string without_credentials(std::string_view url);
-
 /// `url` with a slash at the end of its path.
 std::string as_folder(std::string_view url);
 

@@ -74,7 +74,6 @@ Exchange::Exchange(CURLM* multi, const Request& request, const Address& address,
   curl_multi_add_handle(m_multi, easy);
 }
 
-// NOLINTNEXTLINE(bugprone-exception-escape): libcurl is open by now, and every release has this function.
 Exchange::~Exchange() {
   curl_multi_remove_handle(m_multi, handle());
 }

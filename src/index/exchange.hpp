@@ -1,5 +1,7 @@
 #pragma once
 
+#include <curl/curl.h>
+
 #include <array>
 #include <chrono>
 #include <cstdint>
@@ -9,7 +11,6 @@
 #include <string_view>
 
 #include "cumatrix/base/hash.hpp"
-#include "index/curl.hpp"
 #include "index/http.hpp"
 #include "index/network_settings.hpp"
 

@@ -1,8 +1,9 @@
 #include <algorithm>
 
+#include <curl/curl.h>
+
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/packaging/name.hpp"
-#include "index/curl.hpp"
 #include "index/fetch.hpp"
 #include "index/page.hpp"
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cumatrix/base/diagnostic.hpp"
+#include "cumatrix/base/url.hpp"
 #include "cumatrix/index/settings.hpp"
 #include "cumatrix/packaging/name.hpp"
 #include "index/network_settings.hpp"
@@ -37,7 +38,7 @@ const std::string& Source::configured_url() {
 }
 
 std::string Source::cache_key(std::string_view path) {
-  return extend_path(as_folder(without_credentials(configured_url())), path);
+  return extend_path(without_credentials(as_folder(configured_url())), path);
 }
 
 const Address& Source::address() {

@@ -1,2 +1,3 @@
 cumatrix_layer(model USES packaging)
 cumatrix_embed(cumatrix_model hardware_facts "${PROJECT_SOURCE_DIR}/data/hardware.json")
+cumatrix_embed(cumatrix_model package_facts "${PROJECT_SOURCE_DIR}/data/packages.json")

@@ -1,3 +1,4 @@
+#include "cumatrix/base/url.hpp"
 #include "cumatrix/model/json_fields.hpp"
 #include "cumatrix/model/plan.hpp"
 
@@ -5,16 +6,6 @@ namespace cumatrix::json {
 namespace {
 
 constexpr int k_plan_schema = 1;
-
-/// The address without its user, password and query, any of which may be a secret.
-std::string public_address(std::string url) {
-  const auto scheme = url.find("://");
-  const auto host = scheme == std::string::npos ? 0 : scheme + 3;
-  if (const auto at = url.rfind('@', url.find('/', host)); at != std::string::npos && at >= host) {
-    url.erase(host, at + 1 - host);
-  }
-  return url.substr(0, url.find('?'));
-}
 
 }  // namespace
 
@@ -34,7 +25,9 @@ EnumNames<Strategy> names(Of<Strategy>) {
 void fields(Fields& f, IndexRef& index) {
   f.always("name", index.name);
   f.if_set("variant", index.variant);
-  std::string shown = public_address(index.url);
+  // The query may be a secret too.
+  std::string shown = without_credentials(index.url);
+  shown = shown.substr(0, shown.find('?'));
   f.if_set("url", f.reading() ? index.url : shown);
   f.if_set("missing", index.missing, IndexRef{}.missing);
 }

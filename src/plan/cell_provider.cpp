@@ -7,17 +7,6 @@
 namespace cumatrix::plan {
 namespace {
 
-template <class Value>
-resolve::Answer<Value> for_solver(const index::Answer<Value>& answer) {
-  switch (answer.state) {
-    case index::State::waiting: return {};
-    case index::State::ready: return {resolve::State::ready, answer.value};
-    case index::State::absent: return {resolve::State::absent};
-    case index::State::failed: break;
-  }
-  return {resolve::State::failed, nullptr, answer.reason};
-}
-
 bool lists_file(const Listing& listing, std::string DistributionFile::* field, const DistributionFile& file) {
   const auto files = listing.files();
   return std::any_of(files.begin(), files.end(),
@@ -53,35 +42,32 @@ void CellProvider::prefer(const std::vector<IndexRef>& indexes) {
   for (const auto& index : indexes) m_preferred.push_back(m_shared.options.addresses.apply(index, m_row));
 }
 
-resolve::Answer<Listing> CellProvider::listing(const std::string& name) {
+Answer<Listing> CellProvider::listing(const std::string& name) {
   if (const auto artifact = m_artifacts.find(name); artifact != m_artifacts.end()) {
     auto wheels = m_shared.wheels.folder(artifact->second)->listing(name);
-    return {wheels ? resolve::State::ready : resolve::State::absent, wheels};
+    return {wheels ? State::ready : State::absent, wheels};
   }
   if (const auto bound = m_bound.find(name); bound != m_bound.end())
     return with_release(name, ask(bound->second, name));
   for (const auto& index : m_preferred) {
-    if (auto answer = ask(index, name); answer.state != resolve::State::absent)
-      return with_release(name, answer);
+    if (auto answer = ask(index, name); answer.state != State::absent) return with_release(name, answer);
   }
   return with_release(name, ask(m_default, name));
 }
 
-resolve::Answer<Listing> CellProvider::ask(const IndexRef& index, const std::string& name) {
-  auto answer = for_solver(m_shared.client.listing(index, name));
-  if (answer.state != resolve::State::waiting) {
+Answer<Listing> CellProvider::ask(const IndexRef& index, const std::string& name) {
+  auto answer = m_shared.client.listing(index, name);
+  if (answer.state != State::waiting) {
     m_asked.try_emplace({name, index.key()}, index);
     m_pages[name] = {index, answer.value};
   }
   return answer;
 }
 
-resolve::Answer<Listing> CellProvider::with_release(const std::string& name,
-                                                    resolve::Answer<Listing> published) {
+Answer<Listing> CellProvider::with_release(const std::string& name, Answer<Listing> published) {
   const auto own = m_shared.options.release ? m_shared.options.release->listing(name) : nullptr;
-  if (!own || published.state == resolve::State::waiting || published.state == resolve::State::failed)
-    return published;
-  if (!published.value) return {resolve::State::ready, own};
+  if (!own || published.state == State::waiting || published.state == State::failed) return published;
+  if (!published.value) return {State::ready, own};
   auto& merged = m_shared.merged[{name, published.value}];
   if (!merged) {
     std::vector<DistributionFile> files(own->files().begin(), own->files().end());
@@ -90,7 +76,7 @@ resolve::Answer<Listing> CellProvider::with_release(const std::string& name,
     }
     merged = std::make_shared<const Listing>(name, std::move(files));
   }
-  return {resolve::State::ready, merged};
+  return {State::ready, merged};
 }
 
 const index::WheelFolder* CellProvider::folder_of(const std::string& name,
@@ -103,9 +89,9 @@ const index::WheelFolder* CellProvider::folder_of(const std::string& name,
   return own && lists_file(*own, &DistributionFile::url, file) ? release : nullptr;
 }
 
-resolve::Answer<CoreMetadata> CellProvider::metadata(const std::string& name, const DistributionFile& wheel) {
-  if (const auto* folder = folder_of(name, wheel)) return {resolve::State::ready, folder->metadata(wheel)};
-  return for_solver(m_shared.client.metadata(m_pages.at(name).index, wheel));
+Answer<CoreMetadata> CellProvider::metadata(const std::string& name, const DistributionFile& wheel) {
+  if (const auto* folder = folder_of(name, wheel)) return {State::ready, folder->metadata(wheel)};
+  return m_shared.client.metadata(m_pages.at(name).index, wheel);
 }
 
 std::string CellProvider::source_of(const std::string& name) const {

@@ -35,8 +35,8 @@ public:
   /// The indexes to try, before the default one, for packages that are not bound.
   void prefer(const std::vector<IndexRef>& indexes);
 
-  resolve::Answer<Listing> listing(const std::string& name) override;
-  resolve::Answer<CoreMetadata> metadata(const std::string& name, const DistributionFile& wheel) override;
+  Answer<Listing> listing(const std::string& name) override;
+  Answer<CoreMetadata> metadata(const std::string& name, const DistributionFile& wheel) override;
   std::string source_of(const std::string& name) const override;
 
   /// A chosen file as a plan names it. Binds the package to where the file came from.
@@ -54,8 +54,8 @@ private:
     std::shared_ptr<const Listing> listing;
   };
 
-  resolve::Answer<Listing> ask(const IndexRef& index, const std::string& name);
-  resolve::Answer<Listing> with_release(const std::string& name, resolve::Answer<Listing> published);
+  Answer<Listing> ask(const IndexRef& index, const std::string& name);
+  Answer<Listing> with_release(const std::string& name, Answer<Listing> published);
   /// The folder that holds this file; null if it is on an index.
   const index::WheelFolder* folder_of(const std::string& name, const DistributionFile& file) const;
 

@@ -22,6 +22,10 @@ struct FoundPackage {
   std::string folder;
   config::Pyproject pyproject;
 
+  bool has_extra_for(const std::string& toolkit) const {
+    return pyproject.extras.contains("cu" + split(toolkit, '.')[0]);
+  }
+
   /// Empty if it has none.
   std::string tests_folder() const {
     for (const char* name : {"tests", "test"}) {
@@ -72,30 +76,30 @@ std::vector<std::string> needs_among(const FoundPackage& package, const std::vec
   return needs;
 }
 
-/// The majors that the packages' cuNN extras name, or else both.
-std::vector<std::string> toolkits_for(const std::vector<FoundPackage>& packages) {
-  std::vector<std::string> toolkits;
-  for (const std::string version : {"12.9.1", "13.0.2"}) {
-    const auto has_extra = [&](const FoundPackage& p) {
-      return p.pyproject.extras.contains("cu" + version.substr(0, 2));
-    };
-    if (std::any_of(packages.begin(), packages.end(), has_extra)) toolkits.push_back(version);
-  }
-  return toolkits.empty() ? std::vector<std::string>{"12.9.1", "13.0.2"} : toolkits;
+/// The toolkits of the majors that the packages' cuNN extras name, or else all.
+std::vector<std::string> toolkits_for(const std::vector<FoundPackage>& packages,
+                                      const PackageFacts::Starter& starter) {
+  auto toolkits = starter.cuda;
+  std::erase_if(toolkits, [&](const std::string& version) {
+    return std::ranges::none_of(packages, [&](const FoundPackage& p) { return p.has_extra_for(version); });
+  });
+  return toolkits.empty() ? starter.cuda : toolkits;
 }
 
-std::vector<std::string> pythons_for(const std::vector<FoundPackage>& packages) {
-  std::vector<std::string> pythons;
-  for (const std::string text : {"3.11", "3.12", "3.13", "3.14", "3.15"}) {
-    const auto allows = [&](const FoundPackage& p) {
-      return p.pyproject.requires_python.contains(*Version::parse(text));
-    };
-    if (std::all_of(packages.begin(), packages.end(), allows) && (text != "3.15" || pythons.empty()))
-      pythons.push_back(text);
-  }
-  if (pythons.empty())
-    throw InputError(Location{}, "the packages' requires-python allow no Python from 3.11 to 3.15 together");
-  return pythons;
+std::vector<std::string> pythons_for(const std::vector<FoundPackage>& packages,
+                                     const PackageFacts::Starter& starter) {
+  const auto refused = [&](const std::string& text) {
+    return std::ranges::any_of(packages, [&](const FoundPackage& p) {
+      return !p.pyproject.requires_python.contains(*Version::parse(text));
+    });
+  };
+  auto pythons = starter.python;
+  std::erase_if(pythons, refused);
+  if (!pythons.empty()) return pythons;
+  if (!refused(starter.next_python)) return {starter.next_python};
+  throw InputError(Location{},
+                   fmt::format("the packages' requires-python allow no Python from {} to {} together",
+                               starter.python.front(), starter.next_python));
 }
 
 std::string flow_list(std::vector<std::string> items) {
@@ -103,7 +107,8 @@ std::string flow_list(std::vector<std::string> items) {
   return "[" + join(items, ", ") + "]";
 }
 
-std::string install_rule_for(const FoundPackage& package, const std::vector<std::string>& toolkits) {
+std::string install_rule_for(const FoundPackage& package, const std::vector<std::string>& toolkits,
+                             const PackageFacts::Starter& starter) {
   const auto& pyproject = package.pyproject;
   std::vector<std::string> extras, majors;
   std::string tests = package.tests_folder().empty() ? "" : ", require: pytest";
@@ -117,8 +122,8 @@ std::string install_rule_for(const FoundPackage& package, const std::vector<std:
     return "artifact: " + single_quoted(artifact) + tests;
   };
   const auto group = "own_" + replace_all(pyproject.name, "-", "_"), plain = rule();
-  for (const std::string major : {"12", "13"}) {
-    if (pyproject.extras.contains("cu" + major)) majors.push_back(major);
+  for (const auto& toolkit : starter.cuda) {
+    if (package.has_extra_for(toolkit)) majors.push_back(split(toolkit, '.')[0]);
   }
   if (!majors.empty()) extras.insert(extras.begin(), "cu{cuda_major}");
   if (majors.size() != 1 || toolkits.size() == 1) return fmt::format("  {}: {{ {} }}\n", group, rule());
@@ -142,7 +147,8 @@ std::vector<std::string> versions_in(const std::vector<MatrixEntry>& rows, const
   return versions;
 }
 
-std::string rules_for(const std::vector<FoundPackage>& packages, const std::vector<std::string>& toolkits) {
+std::string rules_for(const std::vector<FoundPackage>& packages, const std::vector<std::string>& toolkits,
+                      const PackageFacts::Starter& starter) {
   std::string listed, installs, steps;
   std::vector<std::string> groups;
   for (const auto& package : packages) {
@@ -150,7 +156,7 @@ std::string rules_for(const std::vector<FoundPackage>& packages, const std::vect
     const auto needs = needs_among(package, packages);
     listed += fmt::format("  {}: {{ path: {}{} }}\n", name, single_quoted(package.folder),
                           needs.empty() ? "" : ", needs: " + flow_list(needs));
-    installs += install_rule_for(package, toolkits);
+    installs += install_rule_for(package, toolkits, starter);
     groups.push_back("own_" + replace_all(name, "-", "_"));
     if (package.tests_folder().empty()) {
       steps += fmt::format("  # {} has no tests folder, so no step runs its tests yet.\n", name);
@@ -175,7 +181,8 @@ steps:
 
 }  // namespace
 
-std::vector<config::SourceFile> starter_files(const std::vector<MatrixEntry>& kept_rows) {
+std::vector<config::SourceFile> starter_files(const std::vector<MatrixEntry>& kept_rows,
+                                              const PackageFacts::Starter& starter) {
   std::vector<FoundPackage> packages;
   find_packages(".", 3, packages);
   if (packages.empty()) {
@@ -183,9 +190,10 @@ std::vector<config::SourceFile> starter_files(const std::vector<MatrixEntry>& ke
                      "found no pyproject.toml with a [project] name, here or up to three folders below",
                      "run this in the repository's root; without [project], write the rules by hand");
   }
-  const auto pythons = kept_rows.empty() ? pythons_for(packages) : versions_in(kept_rows, row_key::py_ver);
+  const auto pythons =
+      kept_rows.empty() ? pythons_for(packages, starter) : versions_in(kept_rows, row_key::py_ver);
   const auto toolkits =
-      kept_rows.empty() ? toolkits_for(packages) : versions_in(kept_rows, row_key::cuda_ver);
+      kept_rows.empty() ? toolkits_for(packages, starter) : versions_in(kept_rows, row_key::cuda_ver);
   const auto matrix = fmt::format(R"(linux:
   pull-request:
     - matrix: &axes
@@ -209,7 +217,7 @@ std::vector<config::SourceFile> starter_files(const std::vector<MatrixEntry>& ke
                                     "--wheel-dir dist " + shell_line(folders) + "\n");
   return {{"ci/test-matrix.yml", matrix},
           {"ci/versions.yml", versions},
-          {"ci/rules.yml", rules_for(packages, toolkits)},
+          {"ci/rules.yml", rules_for(packages, toolkits, starter)},
           {".github/workflows/cumatrix.yml", workflow},
           {".github/actions/cumatrix/action.yml", std::string(embedded::starter_action())}};
 }

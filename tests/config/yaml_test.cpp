@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/config/project.hpp"
 
 namespace cumatrix::config {
 namespace {
@@ -53,6 +54,42 @@ TEST(Yaml, TakesQuotedTextOfSeveralLines) {
   EXPECT_EQ(parsed("- {a: 'x\n\n    # y', b: it's}\n- \"c \\\"\n  d\"\n"), "[{a: x\n# y, b: it's}, c \" d]");
 }
 
+TEST(Yaml, TakesValidTextThatLooksLikeATypo) {
+  const std::string brackets(100, '[');
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"a: “x” y\n", "{a: “x” y}"},
+      {"a: x:\u00a0y\n", "{a: x:\u00a0y}"},
+      {"# c\ra: 1\rb: 2\r", "{a: 1, b: 2}"},
+      {"a:\n  'x\n  y'\n", "{a: x y}"},
+      {"a: [\n  'x\n  y', z\n  'w]\n", "{a: [x y, z 'w]}"},
+      {"a:\n  the\n  '90s\nb: 1\n", "{a: the '90s, b: 1}"},
+      {"- a: |\n    " + brackets + "\n  b: x\n    " + brackets,
+       "[{a: " + brackets + "\n, b: x " + brackets + "}]"}};
+  for (const auto& [text, tree] : cases) EXPECT_EQ(parsed(text), tree) << text;
+}
+
+TEST(Yaml, LeavesAnotherToolsHabitsAlone) {
+  const auto document = parse_yaml("f.yml", "a: 'x\ny'\nb: ! z\nc: ‘w’\n", Owner::another_tool);
+  EXPECT_EQ(flow_form(document.root), "{a: x y, b: z, c: ‘w’}");
+}
+
+TEST(Yaml, AHintExplainsAFaultOnItsLine) {
+  const auto said = [](const std::string& rules) -> std::string {
+    try {
+      const auto warnings = parse_project({}, {}, {"r.yml", rules}).warnings;
+      return warnings.empty() ? "" : warnings[0].to_string();
+    } catch (const InputError& error) {
+      return error.diagnostics()[0].to_string();
+    }
+  };
+  const std::string curly = ": a value here starts with a curly quote\n  fix: type a straight one";
+  EXPECT_EQ(said("resolution: ‘lowest’\n"), "r.yml:1: error" + curly);
+  EXPECT_EQ(said("name: “Quick” tests\n"), "r.yml:1: warning" + curly);
+  EXPECT_EQ(said("env:\n\u00a0\u00a0A: 1\n"),
+            "r.yml:2: error: this line is indented with a no-break space\n  fix: indent with spaces");
+  EXPECT_EQ(said("name: a:\u00a0b\n"), "");
+}
+
 TEST(Yaml, ReadsUtf16) {
   for (const bool big_endian : {false, true}) {
     EXPECT_EQ(parsed(utf16("a: 1\r\nb: '2'\r\n", big_endian)), "{a: 1, b: 2}");
@@ -81,7 +118,7 @@ TEST(Yaml, AnAliasHasItsOwnLine) {
   EXPECT_TRUE(document.root.items()[1].aliased);
 }
 
-TEST(Yaml, NamesTheSlip) {
+TEST(Yaml, NamesTheTypo) {
   const std::string second =
       "error: a second YAML document starts here\n"
       "  fix: remove the `---` or stray comma, or indent this line like those above it";
@@ -100,15 +137,12 @@ TEST(Yaml, NamesTheSlip) {
       {"a: !=1\n",
        "f.yml:1: error: YAML reads !=1 as a tag\n  fix: put a value that starts with ! in quotes"},
       {"a: caf\xe9\n", "f.yml:1: error: this value is not UTF-8 text\n  fix: save the file as UTF-8"},
-      {"a: 1\n<<<<<<< HEAD\n", "f.yml:2: error: a merge conflict starts here\n  fix: resolve it"},
-      {"# c\ra: 1\r",
-       "f.yml:1: error: the lines of this file end in CR alone\n  fix: save it with LF or CRLF line ends"},
-      {"a:\xc2\xa0x\n", "f.yml:1: error: a no-break space follows a colon here\n  fix: type a plain space"},
+      {"a: 1\n<<<<<<< HEAD\nb: 2\n", "f.yml:2: error: a merge conflict starts here\n  fix: resolve it"},
+      {"a:\xc2\xa0x\nb: 1\n",
+       "f.yml:1: error: a no-break space follows a colon here\n  fix: type a plain space"},
       {"```yaml\na: 1\n```\n", "f.yml:1: error: this is a Markdown fence\n  fix: remove it"},
       {"- {a: 'x}\n- {a: y'}\n", "f.yml:1: error: the ' here is never closed\n  fix: add the closing quote"},
       {"a: 'x\n  y\n", "f.yml:1: error: the ' here is never closed\n  fix: add the closing quote"},
-      {"a: \xe2\x80\x98x\n",
-       "f.yml:1: error: a value here starts with a curly quote\n  fix: type a straight one"},
       {"a: {os}-x\n",
        "f.yml:1: error: a value that starts with a placeholder needs quotes\n  fix: put the whole value in "
        "quotes"},

@@ -51,13 +51,11 @@ def test_a_fresh_cache_costs_no_request_and_a_refresh_only_304s(repo, index):
     assert [request.status for request in index.requests] == [304] * 3
 
 
-def test_a_fresh_cache_serves_other_credentials_without_loading_libcurl(repo, index):
+def test_a_fresh_cache_serves_other_credentials(repo, index):
     Planned(repo, index.url.replace("://", "://me:old@"))
     index.requests.clear()
-    warm = Planned(repo, index.url.replace("://", "://me:n@w@").rstrip("/"), env={"LD_DEBUG": "files"})
+    warm = Planned(repo, index.url.replace("://", "://me:n@w@").rstrip("/"))
     assert (warm.verdict, index.requests) == (READY, [])
-    assert "file=libc.so" in warm.done.stderr
-    assert "libcurl" not in warm.done.stderr
 
 
 def test_a_stale_page_is_asked_about(repo):

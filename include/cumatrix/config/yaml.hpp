@@ -54,6 +54,9 @@ struct Document {
   std::string file;
   std::string bytes;  ///< As read.
   Node root;
+  /// Likely typos, in file order. They are valid YAML, so they only explain a fault that is found on their
+  /// line; but one whose severity is `warning` is worth saying by itself.
+  std::vector<Diagnostic> hints;
 
   Location locate(const Node& node) const { return {file, node.line}; }
   /// The bytes that spell a scalar's text, inside any quotes. Nothing if no bytes spell it as it
@@ -61,7 +64,7 @@ struct Document {
   std::optional<Span> span_of(const Node& scalar) const;
 };
 
-/// In our files a tag or a second document can only be a slip. Another tool's file may have both: its tags
+/// In our files a tag or a second document can only be a typo. Another tool's file may have both: its tags
 /// are ignored, and several documents become a list.
 enum class Owner { us, another_tool };
 

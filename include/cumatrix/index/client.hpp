@@ -12,12 +12,14 @@
 
 #include "cumatrix/base/files.hpp"
 #include "cumatrix/base/time.hpp"
-#include "cumatrix/index/answer.hpp"
+#include "cumatrix/packaging/answer.hpp"
 #include "cumatrix/packaging/distribution.hpp"
 #include "cumatrix/packaging/index_ref.hpp"
 #include "cumatrix/packaging/metadata.hpp"
 
 namespace cumatrix::index {
+
+using cumatrix::State;
 
 struct Options {
   Path cache_folder;     ///< Empty for the user's.

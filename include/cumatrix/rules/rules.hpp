@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cumatrix/model/cell.hpp"
+#include "cumatrix/model/package_facts.hpp"
 #include "cumatrix/rules/selector.hpp"
 #include "cumatrix/rules/upkeep_rules.hpp"
 
@@ -96,6 +97,7 @@ struct Rules {
   std::vector<ExemptionRule> allowed_failures;
   std::vector<ExemptionRule> expected_failures;
   HardwareFacts hardware = HardwareFacts::built_in();
+  PackageFacts package_facts = PackageFacts::built_in();
 
   ReleasePromise release;
   std::vector<CoverageRule> coverage;

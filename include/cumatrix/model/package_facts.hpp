@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cumatrix/model/row.hpp"
+#include "cumatrix/packaging/specifier.hpp"
+
+namespace cumatrix {
+
+/// What is known of packages, and goes out of date. The rules file may add to it.
+struct PackageFacts {
+  /// The toolkit's wheels, by their names with no "-cuNN".
+  struct Nvidia {
+    int first_major_without_suffix = 0;
+    std::vector<std::string> numbered_like_cuda;  ///< Their version starts with the CUDA major.
+    std::vector<std::string> numbered_otherwise;
+  };
+
+  /// The GPUs that some builds of torch have code for.
+  struct TorchBuild {
+    SpecifierSet torch;
+    SpecifierSet cuda;  ///< Of the variant: cu128 is 12.8.
+    std::optional<Arch> arch;
+    int oldest_sm = 0;
+    int newest_sm = 0;  ///< 0 for no limit.
+    std::string fix;    ///< For any other GPU; may be empty.
+  };
+
+  /// What `init` writes, oldest first.
+  struct Starter {
+    std::vector<std::string> cuda;  ///< One of each major.
+    std::vector<std::string> python;
+    std::string next_python;  ///< Only for packages that allow none of those.
+  };
+
+  Nvidia nvidia;
+  std::vector<TorchBuild> torch_builds;  ///< The first that fits a wheel counts.
+  Starter init;
+
+  /// From data/packages.json.
+  static const PackageFacts& built_in();
+};
+
+}  // namespace cumatrix
