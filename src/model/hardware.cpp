@@ -78,15 +78,20 @@ int HardwareFacts::capability_of(const std::string& label) const {
 }
 
 bool names_gpu_model(std::string_view label, std::string_view model) {
-  const auto words = split(replace_all(replace_all(to_lower(label), "-", " "), "_", " "), ' ');
-  for (auto first = words.begin(); first != words.end(); ++first) {
-    std::string run;
-    for (auto word = first; word != words.end() && run.size() < model.size(); ++word) {
-      run += *word;
-      if (run == model) return true;
+  const auto words_of = [](std::string_view text) {
+    return split(replace_all(replace_all(to_lower(text), "-", " "), "_", " "), ' ');
+  };
+  const auto words = words_of(label);
+  const auto is_named = [&](const std::string& part) {
+    for (auto first = words.begin(); first != words.end(); ++first) {
+      std::string run;
+      for (auto word = first; word != words.end() && run.size() < part.size(); ++word) run += *word;
+      if (run == part) return true;
     }
-  }
-  return false;
+    return false;
+  };
+  const auto parts = words_of(model);
+  return is_named(join(parts, "")) || std::all_of(parts.begin(), parts.end(), is_named);
 }
 
 Declared Declared::of(const MatrixEntry& entry, const HardwareFacts& facts) {
@@ -100,6 +105,7 @@ Declared Declared::of(const MatrixEntry& entry, const HardwareFacts& facts) {
                     .driver = row.get(row_key::driver),
                     .driver_mode = row.get(row_key::driver_mode),
                     .wsl = row.get(row_key::flavor).starts_with("wsl")};
+  declared.gpu_is_model = facts.gpus.contains(declared.gpu);
   declared.sm = facts.capability_of(declared.gpu);
   if (declared.has_exact_driver()) {
     declared.minimum_driver = declared.driver;

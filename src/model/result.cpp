@@ -36,6 +36,17 @@ EnumNames<TestOutcome> names(Of<TestOutcome>) {
       {TestOutcome::passed, "passed"}, {TestOutcome::failed, "failed"}, {TestOutcome::skipped, "skipped"}};
 }
 
+EnumNames<StepFault::Kind> names(Of<StepFault::Kind>) {
+  using enum StepFault::Kind;
+  return {{install, "install"}, {command, "command"},       {time_limit, "time-limit"},
+          {junit, "junit"},     {foreign_import, "import"}, {halt, "halt"}};
+}
+
+void fields(Fields& f, StepFault& fault) {
+  f.always("kind", fault.kind);
+  f.always("text", fault.text);
+}
+
 void fields(Fields& f, TestCase& test) {
   f.always("name", test.name);
   f.always("outcome", test.outcome);
@@ -68,6 +79,8 @@ void fields(Fields& f, StepResult& step) {
   f.if_set("suite_seconds", step.suite_seconds);
   f.if_set("output", step.output);
   f.if_set("unplanned", step.unplanned);
+  f.if_set("changed", step.changed);
+  f.if_set("faults", step.faults);
   f.if_set("checks", step.checks);
   f.if_set("expected_failures", step.expected_failures);
   f.if_set("libraries", step.libraries);

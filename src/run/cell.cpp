@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cumatrix/base/text.hpp"
-#include "cumatrix/model/machine_fit.hpp"
+#include "cumatrix/judge/machine_fit.hpp"
 #include "run/environment.hpp"
 #include "run/fit.hpp"
 #include "run/halt.hpp"
@@ -34,7 +34,7 @@ Path claim_attempt(const Path& cell_folder, int& attempt) {
 Interpreter suitable_interpreter(const std::string& executable, const Job& job) {
   auto found =
       inspect_interpreter(executable, job.space, job.options.existing ? Inspect::packages : Inspect::version,
-                          wheels_under_test(job.cell));
+                          judge::wheels_under_test(job.cell));
   if (const auto* reason = std::get_if<std::string>(&found)) {
     throw Halt(RunOutcome::failed, fmt::format("{} is no Python that works: it {}", executable, *reason));
   }
@@ -72,7 +72,7 @@ void make_environment(Job& job) {
 void adopt_environment(Job& job) {
   job.python = suitable_interpreter(job.options.python.empty() ? "python" : job.options.python, job);
   job.space.say(fmt::format("{} in {}", job.python.describe(), job.python.prefix.generic_string()));
-  const auto faults = missing_from(job.python.packages, job.cell.verdict->packages);
+  const auto faults = judge::missing_from(versions_of(job.python.packages), job.cell.verdict->packages);
   if (!faults.empty()) throw Halt(RunOutcome::failed, join(faults, "\n"));
   for (const auto& package : job.cell.verdict->packages)
     job.placed[package.name] = {package, job.python.packages.at(package.name)};
@@ -92,10 +92,10 @@ void check_machine(Job& job) {
   if (const auto* reason = std::get_if<std::string>(&probed)) throw Halt(RunOutcome::bad_runner, *reason);
   const Machine& machine = job.result.machine.emplace(std::get<Machine>(probed));
   job.space.say(fmt::format("{}, driver {}", machine.gpu, machine.driver));
-  if (job.options.stand_in && !mismatches(job.cell.declared, machine).empty()) {
-    job.result.stand_in = stand_in_for(job.cell.declared, machine);
+  if (job.options.stand_in && !judge::mismatches(job.cell.declared, machine).empty()) {
+    job.result.stand_in = judge::stand_in_for(job.cell.declared, machine);
   }
-  if (const auto reasons = mismatches(job.declared(), machine); !reasons.empty()) {
+  if (const auto reasons = judge::mismatches(job.declared(), machine); !reasons.empty()) {
     throw Halt(RunOutcome::bad_runner, join(reasons, "\n"));
   }
 }
@@ -117,29 +117,10 @@ void prepare(Job& job, index::Client& client) {
   if (declares_hardware(job.cell.declared)) check_machine(job);
 }
 
-std::string allowance_for(const Cell& cell, const std::string& step) {
-  for (const auto& allowed : cell.allowed_failures) {
-    if (allowed.covers(step) && !allowed.expired(today())) return allowed.reason;
-  }
-  return {};
-}
-
-void conclude(Result& result) {
-  std::vector<std::string> reasons;
-  result.outcome = RunOutcome::passed;
-  for (const auto& step : result.steps) {
-    if (step.outcome == StepOutcome::passed) continue;
-    if (step.allowed.empty()) result.outcome = RunOutcome::failed;
-    if (result.outcome == RunOutcome::passed) result.outcome = RunOutcome::allowed;
-    for (const auto& line : split(step.reason, '\n')) reasons.push_back(step.id + ": " + line);
-  }
-  result.reason = join(reasons, "\n");
-}
-
 /// Keeps the result on disk true at every moment, for a job that is killed.
-class Attempt {
+class ResultKeeper {
 public:
-  Attempt(const Cell& cell, const Options& options) : m_cell(cell), m_options(options) {
+  ResultKeeper(const Cell& cell, const Options& options) : m_cell(cell), m_options(options) {
     m_result = {.cell = cell.id, .digest = cell.verdict->digest, .started = now()};
     for (const auto& step : cell.steps) m_result.steps.push_back({.id = step.id});
     m_folder = claim_attempt(options.results / cell.id, m_result.attempt);
@@ -152,7 +133,7 @@ public:
       space.emplace(m_options.keep.empty() ? Path() : m_options.keep / m_cell.id);
       Job job{.cell = m_cell, .options = m_options, .space = *space, .result = m_result, .folder = m_folder};
       run_steps(job, client);
-      conclude(m_result);
+      m_result.outcome = RunOutcome::passed;  // Nothing stopped it; the judge has the last word.
     } catch (const Halt& halt) {
       stop(halt.outcome(), halt.what());
     } catch (const std::exception& error) {
@@ -173,11 +154,9 @@ private:
       m_step_clock = {};
       save_unfinished(fmt::format("in step '{}'", m_step->id));
       run_step(job, m_cell.steps[i], *m_step);
-      m_result.installed.clear();
-      for (const auto& [name, package] : job.python.packages) m_result.installed[name] = package.version;
+      m_result.installed = versions_of(job.python.packages);
       if (interrupted()) throw Halt(RunOutcome::cancelled, {});
       m_step->seconds = m_step_clock.seconds();
-      if (m_step->outcome != StepOutcome::passed) m_step->allowed = allowance_for(m_cell, m_step->id);
     }
   }
 
@@ -189,6 +168,7 @@ private:
     m_step->seconds = m_step_clock.seconds();
     m_step->reason = m_result.reason;
     m_step->outcome = outcome == RunOutcome::failed ? StepOutcome::failed : StepOutcome::not_run;
+    m_step->faults = {{StepFault::Kind::halt, m_result.reason}};
     if (!interrupted()) return;
     m_step->outcome = StepOutcome::cancelled;
     m_step->checks.clear();
@@ -201,6 +181,7 @@ private:
   }
 
   void save() {
+    judge::judge_result(m_cell, m_result);
     m_result.seconds = m_clock.seconds();
     write_file(m_folder / k_result_file, result_to_json(m_result));
   }
@@ -218,7 +199,7 @@ private:
 }  // namespace
 
 Result run_cell(const Cell& cell, const Options& options, index::Client& client) {
-  return Attempt(cell, options).run(client);
+  return ResultKeeper(cell, options).run(client);
 }
 
 }  // namespace cumatrix::run

@@ -13,7 +13,7 @@ namespace {
 constexpr const char* k_import_log = "CUMATRIX_IMPORT_LOG";
 
 /// The script that takes the place of a tool which PATH finds outside the environment.
-std::string stand_in_script(const std::string& tool, const Path& found) {
+std::string shim_script(const std::string& tool, const Path& found) {
   if (tool.starts_with("pip")) {
     // A version manager's shim looks along PATH in turn, and must not find us again.
     return fmt::format(R"(PATH=${{PATH/"${{0%/*}}:"/}} exec {} --python "$VIRTUAL_ENV" "$@")",
@@ -23,16 +23,16 @@ std::string stand_in_script(const std::string& tool, const Path& found) {
 }
 
 /// Returns the folder of the scripts.
-Path write_stand_ins(const Job& job, const std::string& search_path) {
+Path write_shims(const Job& job, const std::string& search_path) {
   namespace fs = std::filesystem;
-  Path folder = job.space.folder() / "stand-ins";
+  Path folder = job.space.folder() / "shims";
   fs::remove_all(folder);
   const auto versioned_pip = fmt::format("pip3.{}", job.python.version.minor);
   for (const std::string tool :
        {"pip", "pip3", versioned_pip.c_str(), "pytest", "py.test", "coverage", "coverage3"}) {
     const auto found = find_on_path(tool, search_path);
     if (!found || found->parent_path() == job.python.scripts) continue;
-    write_file(folder / tool, "#!/usr/bin/env bash\n" + stand_in_script(tool, fs::absolute(*found)) + "\n");
+    write_file(folder / tool, "#!/usr/bin/env bash\n" + shim_script(tool, fs::absolute(*found)) + "\n");
     fs::permissions(folder / tool, fs::perms::owner_exec, fs::perm_options::add);
   }
   return folder;
@@ -65,14 +65,14 @@ CommandGuard::CommandGuard(Job& job, Environment& variables)
   variables.emplace(k_import_log, m_import_log.string());
   // After the environment's own folder, so that a tool which the command installs is found.
   auto folders = split(variables["PATH"], path_separator());
-  folders.insert(folders.begin() + 1, write_stand_ins(job, variables["PATH"]).string());
+  folders.insert(folders.begin() + 1, write_shims(job, variables["PATH"]).string());
   variables["PATH"] = join(folders, std::string(1, path_separator()));
 }
 
-Faults CommandGuard::foreign_imports() const {
+std::vector<std::string> CommandGuard::foreign_imports() const {
   std::set<std::string> lines;
   for (const auto& line : split(trim(read_file(m_import_log).value_or("")), '\n')) lines.emplace(trim(line));
-  Faults faults(lines.begin(), lines.end());
+  std::vector<std::string> faults(lines.begin(), lines.end());
   if (!faults.empty()) {
     faults.emplace_back(
         "fix: keep the sources off sys.path: use another `dir`, `python -P`, or plain `pytest` with no "

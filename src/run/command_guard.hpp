@@ -12,7 +12,7 @@ public:
   CommandGuard(Job& job, Environment& variables);
 
   /// After the command: each module of a wheel under test that came from outside the environment.
-  Faults foreign_imports() const;
+  std::vector<std::string> foreign_imports() const;
 
 private:
   Path m_import_log;

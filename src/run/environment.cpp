@@ -6,36 +6,10 @@
 #include <utility>
 
 #include "cumatrix/base/text.hpp"
-#include "cumatrix/packaging/version.hpp"
 #include "run/halt.hpp"
 
 namespace cumatrix::run {
 namespace {
-
-/// Looks at the environment again. Returns the versions of what differs, empty for what is gone.
-InstalledVersions take_changes(Job& job) {
-  auto seen = inspect_interpreter(job.python.executable.string(), job.space, Inspect::packages,
-                                  wheels_under_test(job.cell));
-  if (const auto* reason = std::get_if<std::string>(&seen)) {
-    throw Halt(RunOutcome::failed, "the environment no longer works: python " + *reason);
-  }
-  const Distributions before = std::exchange(job.python, std::get<Interpreter>(std::move(seen))).packages;
-  InstalledVersions changes;
-  for (const auto& [name, now] : job.python.packages) {
-    if (!before.contains(name) || before.at(name) != now) changes[name] = now.version;
-  }
-  for (const auto& entry : before) {
-    if (!job.python.packages.contains(entry.first)) changes[entry.first];
-  }
-  return changes;
-}
-
-std::string changes_in_words(const InstalledVersions& changes) {
-  std::vector<std::string> words;
-  for (const auto& [name, version] : changes)
-    words.push_back(name + " " + (version.empty() ? "removed" : version));
-  return join(words, ", ");
-}
 
 std::vector<Package> displaced_packages(const Job& job) {
   std::vector<Package> displaced;
@@ -46,7 +20,8 @@ std::vector<Package> displaced_packages(const Job& job) {
   return displaced;
 }
 
-Faults install_packages(Job& job, const std::vector<Package>& packages, StepResult& result) {
+std::vector<std::string> install_packages(Job& job, const std::vector<Package>& packages,
+                                          StepResult& result) {
   std::vector<Path> wheels;
   for (const auto& package : packages) wheels.push_back(job.files.at({package.file, package.sha256}));
   const auto process = job.installer->install(wheels, job.python.executable, job.space);
@@ -55,27 +30,25 @@ Faults install_packages(Job& job, const std::vector<Package>& packages, StepResu
     result.output = process.out;
     return {job.installer->name() + " " + process.describe()};
   }
-  auto faults = missing_from(job.python.packages, packages);
+  auto faults = judge::missing_from(versions_of(job.python.packages), packages);
   for (const auto& package : packages) {
     changes.erase(package.name);
     if (faults.empty()) job.placed[package.name] = {package, job.python.packages.at(package.name)};
   }
   if (!changes.empty())
-    faults.push_back("the install changed more than the plan says: " + changes_in_words(changes));
+    faults.push_back("the install changed more than the plan says: " + judge::changes_in_words(changes));
   return faults;
 }
 
 }  // namespace
 
-std::vector<std::string> wheels_under_test(const Cell& cell) {
-  std::vector<std::string> names;
-  for (const auto& package : cell.verdict->packages) {
-    if (!package.source.empty()) names.push_back(package.name);
-  }
-  return names;
+InstalledVersions versions_of(const Distributions& packages) {
+  InstalledVersions versions;
+  for (const auto& [name, package] : packages) versions[name] = package.version;
+  return versions;
 }
 
-Faults install_step(Job& job, const Step& step, StepResult& result) {
+std::vector<std::string> install_step(Job& job, const Step& step, StepResult& result) {
   auto packages = job.installer ? step.packages : std::vector<Package>{};
   std::vector<std::string> names;
   for (auto& package : displaced_packages(job)) {
@@ -96,34 +69,21 @@ Faults install_step(Job& job, const Step& step, StepResult& result) {
   return faults;
 }
 
-Faults check_what_command_changed(Job& job, const Step& step, StepResult& result) {
-  const auto changes = take_changes(job);
-  if (changes.empty()) return {};
-  if (step.unplanned.empty()) {
-    return {"the command changed the environment, and the step does not say 'unplanned': " +
-            changes_in_words(changes)};
+InstalledVersions take_changes(Job& job) {
+  auto seen = inspect_interpreter(job.python.executable.string(), job.space, Inspect::packages,
+                                  judge::wheels_under_test(job.cell));
+  if (const auto* reason = std::get_if<std::string>(&seen)) {
+    throw Halt(RunOutcome::failed, "the environment no longer works: python " + *reason);
   }
-  result.unplanned = changes;
-  Faults faults;
-  for (const auto& name : wheels_under_test(job.cell)) {
-    if (changes.contains(name))
-      faults.push_back(fmt::format("the command replaced or removed {}, a wheel under test", name));
+  const Distributions before = std::exchange(job.python, std::get<Interpreter>(std::move(seen))).packages;
+  InstalledVersions changes;
+  for (const auto& [name, now] : job.python.packages) {
+    if (!before.contains(name) || before.at(name) != now) changes[name] = now.version;
   }
-  return faults;
-}
-
-Faults missing_from(const Distributions& installed, const std::vector<Package>& packages) {
-  Faults faults;
-  for (const auto& package : packages) {
-    const auto found = installed.find(package.name);
-    if (found == installed.end()) {
-      faults.push_back(fmt::format("{} {} is planned, and is not installed", package.name, package.version));
-    } else if (Version::parse(found->second.version) != Version::parse(package.version)) {
-      faults.push_back(fmt::format("{} {} is planned, and {} is installed", package.name, package.version,
-                                   found->second.version));
-    }
+  for (const auto& entry : before) {
+    if (!job.python.packages.contains(entry.first)) changes[entry.first];
   }
-  return faults;
+  return changes;
 }
 
 }  // namespace cumatrix::run

@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "cumatrix/base/text.hpp"
-#include "cumatrix/model/machine_fit.hpp"
+#include "cumatrix/judge/machine_fit.hpp"
 #include "run/suite.hpp"
 
 namespace cumatrix::run {
@@ -62,9 +62,9 @@ Fit Survey::fit(const Cell& cell) {
       std::any_of(cell.steps.begin(), cell.steps.end(), [](const Step& step) { return step.suite; });
   if (!has_suite && !declares_hardware(cell.declared)) return fit;
   if (const auto* machine = std::get_if<Machine>(&m_machine)) {
-    const auto beyond_help = mismatches(stand_in_for(cell.declared, *machine), *machine);
+    const auto beyond_help = judge::mismatches(judge::stand_in_for(cell.declared, *machine), *machine);
     fit.obstacles.insert(fit.obstacles.end(), beyond_help.begin(), beyond_help.end());
-    if (beyond_help.empty()) fit.hardware = mismatches(cell.declared, *machine);
+    if (beyond_help.empty()) fit.hardware = judge::mismatches(cell.declared, *machine);
   } else {
     fit.obstacles.emplace_back("the cell wants a GPU, and this machine has none that works");
   }

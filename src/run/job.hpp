@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cumatrix/judge/attempt.hpp"
 #include "cumatrix/run/run.hpp"
 #include "run/fetch.hpp"
 #include "run/installer.hpp"
@@ -8,8 +9,6 @@
 #include "run/workspace.hpp"
 
 namespace cumatrix::run {
-
-using Faults = std::vector<std::string>;
 
 /// One attempt at one cell, as its steps share it.
 struct Job {
@@ -31,6 +30,10 @@ struct Job {
 /// What a step's command and the suite see: ours without foreign Pythons and toolkits, then the cell's,
 /// then the step's, with the environment first on PATH.
 Environment variables_for(const Job& job, const Step& step);
+
+inline void record_faults(StepResult& result, StepFault::Kind kind, const std::vector<std::string>& texts) {
+  for (const auto& text : texts) result.faults.push_back({kind, text});
+}
 
 /// Installs, verifies, and runs the suite and the command. Throws Halt for what ends the whole cell.
 void run_step(Job& job, const Step& step, StepResult& result);

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "cumatrix/base/text.hpp"
 #include "run/halt.hpp"
 
@@ -75,35 +73,6 @@ std::string replay_of(const Job& job, const CheckResult& check, std::uint64_t se
   return shell_line(words) + "; " + replace_all(check.replay, folder, (kept / job.cell.id).generic_string());
 }
 
-const Exemption* expected_failure_of(const Cell& cell, const CheckResult& check) {
-  for (const auto& expected : cell.expected_failures) {
-    const bool on_route = expected.route.empty() || expected.route == to_string(check.route);
-    if (on_route && expected.covers(check.id) && !expected.expired(today())) return &expected;
-  }
-  return nullptr;
-}
-
-std::vector<std::string> judge_checks(const Job& job, std::uint64_t seed, StepResult& result) {
-  std::vector<std::string> faults;
-  for (auto& check : result.checks) {
-    if (check.outcome == CheckOutcome::not_applicable) continue;
-    if (check.is_bad()) check.replay = replay_of(job, check, seed);
-    if (const auto* expected = expected_failure_of(job.cell, check)) {
-      result.expected_failures.push_back({check.id, check.route, expected->reason, !check.is_bad()});
-    } else if (check.is_bad()) {
-      faults.push_back(fmt::format("{} ({}) {}: {}", check.id, to_string(check.route),
-                                   to_string(check.outcome),
-                                   check.reason.substr(0, check.reason.find('\n'))));
-    }
-  }
-  constexpr std::size_t k_most_named = 8;
-  if (const auto count = faults.size(); count > k_most_named + 1) {
-    faults.resize(k_most_named);
-    faults.push_back(fmt::format("and {} more checks", count - k_most_named));
-  }
-  return faults;
-}
-
 }  // namespace
 
 Path suite_path() {
@@ -124,7 +93,7 @@ std::variant<Machine, std::string> probe_machine(const KeyValues& added) {
   return explained ? std::string(trim(process.error)) : "cumatrix-suite --probe " + process.describe();
 }
 
-std::vector<std::string> run_suite(Job& job, const Step& step, StepResult& result) {
+void run_suite(Job& job, const Step& step, StepResult& result) {
   job.space.heading(step.id + ": the suite");
   if (!std::filesystem::exists(suite_path()))
     throw Halt(RunOutcome::bad_runner, std::get<std::string>(probe_machine()));
@@ -134,10 +103,13 @@ std::vector<std::string> run_suite(Job& job, const Step& step, StepResult& resul
   for (const auto& [name, path] : report.libraries)
     result.libraries.push_back(loaded_by_suite(job, name, path));
 
-  const Stack promised = Stack::promised(job.declared(), versions_under_test(job));
-  run_python_route(job, step, promised, report.seed, result);
-  result.checks = hold_to_catalogue(std::move(result.checks), promised);
-  return judge_checks(job, report.seed, result);
+  run_python_route(job, step, Stack::promised(job.declared(), versions_under_test(job)), report.seed, result);
+  // So that a check which is missing gets a replay too.
+  result.checks =
+      hold_to_catalogue(std::move(result.checks), judge::promised_stack(job.cell, job.result, step));
+  for (auto& check : result.checks) {
+    if (check.is_bad()) check.replay = replay_of(job, check, report.seed);
+  }
 }
 
 }  // namespace cumatrix::run

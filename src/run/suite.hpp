@@ -14,9 +14,8 @@ Path suite_path();
 /// This machine as the suite sees it with these variables added, or why it has no usable GPU.
 std::variant<Machine, std::string> probe_machine(const KeyValues& added = {});
 
-/// Runs the checks of every route, and returns a line for each that fails the step. Throws Halt for a
-/// bad runner.
-std::vector<std::string> run_suite(Job& job, const Step& step, StepResult& result);
+/// Runs the checks of every route, and records them. Throws Halt for a bad runner.
+void run_suite(Job& job, const Step& step, StepResult& result);
 
 /// Adds the checks of the Python route, and the libraries that they loaded.
 void run_python_route(Job& job, const Step& step, const Stack& stack, std::uint64_t seed, StepResult& result);

@@ -22,7 +22,7 @@ endif()
 
 add_subdirectory("${PROJECT_SOURCE_DIR}/kernels" "${PROJECT_BINARY_DIR}/kernels")
 
-cumatrix_layer(suite USES model LIBRARIES cumatrix_kernels CLI11::CLI11 Threads::Threads)
+cumatrix_layer(suite USES judge LIBRARIES cumatrix_kernels CLI11::CLI11 Threads::Threads)
 target_include_directories(cumatrix_suite SYSTEM PUBLIC "${CUMATRIX_CUDA_INCLUDE}")
 
 # The host models set the pace of a GPU job, so they are optimised in every kind of build.

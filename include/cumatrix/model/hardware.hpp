@@ -32,6 +32,7 @@ struct HardwareFacts {
 };
 
 /// Whole words only: "GeForce RTX 4090" names the "rtx4090", but "L40" no "l4" and "GH200" no "h200".
+/// The parts of a model such as "a100-80gb" may stand apart.
 bool names_gpu_model(std::string_view label, std::string_view model);
 
 /// The machine that a cell asks for. What must run follows from this, never from probing.
@@ -40,8 +41,9 @@ struct Declared {
   Arch arch = Arch::amd64;
   std::string cuda;  ///< CUDA_VER; empty in a gate that names none.
   bool local_toolkit = false;
-  std::string gpu;  ///< Empty if the row names none.
-  int sm = 0;       ///< 90 for compute capability 9.0; 0 if the GPU is unnamed or unknown.
+  std::string gpu;            ///< Empty if the row names none.
+  int sm = 0;                 ///< 90 for compute capability 9.0; 0 if the GPU is unnamed or unknown.
+  bool gpu_is_model = false;  ///< The facts list it. Any other name may be the label of a pool of runners.
   int gpu_count = 1;
   std::string driver;          ///< DRIVER as written: "latest", "earliest", a version, or empty.
   std::string minimum_driver;  ///< The oldest driver that honours it; empty if not known.

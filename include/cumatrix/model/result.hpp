@@ -65,6 +65,17 @@ struct LoadedLibrary {
   bool operator==(const LoadedLibrary&) const = default;
 };
 
+/// Something that went wrong in a step. The judge goes by its kind, and only repeats its text.
+struct StepFault {
+  enum class Kind { install, command, time_limit, junit, foreign_import, halt };
+  Kind kind = Kind::halt;  ///< A halt ended the whole cell.
+  std::string text;
+
+  bool operator==(const StepFault&) const = default;
+};
+
+/// `run` records the facts. The judge works out `reason`, `allowed` and `expected_failures`, and fails a step
+/// that `run` left as passed because it came to its end.
 struct StepResult {
   std::string id;
   StepOutcome outcome = StepOutcome::not_run;
@@ -76,6 +87,8 @@ struct StepResult {
   std::string output;  ///< The end of what the installer or the command printed, if that failed.
   /// What an `unplanned` command added or changed. An empty version marks a package that it removed.
   InstalledVersions unplanned;
+  InstalledVersions changed;      ///< The same for any other command.
+  std::vector<StepFault> faults;  ///< Besides checks, tests and changed packages.
   /// In a step with the suite: the checks of all routes, already held to the catalogue.
   std::vector<CheckResult> checks;
   std::vector<ExpectedFailure> expected_failures;

@@ -69,6 +69,7 @@ struct CheckResult {
   std::vector<Figure> figures;
   std::map<std::string, std::string> notes;
 
+  std::string name() const { return id + " (" + std::string(to_string(route)) + ")"; }
   bool is_bad() const { return outcome == CheckOutcome::failed || outcome == CheckOutcome::skipped; }
   bool operator==(const CheckResult&) const = default;
 };

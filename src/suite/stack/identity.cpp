@@ -5,7 +5,7 @@
 #include <set>
 
 #include "cumatrix/base/text.hpp"
-#include "cumatrix/model/machine_fit.hpp"
+#include "cumatrix/judge/machine_fit.hpp"
 #include "suite/buffer.hpp"
 #include "suite/driver_nvml.hpp"
 #include "suite/resources.hpp"
@@ -128,7 +128,8 @@ void check_machine(Context& context) {
   for (const auto& [name, value] : current_environment()) {
     if (name.starts_with("CUDA_")) context.note(name, value);
   }
-  const std::vector<std::string> differences = mismatches(context.gpu().declared(), context.gpu().machine());
+  const std::vector<std::string> differences =
+      judge::mismatches(context.gpu().declared(), context.gpu().machine());
   if (!differences.empty()) throw BadRunner(join(differences, "; "));
 
   int count = 0;

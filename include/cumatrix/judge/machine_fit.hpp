@@ -5,7 +5,7 @@
 
 #include "cumatrix/model/suite_report.hpp"
 
-namespace cumatrix {
+namespace cumatrix::judge {
 
 /// Each way in which the machine is not the declared one, as "the cell wants X, and this machine has Y".
 std::vector<std::string> mismatches(const Declared& declared, const Machine& machine);
@@ -14,4 +14,4 @@ std::vector<std::string> mismatches(const Declared& declared, const Machine& mac
 /// the toolkit's need of a driver.
 Declared stand_in_for(const Declared& declared, const Machine& machine);
 
-}  // namespace cumatrix
+}  // namespace cumatrix::judge

@@ -1,11 +1,11 @@
-#include "cumatrix/model/machine_fit.hpp"
+#include "cumatrix/judge/machine_fit.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "cumatrix/base/text.hpp"
 
-namespace cumatrix {
+namespace cumatrix::judge {
 namespace {
 
 Machine machine_with(std::string gpu = "NVIDIA H100 80GB HBM3", int sm = 90,
@@ -39,6 +39,24 @@ TEST(MachineFit, KnowsAModelByWholeWordsOfItsName) {
   EXPECT_EQ(misfit({{"GPU", "l4"}}, machine_with("NVIDIA L40", 89)),
             "the cell wants GPU l4, and this machine has NVIDIA L40 (compute capability 8.9)");
   EXPECT_NE(misfit({{"GPU", "h200"}}, machine_with("NVIDIA GH200 480GB")), "");
+}
+
+TEST(MachineFit, KnowsTheModelsThatTheRulesAddFromThePlanAlone) {
+  const HardwareFacts facts{.gpus = {{"l20", 89}, {"a100-80gb", 80}}};
+  const auto fits = [&](const std::string& gpu, const Machine& machine) {
+    const auto declared = Declared::of({.row = {.keys = {{"ARCH", "amd64"}, {"GPU", gpu}}}}, facts);
+    return mismatches(parse_declared(to_json(declared), "plan"), machine).empty();
+  };
+  EXPECT_TRUE(fits("L20", machine_with("NVIDIA L20", 89)));
+  EXPECT_FALSE(fits("l20", machine_with("NVIDIA L4", 89)));
+  EXPECT_TRUE(fits("a100-80gb", machine_with("NVIDIA A100-SXM4-80GB", 80)));
+  EXPECT_FALSE(fits("a100-80gb", machine_with("NVIDIA A100-SXM4-40GB", 80)));
+}
+
+TEST(MachineFit, KnowsTheBuiltInModelsInAPlanOfTheFirstRelease) {
+  const auto declared = parse_declared(R"({"os": "linux", "arch": "amd64", "gpu": "l4", "sm": 89})", "plan");
+  EXPECT_THAT(mismatches(declared, machine_with("NVIDIA L4", 89)), testing::IsEmpty());
+  EXPECT_THAT(mismatches(declared, machine_with("NVIDIA L40", 89)), testing::SizeIs(1));
 }
 
 TEST(MachineFit, VerifiesEachKindOfDriver) {
@@ -76,4 +94,4 @@ TEST(MachineFit, AStandInMendsTheGpuButNotADriverTooOldForTheToolkit) {
 }
 
 }  // namespace
-}  // namespace cumatrix
+}  // namespace cumatrix::judge

@@ -1,4 +1,4 @@
-#include "cumatrix/model/machine_fit.hpp"
+#include "cumatrix/judge/machine_fit.hpp"
 
 #include <fmt/format.h>
 
@@ -7,13 +7,13 @@
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/model/target.hpp"
 
-namespace cumatrix {
+namespace cumatrix::judge {
 namespace {
 
 bool has_declared_gpu(const Declared& declared, const Machine& machine) {
   if (declared.sm != 0 && declared.sm != machine.sm) return false;
   // Any other name may be the label of a pool of runners.
-  return !HardwareFacts::built_in().gpus.contains(declared.gpu) || names_gpu_model(machine.gpu, declared.gpu);
+  return !declared.gpu_is_model || names_gpu_model(machine.gpu, declared.gpu);
 }
 
 /// The driver that the cell wants, if this machine's is not that one.
@@ -66,6 +66,7 @@ std::vector<std::string> mismatches(const Declared& declared, const Machine& mac
 Declared stand_in_for(const Declared& declared, const Machine& machine) {
   Declared stand_in = declared;
   stand_in.gpu = machine.gpu;
+  stand_in.gpu_is_model = false;
   stand_in.sm = machine.sm;
   stand_in.gpu_count = std::min(declared.gpu_count, machine.gpu_count);
   stand_in.driver.clear();
@@ -73,10 +74,9 @@ Declared stand_in_for(const Declared& declared, const Machine& machine) {
   stand_in.driver_mode = machine.driver_mode;
   stand_in.wsl = machine.wsl;
   // A driver too old for the toolkit's major is no stand-in: keep that much of the demand.
-  const MatrixEntry bare{.os = declared.os, .row = {.keys = {{row_key::cuda_ver, declared.cuda}}}};
-  const std::string oldest = Declared::of(bare, HardwareFacts::built_in()).minimum_driver;
-  if (dotted_order(machine.driver, oldest) < 0) stand_in.minimum_driver = oldest;
+  const auto cuda = CudaVersion::parse(declared.cuda);
+  if (cuda && machine.driver_cuda / 1000 < cuda->major) stand_in.minimum_driver = declared.minimum_driver;
   return stand_in;
 }
 
-}  // namespace cumatrix
+}  // namespace cumatrix::judge

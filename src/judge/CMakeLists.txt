@@ -1,0 +1,1 @@
+cumatrix_layer(judge USES model)

@@ -1,0 +1,190 @@
+#include "cumatrix/judge/attempt.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cumatrix/base/text.hpp"
+#include "judge/rules.hpp"
+
+namespace cumatrix::judge {
+namespace {
+
+Outcome outcome_of_run(RunOutcome outcome) {
+  switch (outcome) {
+    case RunOutcome::passed: return Outcome::passed;
+    case RunOutcome::allowed: return Outcome::allowed;
+    case RunOutcome::failed: return Outcome::failed;
+    case RunOutcome::stale_plan: return Outcome::stale_plan;
+    case RunOutcome::bad_runner: return Outcome::bad_runner;
+    case RunOutcome::cancelled: return Outcome::cancelled;
+    case RunOutcome::unfinished: return Outcome::unfinished;
+    default: return Outcome::unknown;
+  }
+}
+
+/// Writes the step's reason. The first release recorded its faults nowhere else, so what a reason says beyond
+/// the objections is added to them.
+void write_reason(StepResult& step, Objections& objections) {
+  std::vector<std::string> lines;
+  for (const auto& objection : objections) {
+    if (!objection.line.empty()) lines.push_back(objection.line);
+  }
+  for (const auto& line : split(step.faults.empty() ? trim(step.reason) : "", '\n')) {
+    if (std::find(lines.begin(), lines.end(), line) != lines.end()) continue;
+    lines.push_back(line);
+    objections.push_back({line});
+  }
+  step.reason = join(lines, "\n");
+}
+
+/// What a report says of a step that did not pass.
+std::string account_of(const StepResult& step, const Objections& objections) {
+  constexpr std::size_t k_most = 8;
+  std::vector lines = {fmt::format("step {}: {}", step.id, replace_all(to_string(step.outcome), "-", " "))};
+  std::vector<std::string> details;
+  for (const auto& one : objections) {
+    if (one.subject.empty()) lines.push_back(one.line);
+    if (!one.subject.empty()) details.push_back(one.detail);
+  }
+  for (std::size_t i = 0; i < std::min(details.size(), k_most); ++i) lines.push_back(details[i]);
+  if (details.size() > k_most) lines.push_back(fmt::format("and {} more", details.size() - k_most));
+  const auto output = split(details.empty() ? trim(step.output) : "", '\n');
+  for (auto i = output.size() - std::min(output.size(), k_most); i < output.size(); ++i)
+    lines.push_back("| " + output[i]);
+  return replace_all(join(lines, "\n"), "\n", "\n  ");
+}
+
+class Examiner {
+public:
+  Examiner(const Cell& cell, Result& result) : m_cell(cell), m_result(result) {}
+
+  JudgedAttempt examine() && {
+    const auto not_run = [](const StepResult& step) { return step.outcome == StepOutcome::not_run; };
+    const auto own = m_result.outcome;
+    const bool was_green = own == RunOutcome::passed || own == RunOutcome::allowed;
+    const bool steps_tell =
+        was_green ||
+        (own == RunOutcome::failed && !std::all_of(m_result.steps.begin(), m_result.steps.end(), not_run));
+    for (const auto& step : m_cell.steps) examine_step(step, steps_tell);
+    if (steps_tell) {
+      conclude();
+      if (was_green) m_result.reason = join(m_lines, "\n");
+    } else {
+      m_attempt = {.cause = m_result.reason};
+      if (!m_result.reason.empty()) m_attempt.reasons = {m_result.reason};
+    }
+    m_attempt.number = m_result.attempt;
+    m_attempt.outcome = outcome_of_run(m_result.outcome);
+    return std::move(m_attempt);
+  }
+
+private:
+  /// An exemption holds by the day of the run, so a report gives the same verdict on any later day.
+  const Exemption* exemption_for(const std::vector<Exemption>& exemptions, std::string_view subject,
+                                 std::string_view route = {}) const {
+    const auto day = std::chrono::floor<std::chrono::days>(m_result.started);
+    for (const auto& one : exemptions) {
+      if (one.covers(subject) && (one.route.empty() || one.route == route) && !one.expired(day)) return &one;
+    }
+    return nullptr;
+  }
+
+  void fail(const std::string& reason) {
+    m_outcome = RunOutcome::failed;
+    m_lines.push_back(reason);
+    m_attempt.cause += reason + '\n';
+    m_attempt.reasons.push_back(reason);
+  }
+
+  void hold_checks(const Step& planned, StepResult& step) {
+    step.expected_failures.clear();
+    // The checks of a step whose install failed are absent for that reason, and add nothing to it.
+    const bool went_well = step.outcome == StepOutcome::passed && step.faults.empty();
+    if (!planned.suite || (step.checks.empty() && !went_well)) return;
+    step.checks = hold_to_catalogue(std::move(step.checks), promised_stack(m_cell, m_result, planned));
+    for (const auto& check : step.checks) {
+      const auto* expected = exemption_for(m_cell.expected_failures, check.id, to_string(check.route));
+      if (expected == nullptr || check.outcome == CheckOutcome::not_applicable) continue;
+      step.expected_failures.push_back({check.id, check.route, expected->reason, !check.is_bad()});
+      m_attempt.remarks.push_back(fmt::format(
+          "{} {}: {}", check.name(), check.is_bad() ? "failed as expected" : "passed, so its rule can go",
+          describe(*expected)));
+    }
+  }
+
+  void examine_step(const Step& planned, bool had_to_end) {
+    const auto step = std::find_if(m_result.steps.begin(), m_result.steps.end(),
+                                   [&](const StepResult& one) { return one.id == planned.id; });
+    if (step == m_result.steps.end()) {
+      fail(fmt::format("step {} is in the plan but not in the result", planned.id));
+      return;
+    }
+    if (!had_to_end && (step->outcome == StepOutcome::not_run || step->outcome == StepOutcome::cancelled))
+      return;
+    hold_checks(planned, *step);
+    const StepFacts facts{m_cell, m_result, planned, *step};
+    auto objections = objections_to_step(facts);
+    step->allowed.clear();
+    if (step->outcome == StepOutcome::passed) {
+      if (objections.empty()) return;
+      step->outcome = StepOutcome::failed;
+    }
+    write_reason(*step, objections);
+    for (const auto& line : split(step->reason, '\n')) m_lines.push_back(step->id + ": " + line);
+
+    std::string subjects;
+    for (const auto& one : objections) subjects += one.subject.empty() ? "" : ' ' + one.subject;
+    m_attempt.cause += fmt::format("{} {}{}\n", step->id, to_string(step->outcome),
+                                   subjects.empty() ? step->reason : subjects);
+    m_attempt.reasons.push_back(account_of(*step, objections));
+    const auto* allowed =
+        may_be_allowed(facts) ? exemption_for(m_cell.allowed_failures, planned.id) : nullptr;
+    m_outcome = allowed && m_outcome != RunOutcome::failed ? RunOutcome::allowed : RunOutcome::failed;
+    if (!allowed) return;
+    step->allowed = allowed->reason;
+    m_attempt.reasons.back() += "\n  allowed: " + describe(*allowed);
+  }
+
+  void conclude() {
+    if (m_outcome == RunOutcome::passed) {
+      for (const auto& line : objections_to_cell(m_cell, m_result)) fail(line);
+    }
+    const auto own = m_result.outcome;
+    if (own != RunOutcome::passed && own != m_outcome && m_outcome != RunOutcome::failed)
+      fail(m_result.reason.empty() ? "the run says that it failed" : m_result.reason);
+    m_result.outcome = m_outcome;
+    if (m_result.installer.empty() && !m_cell.verdict->packages.empty())
+      m_attempt.remarks.emplace_back(
+          "it ran in an existing environment, with the planned versions but maybe other files");
+  }
+
+  const Cell& m_cell;
+  Result& m_result;
+  JudgedAttempt m_attempt;
+  RunOutcome m_outcome = RunOutcome::passed;  ///< By the facts so far.
+  std::vector<std::string> m_lines;           ///< Of the result's reason.
+};
+
+}  // namespace
+
+JudgedAttempt judge_result(const Cell& cell, Result& result) {
+  return Examiner(cell, result).examine();
+}
+
+std::string describe(const Exemption& exemption) {
+  const auto origin = exemption.origin.to_string();
+  return fmt::format("{} (until {}{})", exemption.reason, format_date(exemption.until),
+                     origin.empty() ? "" : ", " + origin);
+}
+
+Stack promised_stack(const Cell& cell, const Result& result, const Step& step) {
+  InstalledVersions planned;
+  for (const auto& earlier : cell.steps) {
+    for (const auto& package : earlier.packages) planned[package.name] = package.version;
+    if (earlier.id == step.id) break;
+  }
+  return Stack::promised(result.stand_in.value_or(cell.declared), std::move(planned));
+}
+
+}  // namespace cumatrix::judge

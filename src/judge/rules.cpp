@@ -1,0 +1,139 @@
+#include "judge/rules.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/packaging/version.hpp"
+
+namespace cumatrix::judge {
+namespace {
+
+std::string first_line(const std::string& text) {
+  return text.substr(0, text.find('\n'));
+}
+
+void checks_pass(const StepFacts& facts, Objections& found) {
+  constexpr std::size_t k_most_named = 8;
+  Objections bad;
+  for (const auto& check : facts.step.checks) {
+    if (!check.is_bad() || facts.step.expectation_of(check)) continue;
+    const auto* verb = check.outcome == CheckOutcome::failed ? "failed" : "had to run and did not";
+    bad.push_back({fmt::format("{} {}: {}", check.name(), to_string(check.outcome), first_line(check.reason)),
+                   check.id,
+                   fmt::format("{} {}: {}{}", check.name(), verb, trim(check.reason),
+                               check.replay.empty() ? "" : "\nreplay: " + check.replay)});
+  }
+  if (facts.step.outcome == StepOutcome::timed_out) {
+    // The checks that the time limit cut off would bury it.
+    for (auto& one : bad) one.line.clear();
+  } else if (bad.size() > k_most_named + 1) {
+    for (auto i = k_most_named; i < bad.size(); ++i) bad[i].line.clear();
+    bad.back().line = fmt::format("and {} more checks", bad.size() - k_most_named);
+  }
+  found.insert(found.end(), bad.begin(), bad.end());
+}
+
+void nothing_went_wrong(const StepFacts& facts, Objections& found) {
+  for (const auto& fault : facts.step.faults) found.push_back({fault.text});
+}
+
+void tests_pass(const StepFacts& facts, Objections& found) {
+  const auto& tests = facts.step.tests;
+  const auto before = found.size();
+  for (const auto& test : tests) {
+    if (test.outcome == TestOutcome::failed)
+      found.push_back({{}, test.name, fmt::format("{} failed: {}", test.name, first_line(test.message))});
+  }
+  if (const auto failed = found.size() - before; failed > 0)
+    found.push_back({fmt::format("{} of {} failed", failed, count_of(tests.size(), "test"))});
+}
+
+void some_test_ran(const StepFacts& facts, Objections& found) {
+  const auto& tests = facts.step.tests;
+  if (facts.planned.junit.empty() || trim(facts.planned.run).empty()) return;
+  // Whatever else failed the step explains why it has no tests at all.
+  if (tests.empty() && (facts.step.outcome != StepOutcome::passed || !facts.step.faults.empty())) return;
+  const auto is_skipped = [](const TestCase& test) { return test.outcome == TestOutcome::skipped; };
+  if (std::all_of(tests.begin(), tests.end(), is_skipped))
+    found.push_back({fmt::format("no test ran: {} skipped", count_of(tests.size(), "test"))});
+}
+
+void environment_is_unchanged(const StepFacts& facts, Objections& found) {
+  if (facts.step.changed.empty()) return;
+  found.push_back({"the command changed the environment, and the step does not say 'unplanned': " +
+                   changes_in_words(facts.step.changed)});
+}
+
+void wheels_under_test_stay(const StepFacts& facts, Objections& found) {
+  for (const auto& name : wheels_under_test(facts.cell)) {
+    if (facts.step.unplanned.contains(name))
+      found.push_back({fmt::format("the command replaced or removed {}, a wheel under test", name)});
+  }
+}
+
+std::vector<std::string> installed_as_planned(const Cell& cell, const Result& result) {
+  auto planned = cell.verdict->packages;
+  for (const auto& step : result.steps) {
+    const auto may_install = [&](const Step& one) { return one.id == step.id && !one.unplanned.empty(); };
+    if (std::any_of(cell.steps.begin(), cell.steps.end(), may_install))
+      std::erase_if(planned, [&](const Package& package) { return step.unplanned.contains(package.name); });
+  }
+  return missing_from(result.installed, planned);
+}
+
+}  // namespace
+
+Objections objections_to_step(const StepFacts& facts) {
+  Objections found;
+  for (const auto rule : {checks_pass, nothing_went_wrong, tests_pass, some_test_ran,
+                          environment_is_unchanged, wheels_under_test_stay}) {
+    rule(facts, found);
+  }
+  return found;
+}
+
+bool may_be_allowed(const StepFacts& facts) {
+  const auto ended_the_cell = [](const StepFault& fault) { return fault.kind == StepFault::Kind::halt; };
+  return facts.step.outcome != StepOutcome::not_run &&
+         std::none_of(facts.step.faults.begin(), facts.step.faults.end(), ended_the_cell);
+}
+
+std::vector<std::string> objections_to_cell(const Cell& cell, const Result& result) {
+  std::vector<std::string> found;
+  for (const auto rule : {installed_as_planned}) {
+    for (auto& line : rule(cell, result)) found.push_back(std::move(line));
+  }
+  return found;
+}
+
+std::vector<std::string> wheels_under_test(const Cell& cell) {
+  std::vector<std::string> names;
+  for (const auto& package : cell.verdict->packages) {
+    if (!package.source.empty()) names.push_back(package.name);
+  }
+  return names;
+}
+
+std::string changes_in_words(const InstalledVersions& changes) {
+  std::vector<std::string> words;
+  for (const auto& [name, version] : changes)
+    words.push_back(name + " " + (version.empty() ? "removed" : version));
+  return join(words, ", ");
+}
+
+std::vector<std::string> missing_from(const InstalledVersions& installed,
+                                      const std::vector<Package>& planned) {
+  std::vector<std::string> lines;
+  for (const auto& package : planned) {
+    const auto found = installed.find(package.name);
+    if (found != installed.end() && Version::parse(found->second) == Version::parse(package.version))
+      continue;
+    lines.push_back(fmt::format("{} {} is planned, and {} installed", package.name, package.version,
+                                found == installed.end() ? "is not" : found->second + " is"));
+  }
+  return lines;
+}
+
+}  // namespace cumatrix::judge
