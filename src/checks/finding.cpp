@@ -40,6 +40,16 @@ bool is(const Finding& finding, Kind kind) {
   return finding.kind == name_of(kind);
 }
 
+bool is_doubt(const Finding& finding) {
+  const auto* row = find_kind(finding.kind);
+  return row && row->severity == Severity::unknown;
+}
+
+Status status_with(const std::vector<Finding>& problems, bool pending) {
+  if (problems.empty()) return pending ? Status::pending : Status::ready;
+  return std::ranges::all_of(problems, is_doubt) ? Status::unknown : Status::blocked;
+}
+
 Finding finding(Kind kind, std::string message, std::string fix, std::vector<std::string> packages,
                 Location origin) {
   Finding found{.kind = name_of(kind),

@@ -4,8 +4,9 @@
 
 #include "config/sections.hpp"
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/checks/waivers.hpp"
 #include "cumatrix/model/catalogue.hpp"
-#include "cumatrix/model/problem_kinds.hpp"
+#include "cumatrix/packaging/name.hpp"
 #include "rules/choices.hpp"
 
 namespace cumatrix::config {
@@ -13,8 +14,9 @@ namespace {
 
 struct ExemptionForm {
   std::string what;
-  std::vector<std::string> keys;  ///< `reason`, `until`, the key of its subject, then the rest.
-  bool needs_subject = false;
+  std::vector<std::string> keys;
+  std::size_t needed = 2;  ///< How many of the keys, from the first.
+  std::string subject_key = "check";
   std::vector<std::string> subjects;  ///< All that there are; empty if any will do.
   std::string subject_noun;
 };
@@ -31,18 +33,32 @@ std::string read_subject(Reader& reader, const Node& node, const ExemptionForm& 
   return found != known.end() && to_lower(*found) == typed ? *found : typed;
 }
 
-/// A rule with several subjects gives one exemption for each.
+/// One empty name, for all, if the rule lacks the key.
+std::vector<std::string> read_names(Reader& reader, const Node& item, const Members& members,
+                                    const std::string& key, bool is_sound, const auto& read) {
+  if (!members.has(key)) return {""};
+  std::vector<std::string> names;
+  for (const Node& node : Reader::items(members[key])) names.push_back(read(node));
+  if (names.empty() && is_sound) reader.fault(item, fmt::format("`{}` is empty", key), "name one");
+  return names;
+}
+
+std::string read_package(Reader& reader, const Node& node) {
+  const std::string typed(trim(reader.text(node, "a package")));
+  if (!is_valid_name(replace_all(replace_all(typed, "*", "x"), "?", "x")))
+    reader.fault(node, fmt::format("{} is not a package's name", describe(node)), "give the name alone");
+  return normalize_name(typed);
+}
+
+/// A rule with several subjects or packages gives one exemption for each.
 std::vector<rules::ExemptionRule> read_exemption_list(Scope& scope, const Node& node,
                                                       const ExemptionForm& form) {
   Reader& reader = scope.reader();
   std::vector<rules::ExemptionRule> result;
   for (const Node& item : Reader::items(node)) {
     const auto faults = reader.fault_count();
-    const auto members = reader.members(item, form.what, form.keys, form.needs_subject ? 3 : 2);
-    const auto subjects = Reader::items(members[form.keys[2]]);
-    if (members.has(form.keys[2]) && subjects.empty() && reader.fault_count() == faults) {
-      reader.fault(item, fmt::format("`{}` is empty", form.keys[2]), "name one");
-    }
+    const auto members = reader.members(item, form.what, form.keys, form.needed);
+    const bool is_sound = reader.fault_count() == faults;
     rules::ExemptionRule rule{scope.guard(item, members, form.what), {.origin = reader.locate(item)}};
     rule.exemption.reason = trim(reader.text(members["reason"], "`reason`"));
     if (const auto until = parse_date(trim(reader.text(members["until"], "`until`")))) {
@@ -55,10 +71,16 @@ std::vector<rules::ExemptionRule> read_exemption_list(Scope& scope, const Node& 
       rule.exemption.route =
           reader.word(members["route"], "a route", {"driver", "embedded", "nvrtc", "python"});
     }
-    if (subjects.empty()) result.push_back(rule);
-    for (const Node& subject : subjects) {
-      rule.exemption.subject = read_subject(reader, subject, form);
-      result.push_back(rule);
+    const auto packages = read_names(reader, item, members, "package", is_sound,
+                                     [&](const Node& name) { return read_package(reader, name); });
+    for (const auto& subject :
+         read_names(reader, item, members, form.subject_key, is_sound,
+                    [&](const Node& name) { return read_subject(reader, name, form); })) {
+      rule.exemption.subject = subject;
+      for (const auto& package : packages) {
+        rule.exemption.package = package;
+        result.push_back(rule);
+      }
     }
   }
   return result;
@@ -68,31 +90,34 @@ std::vector<rules::ExemptionRule> read_exemption_list(Scope& scope, const Node& 
 
 void read_exemptions(Scope& scope, const Members& file) {
   rules::Rules& rules = scope.rules();
-  std::vector<std::string> steps, checks;
+  std::vector<std::string> steps, suite_checks;
   for (const auto& step : rules.steps) steps.push_back(step.id);
   if (steps.empty()) steps.emplace_back(rules::Rules::k_default_step);
-  for (const auto& check : catalogue()) checks.emplace_back(check.id);
-
-  std::vector<std::string> kinds(k_check_kinds.begin(), k_check_kinds.end());
-  kinds.insert(kinds.end(), k_other_problem_kinds.begin(), k_other_problem_kinds.end());
-  kinds.insert(kinds.end(), k_warning_kinds.begin(), k_warning_kinds.end());
+  for (const auto& check : catalogue()) suite_checks.emplace_back(check.id);
 
   rules.waivers = read_exemption_list(scope, file["waive"],
                                       {.what = "this waiver",
-                                       .keys = {"reason", "until", "check", "when", "unless"},
-                                       .subjects = kinds,
+                                       .keys = {"reason", "until", "check", "package", "when", "unless"},
+                                       .subjects = checks::excusable_kinds(false),
                                        .subject_noun = "check or kind of problem"});
+  const auto acceptances = read_exemption_list(scope, file["accept"],
+                                               {.what = "this acceptance",
+                                                .keys = {"reason", "check", "package", "when", "unless"},
+                                                .subjects = checks::excusable_kinds(true),
+                                                .subject_noun = "finding that can be accepted"});
+  rules.waivers.insert(rules.waivers.end(), acceptances.begin(), acceptances.end());
   rules.allowed_failures = read_exemption_list(scope, file["allow_failure"],
                                                {.what = "this allowed failure",
                                                 .keys = {"reason", "until", "step", "when", "unless"},
+                                                .subject_key = "step",
                                                 .subjects = steps,
                                                 .subject_noun = "step"});
   rules.expected_failures =
       read_exemption_list(scope, file["expect_failure"],
                           {.what = "this expected failure",
                            .keys = {"reason", "until", "check", "when", "unless", "route"},
-                           .needs_subject = true,
-                           .subjects = checks,
+                           .needed = 3,
+                           .subjects = suite_checks,
                            .subject_noun = "check of the suite"});
 }
 

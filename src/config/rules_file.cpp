@@ -12,10 +12,10 @@ namespace cumatrix::config {
 namespace {
 
 const std::vector<std::string> k_rules_keys = {
-    "indexes",        "defaults",  "vars",          "runner",     "name",        "env",   "fields",
-    "install",        "steps",     "constraints",   "resolution", "prereleases", "waive", "allow_failure",
-    "expect_failure", "hardware",  "package_facts", "release",    "coverage",    "pins",  "packages",
-    "changes",        "known_env", "costs",         "anchors"};
+    "indexes",       "defaults",       "vars",        "runner",        "name",        "env",      "fields",
+    "install",       "steps",          "constraints", "resolution",    "prereleases", "waive",    "accept",
+    "allow_failure", "expect_failure", "hardware",    "package_facts", "release",     "coverage", "pins",
+    "packages",      "changes",        "known_env",   "costs",         "anchors"};
 
 /// The row key that a default is for, as the matrix spells it.
 std::string default_key(const Project& project, const std::string& typed) {

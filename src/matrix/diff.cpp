@@ -71,9 +71,11 @@ void add_step_values(const Step& step, Named& values) {
 }
 
 void add_exemptions(const std::string& noun, const std::vector<Exemption>& exemptions, Named& values) {
-  for (const auto& exemption : exemptions)
-    values[noun + (exemption.subject.empty() ? "" : " of " + exemption.subject)] =
-        "until " + format_date(exemption.until);
+  for (const auto& exemption : exemptions) {
+    values[noun + (exemption.subject.empty() ? "" : " of " + exemption.subject) +
+           (exemption.package.empty() ? "" : " for " + exemption.package)] =
+        exemption.is_acceptance() ? "accepted" : "until " + format_date(exemption.until);
+  }
 }
 
 Named job_values(const Cell& cell) {

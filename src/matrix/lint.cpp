@@ -7,6 +7,8 @@
 #include <set>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/checks/row.hpp"
+#include "cumatrix/checks/waivers.hpp"
 #include "cumatrix/matrix/expand.hpp"
 #include "cumatrix/rules/make_cell.hpp"
 #include "matrix/misspelt_names.hpp"
@@ -60,19 +62,18 @@ private:
   }
 
   void check_cell(const Cell& cell) {
-    const auto is_waived = [&](const std::string& kind) {
-      return std::any_of(cell.waivers.begin(), cell.waivers.end(), [&](const Exemption& waiver) {
-        return waiver.covers(kind) && !waiver.expired(m_today);
-      });
-    };
     const auto& origin = cell.entry.origin;
-    for (const auto& found : check_hardware(cell.declared, m_project.rules.hardware)) {
-      if (!is_waived(found.kind))
-        add({origin, found.message, found.remedy, found.impossible ? Severity::error : Severity::warning});
-    }
-    if (const auto flaw = cell.flaw_in_steps(); !flaw.empty()) {
-      if (!is_waived("no-steps")) add({origin, flaw, "correct the steps' selectors, or remove the row"});
-    } else if (!cell.runs_anything()) {
+    const auto say = [&](const std::vector<Finding>& findings, Severity severity) {
+      for (const auto& found : findings) {
+        if (!checks::waiver_for(cell.waivers, found, m_today))
+          add({origin, found.message, found.fixes.front(), severity});
+      }
+    };
+    const auto found = checks::check_row(cell, m_project.rules.hardware);
+    say(found.warnings, Severity::warning);
+    say(found.problems, Severity::error);
+    const auto installs = [](const Step& step) { return !step.installs.empty(); };
+    if (!cell.runs_anything() && std::ranges::any_of(cell.steps, installs)) {
       add({origin, "this row only installs", "give a step `suite: true` or a command", Severity::warning});
     }
     if (cell.runner.empty() && !m_project.rules.runner.empty()) {

@@ -4,6 +4,8 @@
 #include <set>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/checks/row.hpp"
+#include "cumatrix/checks/waivers.hpp"
 #include "cumatrix/config/limits.hpp"
 #include "cumatrix/matrix/lint.hpp"
 #include "cumatrix/rules/facts.hpp"
@@ -21,10 +23,11 @@ struct Survey {
 
 /// Its hardware is impossible, and a waiver keeps that quiet.
 bool never_runs(const Cell& cell, const HardwareFacts& facts) {
-  const auto findings = check_hardware(cell.declared, facts);
-  return std::any_of(findings.begin(), findings.end(), [](const auto& found) { return found.impossible; }) &&
-         std::any_of(cell.waivers.begin(), cell.waivers.end(),
-                     [](const auto& waiver) { return waiver.subject.empty(); });
+  return std::ranges::any_of(checks::check_hardware(cell.declared, facts).problems,
+                             [&](const Finding& problem) {
+                               return checks::waiver_for(cell.waivers, problem, Date::min()) &&
+                                      !checks::runs_in_spite_of(cell, problem, Date::min());
+                             });
 }
 
 /// A fact of a combination of `each`: one of its keys, or what follows from one. Nothing for any other.

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/checks/row.hpp"
 #include "cumatrix/matrix/diff.hpp"
 #include "cumatrix/matrix/expand.hpp"
 #include "cumatrix/rules/make_cell.hpp"
@@ -175,9 +176,8 @@ std::vector<KeyValues> ruled_out(const config::Project& project, const TierCover
     for (const char* key : {row_key::gpu, row_key::driver}) {
       for (const auto& value : space.values_of(key)) {
         const MatrixEntry entry{.os = tier.os, .row = {{{row_key::cuda_ver, cuda}, {key, value}}}};
-        const auto findings =
-            check_hardware(Declared::of(entry, project.rules.hardware), project.rules.hardware);
-        if (std::any_of(findings.begin(), findings.end(), [](const auto& f) { return f.impossible; }))
+        const auto& facts = project.rules.hardware;
+        if (!checks::check_hardware(Declared::of(entry, facts), facts).problems.empty())
           all.push_back(entry.row.keys);
       }
     }

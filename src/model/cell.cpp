@@ -32,16 +32,6 @@ bool Cell::runs_anything() const {
                      [](const Step& step) { return step.suite || !trim(step.run).empty(); });
 }
 
-std::string Cell::flaw_in_steps() const {
-  bool installs = false;
-  for (const auto& step : steps) {
-    if (!step.junit.empty() && trim(step.run).empty())
-      return fmt::format("step {} collects JUnit files, but has no command in this cell", step.id);
-    installs |= !step.installs.empty();
-  }
-  return installs || runs_anything() ? "" : "no step does anything in this cell, so it would test nothing";
-}
-
 const IndexRef* Cell::find_index(std::string_view key) const {
   if (key == default_index.key()) return &default_index;
   for (const auto& step : steps) {

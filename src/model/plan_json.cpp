@@ -89,7 +89,8 @@ void fields(Fields& f, Exemption& exemption) {
   f.if_set("subject", exemption.subject);
   f.if_set("route", exemption.route);
   f.always("reason", exemption.reason);
-  f.always("until", exemption.until);
+  f.if_set("package", exemption.package);
+  f.if_set("until", exemption.until, Exemption::k_never);
   f.if_set("origin", exemption.origin);
 }
 
@@ -104,6 +105,7 @@ void fields(Fields& f, Finding& finding) {
   f.always("fixes", finding.fixes);
   f.if_set("origin", finding.origin);
   f.if_set("cause", finding.cause);
+  f.if_set("packages", finding.packages);
 }
 
 void fields(Fields& f, LeftOut& left_out) {

@@ -4,11 +4,11 @@
 #include <set>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/checks/waivers.hpp"
 #include "cumatrix/matrix/expand.hpp"
-#include "cumatrix/plan/waivers.hpp"
 #include "plan/fix_candidates.hpp"
+#include "plan/resolved_cell.hpp"
 #include "plan/step_request.hpp"
-#include "plan/verdict.hpp"
 
 namespace cumatrix::plan {
 namespace {
@@ -124,8 +124,8 @@ std::vector<std::vector<Fix>> Planner::find_fixes(const std::vector<Cell>& plann
     }
     const auto resolutions = m_resolutions->resolve(variants);
     for (std::size_t i = 0; i < variants.size(); ++i)
-      judge(variants[i], *resolutions[i], m_wheels, m_project.rules.hardware);
-    apply_waivers(variants, m_client.replay_date().value_or(today()));
+      give_verdict(variants[i], *resolutions[i], m_wheels, m_project.rules.hardware);
+    checks::apply_waivers(variants, m_client.replay_date().value_or(today()));
     for (std::size_t i = 0; i < variants.size(); ++i) {
       const auto& [cell, candidate] = tried[i];
       if (candidate.probe) {

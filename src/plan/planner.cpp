@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "cumatrix/base/text.hpp"
-#include "cumatrix/plan/waivers.hpp"
+#include "cumatrix/checks/waivers.hpp"
 #include "cumatrix/rules/make_cell.hpp"
-#include "plan/verdict.hpp"
+#include "plan/resolved_cell.hpp"
 
 namespace cumatrix::plan {
 namespace {
@@ -102,7 +102,7 @@ void Planner::plan(Plan& listed) {
     resolutions = m_resolutions->resolve(cells);
     blocked.clear();
     for (std::size_t i = 0; i < cells.size(); ++i) {
-      judge(cells[i], *resolutions[i], m_wheels, m_project.rules.hardware);
+      give_verdict(cells[i], *resolutions[i], m_wheels, m_project.rules.hardware);
       if (cells[i].is(Status::blocked)) blocked.push_back(resolutions[i]);
     }
     // No cell is blocked on the word of a cached page.
@@ -111,7 +111,7 @@ void Planner::plan(Plan& listed) {
   const Date date = m_client.replay_date().value_or(today());
   for (std::size_t i = 0; i < cells.size(); ++i) complete_steps(cells[i], *resolutions[i]);
   compare_neighbours(cells, resolutions);
-  apply_waivers(cells, date);
+  checks::apply_waivers(cells, date);
   for (auto& cell : cells) cell.verdict->digest = digest_of(cell);
   listed.command = "plan";
   listed.date = format_date(date);

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/checks/kinds.hpp"
 #include "plan/step_request.hpp"
 
 namespace cumatrix::plan {
@@ -37,6 +38,11 @@ std::string resolution_key(const Cell& cell, const IndexAddresses& addresses) {
   return key;
 }
 
+/// The resolver lies below the table of findings, and gives its own kinds the same names.
+checks::Kind kind_of(auto resolvers_kind) {
+  return checks::find_kind(to_string(resolvers_kind))->kind;
+}
+
 }  // namespace
 
 Resolution::Resolution(Shared& shared, const Cell& cell, bool keep_solvers)
@@ -62,12 +68,11 @@ bool Resolution::advance() {
     if (const auto* found = std::get_if<resolve::Conflict>(&outcome)) {
       take(*found);
     } else if (m_doubt) {
-      unknown = true;
       problem = m_doubt;
     } else {
       take(std::get<resolve::Solution>(outcome));
     }
-    if (m_keep_solvers && !unknown) solvers.push_back(std::move(*m_solver));
+    if (m_keep_solvers && !(problem && checks::is_doubt(*problem))) solvers.push_back(std::move(*m_solver));
     m_solver.reset();
   }
   return true;
@@ -76,18 +81,16 @@ bool Resolution::advance() {
 // A package that we know nothing of could at best meet every requirement and have none of its own. If the
 // step has no solution even then, that is a definite no.
 bool Resolution::take(const resolve::Failure& failure) {
-  if (!m_doubt) {
-    m_doubt = {.kind = failure.package.empty() ? "too-hard" : "index-failure",
-               .message = failure.message,
-               .cause = failure.message};
-  }
+  if (!m_doubt)
+    m_doubt = checks::finding(failure.package.empty() ? checks::Kind::too_hard : checks::Kind::index_failure,
+                              failure.message);
   return !failure.package.empty() && m_request.stand_ins.try_emplace(failure.package).second;
 }
 
 void Resolution::take(const resolve::Conflict& found) {
   conflict = found;
-  problem = Finding{
-      .kind = std::string(to_string(found.kind)), .message = join(found.lines, "\n"), .cause = found.cause};
+  problem = checks::finding(kind_of(found.kind), join(found.lines, "\n"), {}, {found.package});
+  problem->cause = found.cause;
   if (found.kind == resolve::Conflict::Kind::no_package && provider.suspects_address())
     problem->fixes.emplace_back("check the default index's address: as a rule it ends in /simple/");
   const auto* built = m_shared.wheels.folder(WheelSources::k_main);
@@ -128,14 +131,13 @@ void Resolution::take(const resolve::Solution& solution) {
     if (note.kind == resolve::Note::Kind::older_version) {
       older_versions.push_back(note);
     } else {
-      warn(std::string(to_string(note.kind)), note.message);
+      warn(checks::finding(kind_of(note.kind), note.message, {}, {note.package}));
     }
   }
   if (steps.size() > 1) warn_of_broken_requirements(step.changes);
 }
 
-void Resolution::warn(std::string kind, const std::string& message) {
-  const Finding warning{.kind = std::move(kind), .message = message, .cause = message};
+void Resolution::warn(const Finding& warning) {
   if (std::find(warnings.begin(), warnings.end(), warning) == warnings.end()) warnings.push_back(warning);
 }
 
@@ -148,10 +150,11 @@ void Resolution::warn_of_broken_requirements(const std::vector<Package>& changes
           std::find_if(changes.begin(), changes.end(), [&](const Package& p) { return p.name == need.name; });
       if (change == changes.end() || !need.applies(m_request.environment)) continue;
       if (need.specifiers.contains(m_request.preferred.at(need.name))) continue;
-      warn("broken-requirement",
-           fmt::format("step {} installs {} {}, but {} {} needs {}", m_cell.steps[steps.size() - 1].id,
-                       change->name, change->version, name, installed.package.version,
-                       need.to_string_without_marker()));
+      warn(checks::finding(checks::Kind::broken_requirement,
+                           fmt::format("step {} installs {} {}, but {} {} needs {}",
+                                       m_cell.steps[steps.size() - 1].id, change->name, change->version, name,
+                                       installed.package.version, need.to_string_without_marker()),
+                           {}, {change->name, name}));
     }
   }
 }

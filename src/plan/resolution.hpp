@@ -5,19 +5,16 @@
 #include <optional>
 #include <vector>
 
+#include "cumatrix/checks/cell.hpp"
 #include "cumatrix/resolve/solver.hpp"
 #include "plan/cell_provider.hpp"
 
 namespace cumatrix::plan {
 
-struct ResolvedStep {
-  std::vector<Package> changes;
-  std::vector<Package> environment;  ///< After this step, by name.
-  std::vector<std::string> torch_needs;
-};
+using checks::ResolvedStep;
 
 /// One cell's steps, each resolved on top of the last.
-class Resolution {
+class Resolution : public checks::Resolved {
 public:
   /// Keeps each step's solver, for explain, only if asked: they are large.
   Resolution(Shared& shared, const Cell& cell, bool keep_solvers = false);
@@ -27,12 +24,7 @@ public:
   /// Goes as far as the indexes' answers allow. True once it has ended.
   bool advance();
 
-  /// Fewer than the cell's if a problem ended it.
-  std::vector<ResolvedStep> steps;
-  std::optional<Finding> problem;
-  bool unknown = false;  ///< The problem is that we could not find out.
   std::optional<resolve::Conflict> conflict;
-  std::vector<Finding> warnings;
   std::vector<resolve::Note> older_versions;
   std::vector<resolve::Solver> solvers;
   CellProvider provider;
@@ -47,7 +39,7 @@ private:
   bool take(const resolve::Failure& failure);
   void take(const resolve::Solution& solution);
   void take(const resolve::Conflict& found);
-  void warn(std::string kind, const std::string& message);
+  void warn(const Finding& warning);
   void warn_of_broken_requirements(const std::vector<Package>& changes);
 
   Shared& m_shared;

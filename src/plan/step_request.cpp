@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cumatrix/checks/kinds.hpp"
 #include "plan/target_facts.hpp"
 
 namespace cumatrix::plan {
@@ -38,8 +39,8 @@ std::optional<Finding> check_pyproject(Shared& shared, const Artifact& artifact,
   if (pyproject.requires_python.contains(python)) return std::nullopt;
   const auto message =
       fmt::format("{} requires Python {}", artifact.name, pyproject.requires_python.to_string());
-  return Finding{
-      "requires-python", message, {"change requires-python in " + pyproject.file}, origin, message};
+  return checks::finding(checks::Kind::requires_python, message,
+                         "change requires-python in " + pyproject.file, {artifact.name}, origin);
 }
 
 /// The highest lower bound on the floor's package, through extras that name the artifact's own extras.
@@ -97,7 +98,8 @@ std::optional<Finding> check_bindings(const Step& step) {
       if (first == install.index->key()) continue;
       const auto message =
           fmt::format("{} is bound to two indexes, {} and {}", name, first, install.index->key());
-      return Finding{"conflict", message, {"keep it in one of the rules"}, install.origin, message};
+      return checks::finding(checks::Kind::conflict, message, "keep it in one of the rules", {name},
+                             install.origin);
     }
   }
   return std::nullopt;
@@ -166,11 +168,9 @@ std::optional<Finding> ask_for_step(Shared& shared, const Cell& cell, const Step
     if (dependencies && !bound) {
       const Requirement asked{.name = floor.artifact, .extras = floor.extras};
       const auto message = fmt::format("{} puts no lower bound on {}", asked.to_string(), floor.package);
-      return Finding{"no-floor",
-                     message,
-                     {"give it a >= bound, or name the extra that has one"},
-                     install.origin,
-                     message};
+      return checks::finding(checks::Kind::no_floor, message,
+                             "give it a >= bound, or name the extra that has one",
+                             {floor.package, floor.artifact}, install.origin);
     }
     add(Requirement::parse(bound ? floor.package + "==" + bound->to_string() : floor.package),
         install.origin);

@@ -35,6 +35,10 @@ const std::vector<KindRow>& kinds();
 /// Null for a name that only another version of cumatrix knows, as a stored plan may hold.
 const KindRow* find_kind(std::string_view name);
 bool is(const Finding& finding, Kind kind);
+/// Whether it says that we could not find out.
+bool is_doubt(const Finding& finding);
+/// Of a cell with these problems. A definite no outranks a doubt.
+Status status_with(const std::vector<Finding>& problems, bool pending);
 
 /// The cause is the message's first line. `fix` may be empty. `packages` are those that it is about.
 Finding finding(Kind kind, std::string message, std::string fix = {}, std::vector<std::string> packages = {},

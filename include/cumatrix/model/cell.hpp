@@ -171,8 +171,6 @@ struct Cell {
   std::string summary() const;
   /// Whether any step runs the suite or a command.
   bool runs_anything() const;
-  /// Why its steps could pass without testing what they say; empty if they could not.
-  std::string flaw_in_steps() const;
   /// The index that a Package names; null if the cell has none such.
   const IndexRef* find_index(std::string_view key) const;
   bool operator==(const Cell&) const = default;

@@ -5,7 +5,8 @@
 namespace cumatrix::plan {
 
 /// Gives the cell its verdict before waivers.
-void judge(Cell& cell, const Resolution& resolution, const WheelSources& wheels, const HardwareFacts& facts);
+void give_verdict(Cell& cell, const Resolution& resolution, const WheelSources& wheels,
+                  const HardwareFacts& facts);
 
 /// Gives the steps their files and their {resolved.NAME} values.
 void complete_steps(Cell& cell, const Resolution& resolution);

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "cumatrix/checks/finding.hpp"
+
+namespace cumatrix::checks {
+
+struct ResolvedStep {
+  std::vector<Package> changes;
+  std::vector<Package> environment;  ///< After this step, by name.
+  std::vector<std::string> torch_needs;
+};
+
+/// What the resolver gave. Cells that ask for the same share one.
+struct Resolved {
+  std::vector<ResolvedStep> steps;  ///< Fewer than the cell's if a problem ended it.
+  std::optional<Finding> problem;
+  std::vector<Finding> warnings;
+};
+
+/// What else the planner knows of one cell.
+struct CellFacts {
+  bool pending = false;          ///< An artifact is still to be built.
+  std::vector<Findings> stacks;  ///< What check_stack() says after each step that resolved.
+  /// By step id: each NAME of a {resolved.NAME} that is not installed by then.
+  std::map<std::string, std::vector<std::string>> unfilled;
+  /// By artifact: the versions in its wheel folder that fit the cell.
+  std::map<std::string, std::vector<std::string>> built_versions;
+};
+
+/// May this cell run? The verdict is before waivers, and has no digest.
+Verdict check_cell(const Cell& cell, const Resolved& resolved, const CellFacts& facts,
+                   const HardwareFacts& hardware);
+
+}  // namespace cumatrix::checks
