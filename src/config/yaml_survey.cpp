@@ -74,10 +74,14 @@ private:
       m_parent = -1;
       return read_tokens(line, 3);
     }
-    if (m_text == Text::block && nested) return;
+    if (m_text == Text::block && nested) {
+      // So the digit of a `>2` gave the indentation of its text.
+      if (m_found.misreading && m_found.misreading->location.line == m_block_line) m_found.misreading.reset();
+      return;
+    }
     const bool is_comment = trim(line).starts_with('#');
     if (line[indent] == '\t' && m_open.empty() && !is_comment) look_for_typo(line.substr(indent));
-    if (m_text != Text::plain || !nested || is_comment) read_tokens(line, indent);
+    if (m_text != Text::plain || !m_open.empty() || !nested || is_comment) read_tokens(line, indent);
   }
 
   /// Gives the position after the closing quote, or the line's end.
@@ -135,6 +139,7 @@ private:
     if ((c == '|' || c == '>') && m_open.empty() &&
         blank_at(line, line.find_first_not_of("+-0123456789", at + 1))) {
       m_text = Text::block;
+      m_block_line = c == '>' ? m_here.line : 0;
       return line.size();
     }
     if (c == '*' && is_among(" \r,}.", line, at + 1))
@@ -194,6 +199,7 @@ private:
   int m_parent =
       -1;  ///< The column of the last key or dash outside brackets: its value's lines stand further in.
   Text m_text = Text::none;
+  int m_block_line = 0;  ///< Of the `>` that opened the last block.
 };
 
 }  // namespace

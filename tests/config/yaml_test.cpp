@@ -60,6 +60,8 @@ TEST(Yaml, TakesValidTextThatLooksLikeATypo) {
       {"a: “x” y\n", "{a: “x” y}"},
       {"a: x:\u00a0y\n", "{a: x:\u00a0y}"},
       {"# c\ra: 1\rb: 2\r", "{a: 1, b: 2}"},
+      {"a: >2-\n   x\n", "{a:  x}"},
+      {"a: [x\n  y]\nb: '" + brackets + "'\n", "{a: [x y], b: " + brackets + "}"},
       {"a:\n  'x\n  y'\n", "{a: x y}"},
       {"a: [\n  'x\n  y', z\n  'w]\n", "{a: [x y, z 'w]}"},
       {"a:\n  the\n  '90s\nb: 1\n", "{a: the '90s, b: 1}"},
