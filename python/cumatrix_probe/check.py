@@ -25,7 +25,7 @@ class Failure(Exception):
 
 
 @dataclass(frozen=True)
-class Job:
+class ProbeJob:
     """What `cumatrix run` asks for."""
 
     path: Path
@@ -40,8 +40,8 @@ class Job:
     suite: str
 
     @staticmethod
-    def load(path: str) -> Job:
-        return Job(Path(path), **json.loads(Path(path).read_text(encoding="utf-8")))
+    def load(path: str) -> ProbeJob:
+        return ProbeJob(Path(path), **json.loads(Path(path).read_text(encoding="utf-8")))
 
     def has(self, package: str, oldest: tuple[int, ...] = ()) -> bool:
         return package in self.packages and release_of(self.packages[package]) >= oldest
@@ -51,7 +51,7 @@ class Job:
 class Check:
     """One run of a check, which counts its cases and makes its notes here."""
 
-    job: Job
+    job: ProbeJob
     id: str
     with_torch: bool = False
     cases: int = 0

@@ -7,7 +7,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 from .bindings import call, driver, use_first_gpu
-from .check import Check, Failure, Job, own_command, release_of
+from .check import Check, Failure, ProbeJob, own_command, release_of
 
 VARIABLE = "CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM"
 STREAMS = {"legacy": 1, "per-thread": 2}
@@ -31,7 +31,7 @@ def default_stream_with(value: str | None) -> str:
     return lines[-1] if lines else f"unknown (exit code {done.returncode})"
 
 
-def takes_zero_for_on(job: Job) -> bool:
+def takes_zero_for_on(job: ProbeJob) -> bool:
     """Releases with this fault cannot be mended, so they are held to it only by a cell that sets 0."""
     release = release_of(job.packages["cuda-bindings"])
     return "cuda-bindings" not in job.artifacts and (release < (12, 9, 7) or (13,) <= release < (13, 3))

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
-from .check import Check, Failure, Job, release_of
+from .check import Check, Failure, ProbeJob, release_of
 
 DRIVER = re.compile(r"(?:lib|nv)(cuda)\.(?:so|dll)", re.IGNORECASE)
 TOOLKIT = re.compile(
@@ -70,14 +70,14 @@ def version_told_by(name: str, path: Path) -> str:
     return f"{major.value}.{minor.value}"
 
 
-def is_in_toolkit(job: Job, path: Path) -> bool:
+def is_in_toolkit(job: ProbeJob, path: Path) -> bool:
     if job.toolkit and Path(job.toolkit).resolve() in path.parents:
         return True
     # A toolkit may be a tree of links.
     return any(file.resolve() == path for folder in job.toolkit_folders for file in Path(folder).iterdir())
 
 
-def judge(job: Job, name: str, path: Path, owner: Owner | None) -> tuple[str, str, str]:
+def judge(job: ProbeJob, name: str, path: Path, owner: Owner | None) -> tuple[str, str, str]:
     """The library's origin, its version, and how it differs from the plan."""
     told = version_told_by(name, path)
     version = max(told, path.name.partition(".so.")[2], key=len)

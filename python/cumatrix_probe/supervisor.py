@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from .check import Job, own_command
+from .check import ProbeJob, own_command
 
 Record = dict[str, Any]
 
 
-def run_in_workers(job: Job, ids: list[str], process: str) -> list[Record]:
+def run_in_workers(job: ProbeJob, ids: list[str], process: str) -> list[Record]:
     """A worker stops at its first failure, which may have ruined its context. The next takes over."""
     journal = job.path.with_name(f"journal of {process}")
     records: list[Record] = []
@@ -39,7 +39,7 @@ def run_in_workers(job: Job, ids: list[str], process: str) -> list[Record]:
     return records
 
 
-def share_out(job: Job) -> dict[str, list[str]]:
+def share_out(job: ProbeJob) -> dict[str, list[str]]:
     """torch loads CUDA libraries of its own, so the stack is looked at both without it and with it."""
     first = [check for check in job.checks if check == "stack.imports"]
     last = [check for check in job.checks if check == "stack.libraries"]
@@ -77,7 +77,7 @@ def show(checks: list[Record], libraries: list[Record]) -> None:
 
 
 def main(request: str, report: str) -> None:
-    job = Job.load(request)
+    job = ProbeJob.load(request)
     shares = share_out(job)
     with ThreadPoolExecutor() as pool:
         finished = pool.map(lambda process: run_in_workers(job, shares[process], process), shares)

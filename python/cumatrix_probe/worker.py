@@ -9,7 +9,7 @@ import time
 import traceback
 from typing import Any
 
-from .check import Check, Failure, Job
+from .check import Check, Failure, ProbeJob
 
 # Importing torch from a cold disk can take a minute.
 DEADLINE_SECONDS = 180
@@ -59,7 +59,7 @@ def run(check: Check) -> dict[str, Any]:
 
 def main(request: str, journal: str, process: str, *ids: str) -> None:
     faulthandler.enable()
-    job = Job.load(request)
+    job = ProbeJob.load(request)
     for check in ids:
         record = run(Check(job, check, with_torch=process != "python"))
         with open(journal, "a") as lines:

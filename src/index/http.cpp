@@ -36,7 +36,7 @@ std::chrono::seconds pause_asked_for(const Response& response) {
   return std::chrono::seconds(std::clamp(pause, 0LL, 86400LL));
 }
 
-struct Job {
+struct Transfer {
   Request request;
   std::optional<Address> address;  ///< Of the next or current exchange; nothing for the request's own.
   std::unique_ptr<Exchange> exchange;
@@ -70,10 +70,10 @@ public:
   void wait() {
     const auto until = Clock::now() + std::chrono::milliseconds(100);
     const std::size_t before = m_finished;
-    while (!m_jobs.empty()) {
+    while (!m_transfers.empty()) {
       launch();
       collect();
-      m_jobs.remove_if([](const Job& job) { return job.done; });
+      m_transfers.remove_if([](const Transfer& transfer) { return transfer.done; });
       if (m_finished != before || Clock::now() >= until) {
         return;
       }
@@ -82,13 +82,13 @@ public:
     }
   }
 
-  void add(Request request) { m_jobs.push_back({.request = std::move(request)}); }
+  void add(Request request) { m_transfers.push_back({.request = std::move(request)}); }
   void forgive() { m_given_up.clear(); }
 
   Progress progress() const {
-    Progress progress{.finished = m_finished, .pending = m_jobs.size(), .bytes = m_bytes};
-    for (const Job& job : m_jobs) {
-      progress.bytes += job.exchange ? job.exchange->received() : 0;
+    Progress progress{.finished = m_finished, .pending = m_transfers.size(), .bytes = m_bytes};
+    for (const Transfer& transfer : m_transfers) {
+      progress.bytes += transfer.exchange ? transfer.exchange->received() : 0;
     }
     return progress;
   }
@@ -110,26 +110,27 @@ private:
       start_curl();
     }
     const auto time = Clock::now();
-    for (Job& job : m_jobs) {
-      if (job.exchange || job.not_before > time || m_active == k_most_at_once) {
+    for (Transfer& transfer : m_transfers) {
+      if (transfer.exchange || transfer.not_before > time || m_active == k_most_at_once) {
         continue;
       }
-      if (!job.address) {
-        job.address = Address::parse(job.request.url);
+      if (!transfer.address) {
+        transfer.address = Address::parse(transfer.request.url);
       }
-      if (job.address) {
-        job.exchange = std::make_unique<Exchange>(m_multi.get(), job.request, *job.address, m_settings);
+      if (transfer.address) {
+        transfer.exchange =
+            std::make_unique<Exchange>(m_multi.get(), transfer.request, *transfer.address, m_settings);
         ++m_active;
       } else {
-        fail(job, "the index links to it by an address that is not http or https");
+        fail(transfer, "the index links to it by an address that is not http or https");
       }
     }
   }
 
   Clock::time_point next_launch(Clock::time_point latest) const {
-    for (const Job& job : m_jobs) {
-      if (!job.exchange && m_active < k_most_at_once) {
-        latest = std::min(latest, job.not_before);
+    for (const Transfer& transfer : m_transfers) {
+      if (!transfer.exchange && m_active < k_most_at_once) {
+        latest = std::min(latest, transfer.not_before);
       }
     }
     return latest;
@@ -144,102 +145,105 @@ private:
     while (const CURLMsg* message = curl_multi_info_read(m_multi.get(), &count)) {
       results[message->easy_handle] = message->data.result;
     }
-    for (Job& job : m_jobs) {
-      if (!job.exchange) {
+    for (Transfer& transfer : m_transfers) {
+      if (!transfer.exchange) {
         continue;
       }
-      if (const auto result = results.find(job.exchange->handle()); result != results.end()) {
-        conclude(job, result->second);
-      } else if (const auto limit = silence_limit(job); time - job.exchange->last_progress() > limit) {
-        const auto since = release(job)->last_progress();
-        retry_or_fail(job, BadResponse("timed out"), since, {});
+      if (const auto result = results.find(transfer.exchange->handle()); result != results.end()) {
+        conclude(transfer, result->second);
+      } else if (const auto limit = silence_limit(transfer);
+                 time - transfer.exchange->last_progress() > limit) {
+        const auto since = release(transfer)->last_progress();
+        retry_or_fail(transfer, BadResponse("timed out"), since, {});
       }
     }
   }
 
-  Clock::time_point deadline_of(const Job& job, Clock::time_point trouble_began) const {
-    const auto own = job.deadline.value_or(trouble_began + m_budget);
-    const auto shared = m_given_up.find(job.address->origin);
+  Clock::time_point deadline_of(const Transfer& transfer, Clock::time_point trouble_began) const {
+    const auto own = transfer.deadline.value_or(trouble_began + m_budget);
+    const auto shared = m_given_up.find(transfer.address->origin);
     return shared == m_given_up.end() ? own : std::min(own, shared->second);
   }
 
-  Clock::duration silence_limit(const Job& job) const {
-    const auto since = job.exchange->last_progress();
+  Clock::duration silence_limit(const Transfer& transfer) const {
+    const auto since = transfer.exchange->last_progress();
     // A download that is well under way again is no longer held to the deadline of its earlier fault.
-    const auto left = job.exchange->received() > (1 << 20) ? m_budget : deadline_of(job, since) - since;
+    const auto left =
+        transfer.exchange->received() > (1 << 20) ? m_budget : deadline_of(transfer, since) - since;
     return std::clamp<Clock::duration>(left, m_budget / 12, m_budget * 5 / 8);
   }
 
-  std::unique_ptr<Exchange> release(Job& job) {
+  std::unique_ptr<Exchange> release(Transfer& transfer) {
     --m_active;
-    m_bytes += job.exchange->received();
-    return std::move(job.exchange);
+    m_bytes += transfer.exchange->received();
+    return std::move(transfer.exchange);
   }
 
-  void conclude(Job& job, CURLcode result) {
-    const std::unique_ptr<Exchange> exchange = release(job);
+  void conclude(Transfer& transfer, CURLcode result) {
+    const std::unique_ptr<Exchange> exchange = release(transfer);
     Response response;
     try {
       response = exchange->finish(result);
       if (is_redirect(response.status)) {
-        follow(job, response);
+        follow(transfer, response);
         return;
       }
-      job.request.on_response(response);
-      job.done = true;
+      transfer.request.on_response(response);
+      transfer.done = true;
       ++m_finished;
     } catch (const BadResponse& fault) {
-      retry_or_fail(job, fault, exchange->last_progress(), pause_asked_for(response));
+      retry_or_fail(transfer, fault, exchange->last_progress(), pause_asked_for(response));
     } catch (const SystemError& error) {
-      fail(job, error.what());
+      fail(transfer, error.what());
     }
   }
 
   /// We follow redirects ourselves, so that each hop gets credentials by its own origin.
-  static void follow(Job& job, const Response& response) {
+  static void follow(Transfer& transfer, const Response& response) {
     const std::string location = response.header("location");
-    auto target = location.empty() ? std::nullopt : Address::parse(location, job.address->url);
-    if (!target || (job.address->is_secure() && !target->is_secure())) {
+    auto target = location.empty() ? std::nullopt : Address::parse(location, transfer.address->url);
+    if (!target || (transfer.address->is_secure() && !target->is_secure())) {
       throw BadResponse(target ? "redirected from https to http" : "redirected to no valid address",
                         BadResponse::Retry::no);
     }
-    if (++job.redirects > k_most_redirects) {
+    if (++transfer.redirects > k_most_redirects) {
       throw BadResponse(fmt::format("redirected more than {} times", k_most_redirects),
                         BadResponse::Retry::no);
     }
-    job.address = std::move(target);
+    transfer.address = std::move(target);
   }
 
-  void retry_or_fail(Job& job, const BadResponse& fault, Clock::time_point began,
+  void retry_or_fail(Transfer& transfer, const BadResponse& fault, Clock::time_point began,
                      std::chrono::seconds asked) {
-    job.deadline = deadline_of(job, began);
-    job.not_before = Clock::now() + std::max<Clock::duration>(asked, m_budget / 100 * (1 << job.tries));
-    ++job.tries;
-    if (fault.worth_retrying() && job.tries < k_most_tries && job.not_before < *job.deadline) {
-      job.address.reset();
-      job.redirects = 0;
+    transfer.deadline = deadline_of(transfer, began);
+    transfer.not_before =
+        Clock::now() + std::max<Clock::duration>(asked, m_budget / 100 * (1 << transfer.tries));
+    ++transfer.tries;
+    if (fault.worth_retrying() && transfer.tries < k_most_tries && transfer.not_before < *transfer.deadline) {
+      transfer.address.reset();
+      transfer.redirects = 0;
       return;
     }
-    std::string reason = job.address->origin + ' ' + fault.what();
+    std::string reason = transfer.address->origin + ' ' + fault.what();
     if (asked.count() > 0) {
       reason += fmt::format(" and asked for a pause of {} s", asked.count());
     }
     if (fault.worth_retrying()) {
-      m_given_up.emplace(job.address->origin, *job.deadline);
+      m_given_up.emplace(transfer.address->origin, *transfer.deadline);
     }
-    fail(job, reason);
+    fail(transfer, reason);
   }
 
-  void fail(Job& job, const std::string& reason) {
-    job.done = true;
+  void fail(Transfer& transfer, const std::string& reason) {
+    transfer.done = true;
     ++m_finished;
-    job.request.on_failure(reason);
+    transfer.request.on_failure(reason);
   }
 
   Clock::duration m_budget;
   NetworkSettings m_settings;
   std::unique_ptr<CURLM, CURLMcode (*)(CURLM*)> m_multi{nullptr, nullptr};
-  std::list<Job> m_jobs;
+  std::list<Transfer> m_transfers;
   /// When each failing origin's budget runs out. Its requests share it, so that a plan which meets one
   /// failure after another still ends within one budget.
   std::map<std::string, Clock::time_point> m_given_up;

@@ -37,7 +37,8 @@ public:
   Compiled compile(std::string_view source, std::string_view name,
                    const std::vector<std::string>& options) const;
   /// What a GPU of capability `sm` loads: a cubin, or PTX where the GPU is newer than this compiler.
-  /// A file of the unit's name in `replacements` stands in for its source. Throws Skip if neither would run.
+  /// A file of the unit's name in `replacements` is compiled in place of its source. Throws Skip if neither
+  /// would run.
   std::string image(const KernelUnit& unit, int sm, const Path& replacements = {}) const;
 
 private:

@@ -51,9 +51,9 @@ std::wstring environment_block(const Environment& environment) {
 }
 
 /// Windows ends a job's processes when its last handle closes, which our own death does too.
-class Job {
+class JobObject {
 public:
-  Job() : m_handle(CreateJobObjectW(nullptr, nullptr)) {
+  JobObject() : m_handle(CreateJobObjectW(nullptr, nullptr)) {
     JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
     limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
     check_start(m_handle &&
@@ -145,7 +145,7 @@ Handle start_in_job(const Path& program, const Command& command, HANDLE job, std
 
 ProcessResult run(const Path& program, const Command& command) {
   const auto start = std::chrono::steady_clock::now();
-  const Job job;
+  const JobObject job;
   Pipe input, out, error;
   input.writer.reset();
   DWORD code = 0;
