@@ -7,18 +7,20 @@
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/checks/kinds.hpp"
 #include "cumatrix/checks/row.hpp"
+#include "cumatrix/checks/stack.hpp"
 #include "cumatrix/packaging/specifier.hpp"
 
 namespace cumatrix::checks {
 namespace {
 
 /// The stack that the suite sees, and the last one, must be right; a user's own step may know better.
-void check_stacks(const Cell& cell, const CellFacts& facts, Findings& found) {
-  for (std::size_t i = facts.stacks.size(); i-- > 0;) {
+void check_stacks(const Cell& cell, const Resolved& resolved, const PackageFacts& facts, Findings& found) {
+  for (std::size_t i = resolved.steps.size(); i-- > 0;) {
     const auto& step = cell.steps[i];
     const bool binding = step.suite || i + 1 == cell.steps.size();
     if (!binding && step.run.empty()) continue;
-    auto stack = facts.stacks[i];
+    auto stack =
+        check_stack(cell.declared, resolved.steps[i].environment, resolved.steps[i].torch_needs, facts);
     for (auto& warning : stack.warnings) found.warn(std::move(warning));
     for (auto& problem : stack.problems) {
       if (!binding) problem.message += fmt::format("\n  during step {}", step.id);
@@ -76,11 +78,11 @@ void check_built_versions(const std::vector<Package>& packages, const CellFacts&
 }  // namespace
 
 Verdict check_cell(const Cell& cell, const Resolved& resolved, const CellFacts& facts,
-                   const HardwareFacts& hardware) {
+                   const HardwareFacts& hardware, const PackageFacts& packages) {
   Verdict verdict;
   auto found = check_row(cell, hardware);
   found.warnings.insert(found.warnings.begin(), resolved.warnings.begin(), resolved.warnings.end());
-  check_stacks(cell, facts, found);
+  check_stacks(cell, resolved, packages, found);
   if (!resolved.problem && !resolved.steps.empty()) {
     verdict.packages = resolved.steps.back().environment;
     check_torch_keys(cell.entry.row, verdict.packages, found);

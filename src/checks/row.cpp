@@ -8,6 +8,10 @@
 namespace cumatrix::checks {
 namespace {
 
+std::string capability_text(int sm) {
+  return fmt::format("{}.{}", sm / 10, sm % 10);
+}
+
 /// Why its steps could pass without testing what they say; empty if they could not.
 std::string flaw_in_steps(const Cell& cell) {
   bool installs = false;
@@ -24,13 +28,48 @@ std::string flaw_in_steps(const Cell& cell) {
 
 Findings check_hardware(const Declared& declared, const HardwareFacts& facts) {
   Findings found;
-  for (const auto& one : cumatrix::check_hardware(declared, facts))
-    found.add(finding(find_kind(one.kind)->kind, one.message, one.remedy));
+  const auto cuda = CudaVersion::parse(declared.cuda);
+  if (!cuda) return found;
+  if (!declared.gpu.empty() && declared.sm == 0) {
+    std::vector<std::string> models;
+    for (const auto& known : facts.gpus) models.push_back(known.first);
+    const auto meant = likely_meant(declared.gpu, models);
+    found.add(finding(Kind::unknown_gpu,
+                      fmt::format("the compute capability of GPU '{}' is not known", declared.gpu),
+                      (meant ? "did you mean " + *meant + "? If not, " : "") +
+                          "give it under 'hardware' in the rules file"));
+  }
+  if (!facts.toolkits.contains(cuda->series())) {
+    found.add(finding(Kind::unknown_toolkit,
+                      fmt::format("the GPUs and driver of CUDA {} are not known", cuda->series()),
+                      "give them under 'hardware' in the rules file"));
+  }
+  const auto toolkit = facts.toolkit_of(*cuda);
+  const bool dropped = declared.sm > 0 && declared.sm < toolkit.oldest_sm;
+  // Code for an older GPU of the same generation still runs.
+  const bool too_new = toolkit.newest_sm > 0 && declared.sm / 10 > toolkit.newest_sm / 10;
+  if (dropped || too_new) {
+    found.add(finding(Kind::unsupported_gpu,
+                      fmt::format("GPU {} has compute capability {}, and CUDA {} {} {}", declared.gpu,
+                                  capability_text(declared.sm), cuda->series(),
+                                  dropped ? "dropped all below" : "knows none above",
+                                  capability_text(dropped ? toolkit.oldest_sm : toolkit.newest_sm)),
+                      fmt::format("use {} toolkit or another GPU", dropped ? "an older" : "a newer")));
+  }
+  // DRIVER may name a whole branch, whose later releases will do.
+  const auto minimum = facts.minimum_driver_of(*cuda, declared.os);
+  if (declared.has_exact_driver() && dotted_order(declared.driver, minimum) < 0 &&
+      !minimum.starts_with(declared.driver + ".")) {
+    found.add(finding(
+        Kind::driver_too_old,
+        fmt::format("CUDA {} needs driver {} or later, not {}", cuda->major, minimum, declared.driver),
+        fmt::format("set DRIVER to {} or later", minimum)));
+  }
   return found;
 }
 
 Findings check_row(const Cell& cell, const HardwareFacts& facts) {
-  auto found = checks::check_hardware(cell.declared, facts);
+  auto found = check_hardware(cell.declared, facts);
   if (const auto flaw = flaw_in_steps(cell); !flaw.empty())
     found.problems.insert(found.problems.begin(),
                           finding(Kind::no_steps, flaw, "correct the steps' selectors, or remove the row"));

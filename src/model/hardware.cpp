@@ -40,26 +40,6 @@ Value value_or_empty(const std::map<std::string, Value>& map, const std::string&
   return found == map.end() ? Value{} : found->second;
 }
 
-std::string minimum_driver_of(const CudaVersion& cuda, Os os, const HardwareFacts& facts) {
-  return value_or_empty(value_or_empty(facts.minimum_drivers, std::to_string(cuda.major)), to_string(os));
-}
-
-/// A series that we have not heard of drops at least what an earlier one dropped.
-HardwareFacts::Toolkit toolkit_of(const CudaVersion& cuda, const HardwareFacts& facts) {
-  if (facts.toolkits.contains(cuda.series())) return facts.toolkits.at(cuda.series());
-  HardwareFacts::Toolkit unknown;
-  for (const auto& [series, toolkit] : facts.toolkits) {
-    const auto known = CudaVersion::parse(series);
-    if (known && std::pair(known->major, known->minor) < std::pair(cuda.major, cuda.minor))
-      unknown.oldest_sm = std::max(unknown.oldest_sm, toolkit.oldest_sm);
-  }
-  return unknown;
-}
-
-std::string capability_text(int sm) {
-  return fmt::format("{}.{}", sm / 10, sm % 10);
-}
-
 }  // namespace
 
 const HardwareFacts& HardwareFacts::built_in() {
@@ -75,6 +55,20 @@ int HardwareFacts::capability_of(const std::string& label) const {
     if (names_gpu_model(label, model)) found.insert(sm);
   }
   return found.size() == 1 ? *found.begin() : 0;
+}
+
+HardwareFacts::Toolkit HardwareFacts::toolkit_of(const CudaVersion& cuda) const {
+  if (toolkits.contains(cuda.series())) return toolkits.at(cuda.series());
+  Toolkit unknown;
+  for (const auto& [series, toolkit] : toolkits) {
+    if (dotted_order(series, cuda.series()) < 0)
+      unknown.oldest_sm = std::max(unknown.oldest_sm, toolkit.oldest_sm);
+  }
+  return unknown;
+}
+
+std::string HardwareFacts::minimum_driver_of(const CudaVersion& cuda, Os os) const {
+  return value_or_empty(value_or_empty(minimum_drivers, std::to_string(cuda.major)), to_string(os));
 }
 
 bool names_gpu_model(std::string_view label, std::string_view model) {
@@ -110,9 +104,9 @@ Declared Declared::of(const MatrixEntry& entry, const HardwareFacts& facts) {
   if (declared.has_exact_driver()) {
     declared.minimum_driver = declared.driver;
   } else if (const auto cuda = CudaVersion::parse(declared.cuda)) {
-    const auto toolkit = toolkit_of(*cuda, facts);
+    const auto toolkit = facts.toolkit_of(*cuda);
     const auto& own = declared.os == Os::windows ? toolkit.windows_driver : toolkit.linux_driver;
-    declared.minimum_driver = minimum_driver_of(*cuda, declared.os, facts);
+    declared.minimum_driver = facts.minimum_driver_of(*cuda, declared.os);
     if (declared.driver == "latest" && dotted_order(own, declared.minimum_driver) >= 0)
       declared.minimum_driver = own;
   }
@@ -121,49 +115,6 @@ Declared Declared::of(const MatrixEntry& entry, const HardwareFacts& facts) {
 
 bool Declared::has_exact_driver() const {
   return !driver.empty() && driver != "latest" && driver != "earliest";
-}
-
-std::vector<HardwareFinding> check_hardware(const Declared& declared, const HardwareFacts& facts) {
-  std::vector<HardwareFinding> findings;
-  const auto cuda = CudaVersion::parse(declared.cuda);
-  if (!cuda) return findings;
-  if (!declared.gpu.empty() && declared.sm == 0) {
-    std::vector<std::string> models;
-    for (const auto& known : facts.gpus) models.push_back(known.first);
-    const auto meant = likely_meant(declared.gpu, models);
-    findings.push_back({"unknown-gpu",
-                        fmt::format("the compute capability of GPU '{}' is not known", declared.gpu),
-                        (meant ? "did you mean " + *meant + "? If not, " : "") +
-                            "give it under 'hardware' in the rules file"});
-  }
-  if (!facts.toolkits.contains(cuda->series())) {
-    findings.push_back({"unknown-toolkit",
-                        fmt::format("the GPUs and driver of CUDA {} are not known", cuda->series()),
-                        "give them under 'hardware' in the rules file"});
-  }
-  const auto toolkit = toolkit_of(*cuda, facts);
-  const bool dropped = declared.sm > 0 && declared.sm < toolkit.oldest_sm;
-  // Code for an older GPU of the same generation still runs.
-  const bool too_new = toolkit.newest_sm > 0 && declared.sm / 10 > toolkit.newest_sm / 10;
-  if (dropped || too_new) {
-    findings.push_back({"unsupported-gpu",
-                        fmt::format("GPU {} has compute capability {}, and CUDA {} {} {}", declared.gpu,
-                                    capability_text(declared.sm), cuda->series(),
-                                    dropped ? "dropped all below" : "knows none above",
-                                    capability_text(dropped ? toolkit.oldest_sm : toolkit.newest_sm)),
-                        fmt::format("use {} toolkit or another GPU", dropped ? "an older" : "a newer"),
-                        true});
-  }
-  // DRIVER may name a whole branch, whose later releases will do.
-  const auto minimum = minimum_driver_of(*cuda, declared.os, facts);
-  if (declared.has_exact_driver() && dotted_order(declared.driver, minimum) < 0 &&
-      !minimum.starts_with(declared.driver + ".")) {
-    findings.push_back(
-        {"driver-too-old",
-         fmt::format("CUDA {} needs driver {} or later, not {}", cuda->major, minimum, declared.driver),
-         fmt::format("set DRIVER to {} or later", minimum), true});
-  }
-  return findings;
 }
 
 }  // namespace cumatrix

@@ -124,7 +124,7 @@ std::vector<std::vector<Fix>> Planner::find_fixes(const std::vector<Cell>& plann
     }
     const auto resolutions = m_resolutions->resolve(variants);
     for (std::size_t i = 0; i < variants.size(); ++i)
-      give_verdict(variants[i], *resolutions[i], m_wheels, m_project.rules.hardware);
+      give_verdict(variants[i], *resolutions[i], m_wheels, m_project.rules);
     checks::apply_waivers(variants, m_client.replay_date().value_or(today()));
     for (std::size_t i = 0; i < variants.size(); ++i) {
       const auto& [cell, candidate] = tried[i];

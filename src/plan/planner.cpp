@@ -102,7 +102,7 @@ void Planner::plan(Plan& listed) {
     resolutions = m_resolutions->resolve(cells);
     blocked.clear();
     for (std::size_t i = 0; i < cells.size(); ++i) {
-      give_verdict(cells[i], *resolutions[i], m_wheels, m_project.rules.hardware);
+      give_verdict(cells[i], *resolutions[i], m_wheels, m_project.rules);
       if (cells[i].is(Status::blocked)) blocked.push_back(resolutions[i]);
     }
     // No cell is blocked on the word of a cached page.

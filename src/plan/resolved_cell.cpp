@@ -7,7 +7,6 @@
 
 #include "cumatrix/checks/kinds.hpp"
 #include "cumatrix/packaging/name.hpp"
-#include "cumatrix/plan/stack_checks.hpp"
 #include "plan/step_request.hpp"
 #include "plan/target_facts.hpp"
 
@@ -56,11 +55,9 @@ std::vector<std::string> versions_that_fit(const Listing& listing, const Target&
 }  // namespace
 
 void give_verdict(Cell& cell, const Resolution& resolution, const WheelSources& wheels,
-                  const HardwareFacts& hardware) {
+                  const rules::Rules& rules) {
   checks::CellFacts facts{.pending = !unbuilt_artifacts(wheels, cell).empty()};
   for (std::size_t i = 0; i < resolution.steps.size(); ++i) {
-    auto stack = check_stack(cell.declared, resolution.steps[i].environment, resolution.steps[i].torch_needs);
-    facts.stacks.push_back({std::move(stack.problems), std::move(stack.warnings)});
     auto step = cell.steps[i];
     facts.unfilled[step.id] = fill_resolved(step, resolution.steps[i].environment);
     for (const auto& package : resolution.steps[i].changes) {
@@ -68,7 +65,7 @@ void give_verdict(Cell& cell, const Resolution& resolution, const WheelSources& 
         facts.built_versions[package.name] = versions_that_fit(*folder->listing(package.name), cell.target);
     }
   }
-  cell.verdict = checks::check_cell(cell, resolution, facts, hardware);
+  cell.verdict = checks::check_cell(cell, resolution, facts, rules.hardware, rules.package_facts);
 }
 
 void complete_steps(Cell& cell, const Resolution& resolution) {

@@ -6,7 +6,7 @@ namespace cumatrix::plan {
 
 /// Gives the cell its verdict before waivers.
 void give_verdict(Cell& cell, const Resolution& resolution, const WheelSources& wheels,
-                  const HardwareFacts& facts);
+                  const rules::Rules& rules);
 
 /// Gives the steps their files and their {resolved.NAME} values.
 void complete_steps(Cell& cell, const Resolution& resolution);

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/checks/waivers.hpp"
 #include "cumatrix/packaging/name.hpp"
 #include "report/groups.hpp"
 
@@ -177,12 +178,15 @@ std::string describe(const Finding& finding) {
 std::vector<std::string> problems_of(const Cell& cell) {
   std::vector<std::string> texts;
   const auto& problems = cell.verdict->problems;
-  for (const auto& problem : problems) texts.push_back(describe(problem));
+  const bool waived = cell.verdict->waived;
+  for (const auto& problem : problems)
+    texts.push_back(describe(waived ? problem : checks::with_ways_out(problem, cell.entry.origin.line == 0)));
   for (const auto& waiver : cell.waivers) {
-    const auto covered = [&](const Finding& problem) { return waiver.covers(problem.kind); };
-    if (cell.verdict->waived && std::any_of(problems.begin(), problems.end(), covered)) {
-      texts.push_back("waived: " + describe(waiver));
-    }
+    const auto covered = [&](const Finding& problem) { return checks::covers(waiver, problem); };
+    if (!waived || std::none_of(problems.begin(), problems.end(), covered)) continue;
+    texts.push_back(waiver.is_acceptance()
+                        ? fmt::format("accepted: {} ({})", waiver.reason, waiver.origin.to_string())
+                        : "waived: " + describe(waiver));
   }
   return texts;
 }
@@ -240,6 +244,7 @@ std::vector<Note> release_notes(const Plan& plan) {
     for (auto finding : findings) {
       Note note{.tone = tone, .location = finding.origin, .label = label};
       finding.origin = {};
+      if (tone == Tone::bad) finding = checks::with_ways_out(std::move(finding), true);
       note.body = split(describe(finding), '\n');
       if (!note.body.empty()) {
         note.title = note.body.front();

@@ -16,7 +16,7 @@ Resolved resolved_to(const std::string& name, const std::string& version) {
 }
 
 std::string said(const Cell& cell, const Resolved& resolved, const CellFacts& facts = {}) {
-  const auto verdict = check_cell(cell, resolved, facts, HardwareFacts::built_in());
+  const auto verdict = check_cell(cell, resolved, facts, HardwareFacts::built_in(), PackageFacts::built_in());
   std::string text(to_string(verdict.status));
   for (const auto& problem : verdict.problems) text += "; " + problem.message;
   for (const auto& warning : verdict.warnings) text += "; warning: " + warning.message;
@@ -48,6 +48,17 @@ TEST(CheckCell, ANamedVersionMayWaitForItsBuild) {
             "blocked; step test names the version of lib, which is not installed by then");
   facts.pending = true;
   EXPECT_EQ(said(cell_with(), resolved_to("app", "1"), facts), "pending");
+}
+
+TEST(CheckCell, AWrongStackOnlyWarnsDuringAStepOfTheUsers) {
+  auto cell = cell_with();
+  cell.declared.cuda = "13.0.2";
+  auto resolved = resolved_to("cuda-toolkit", "13.1.0");
+  const std::string wrong = "cuda-toolkit 13.1.0 is not of the row's series, CUDA 13.0";
+  EXPECT_EQ(said(cell, resolved), "blocked; " + wrong);
+  cell.steps.insert(cell.steps.begin(), {.id = "own", .run = "pytest"});
+  resolved.steps.push_back(resolved_to("cuda-toolkit", "13.0.2").steps[0]);
+  EXPECT_EQ(said(cell, resolved), "ready; warning: " + wrong + "\n  during step own");
 }
 
 TEST(CheckCell, ALeftOverWheelIsAWarning) {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "cumatrix/checks/finding.hpp"
+#include "cumatrix/model/package_facts.hpp"
 
 namespace cumatrix::checks {
 
@@ -22,8 +23,7 @@ struct Resolved {
 
 /// What else the planner knows of one cell.
 struct CellFacts {
-  bool pending = false;          ///< An artifact is still to be built.
-  std::vector<Findings> stacks;  ///< What check_stack() says after each step that resolved.
+  bool pending = false;  ///< An artifact is still to be built.
   /// By step id: each NAME of a {resolved.NAME} that is not installed by then.
   std::map<std::string, std::vector<std::string>> unfilled;
   /// By artifact: the versions in its wheel folder that fit the cell.
@@ -32,6 +32,6 @@ struct CellFacts {
 
 /// May this cell run? The verdict is before waivers, and has no digest.
 Verdict check_cell(const Cell& cell, const Resolved& resolved, const CellFacts& facts,
-                   const HardwareFacts& hardware);
+                   const HardwareFacts& hardware, const PackageFacts& packages);
 
 }  // namespace cumatrix::checks

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cumatrix/model/row.hpp"
+#include "cumatrix/model/target.hpp"
 
 namespace cumatrix {
 
@@ -26,6 +26,10 @@ struct HardwareFacts {
 
   /// 0 if it is not known. A label such as "tesla-v100" has that of the models in it, if they agree.
   int capability_of(const std::string& label) const;
+  /// A series that we have not heard of drops at least what an earlier one dropped.
+  Toolkit toolkit_of(const CudaVersion& cuda) const;
+  /// Empty if it is not known.
+  std::string minimum_driver_of(const CudaVersion& cuda, Os os) const;
 
   /// From data/hardware.json.
   static const HardwareFacts& built_in();
@@ -55,15 +59,5 @@ struct Declared {
   bool has_exact_driver() const;
   bool operator==(const Declared&) const = default;
 };
-
-struct HardwareFinding {
-  std::string kind;  ///< "unsupported-gpu", "driver-too-old", "unknown-gpu" or "unknown-toolkit".
-  std::string message;
-  std::string remedy;
-  bool impossible = false;  ///< Otherwise it is a warning.
-};
-
-/// Whether this GPU, driver and toolkit can work together.
-std::vector<HardwareFinding> check_hardware(const Declared& declared, const HardwareFacts& facts);
 
 }  // namespace cumatrix
