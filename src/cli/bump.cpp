@@ -7,7 +7,7 @@
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/github/log.hpp"
-#include "cumatrix/report/plan_output.hpp"
+#include "cumatrix/report/emit.hpp"
 
 namespace cumatrix::cli {
 namespace {
@@ -39,7 +39,7 @@ ExitCode run_bump(const BumpArguments& given) {
   const auto bump =
       upkeep::bump(project, given.request, given.no_check ? upkeep::TryCells{} : trial_with(given.options));
   if (const auto code = exit_code_of(bump.plan, {}); code != ExitCode::ok) {
-    say(report::write_plan(bump.plan, "table", wants_colour(Stream::error)) +
+    say(report::write_plan(bump.plan, report::Format::table, wants_colour(Stream::error)) +
         "No file was changed. --no-check bumps all the same.\n");
     return code;
   }

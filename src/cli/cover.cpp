@@ -1,8 +1,10 @@
+#include <map>
 #include <memory>
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "cumatrix/matrix/tier_coverage.hpp"
+#include "cumatrix/report/emit.hpp"
 
 namespace cumatrix::cli {
 
@@ -12,9 +14,11 @@ Subcommand cover_command() {
     std::vector<std::string> tiers;
     std::string strength = "2";
     std::string rows;
-    std::string format = "table";
-    std::string out;
+    report::Output output;
   };
+  static const std::map<std::string, report::Rows> k_rows{{"current", report::Rows::current},
+                                                          {"smaller", report::Rows::smaller},
+                                                          {"complete", report::Rows::complete}};
   auto given = std::make_shared<Arguments>();
   Subcommand command{
       .name = "cover",
@@ -25,16 +29,16 @@ Subcommand cover_command() {
       "1", "2", "3", "4"};
   command.option("--rows", "WHICH", given->rows, "Print a matrix of plain rows instead").choices = {
       "current", "smaller", "complete"};
-  command.option("--format", "NAME", given->format, "The form of the output").choices = {"table", "json"};
-  command.out_option(given->out, "Write it here instead of stdout");
+  add_format_option(command, given->output.format);
+  command.out_option(given->output.file, "Write it here instead of stdout");
   given->files.add_to(command);
   command.action = [given] {
     const auto project = config::load_project(given->files.paths());
     show_diagnostics(project.warnings);
     const auto tiers = matrix::cover_tiers(project, given->tiers, std::stoul(given->strength));
-    write_output(given->out, !given->rows.empty()      ? matrix::coverage_as_matrix(tiers, given->rows)
-                             : given->format == "json" ? matrix::coverage_as_json(tiers)
-                                                       : matrix::coverage_as_text(tiers));
+    std::optional<report::Rows> rows;
+    if (!given->rows.empty()) rows = k_rows.at(given->rows);
+    report::emit_coverage(tiers, rows, given->output);
     return ExitCode::ok;
   };
   return command;

@@ -4,7 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "cumatrix/report/diff_output.hpp"
+#include "cumatrix/report/emit.hpp"
 
 namespace cumatrix::cli {
 
@@ -21,7 +21,7 @@ Subcommand diff_command() {
                                   "cumatrix diff base.json head.json --format markdown"}};
   command.option("OLD", "FILE", given->before, "The JSON of list or plan").required = true;
   command.option("NEW", "FILE", given->after, "Likewise").required = true;
-  add_output_options(command, given->output, report::diff_formats());
+  add_output_options(command, given->output, report::k_diff_formats);
   command.action = [given] {
     const Plan before = load_plan(given->before);
     const auto diff = matrix::diff(before, load_plan(given->after));

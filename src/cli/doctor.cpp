@@ -4,9 +4,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "cumatrix/base/system.hpp"
-#include "cumatrix/github/log.hpp"
 #include "cumatrix/matrix/expand.hpp"
+#include "cumatrix/report/emit.hpp"
 
 namespace cumatrix::cli {
 namespace {
@@ -17,7 +16,7 @@ struct DoctorArguments {
   IndexOptions index{.retry_for = "3s"};
   run::Options options;
   std::string cuda_home;
-  std::string format = "table";
+  report::Output output;
 };
 
 std::vector<Cell> cells_to_hold_against_machine(const DoctorArguments& given) {
@@ -38,7 +37,7 @@ Subcommand doctor_command() {
                      .examples = {"cumatrix doctor", "cumatrix doctor --tier nightly --format json"}};
   command.option("--cuda-home", "DIR", given->cuda_home,
                  "The toolkit of LOCAL_CTK cells; default: CUDA_HOME");
-  command.option("--format", "NAME", given->format, "The form of the output").choices = {"table", "json"};
+  add_format_option(command, given->output.format);
   given->files.add_to(command);
   given->cells.add_to(command);
   given->index.add_to(command);
@@ -50,7 +49,7 @@ Subcommand doctor_command() {
     asking.refresh = true;
     index::Client client(asking);
     const auto cells = cells_to_hold_against_machine(*given);
-    write_to(Stream::out, github::for_log(run::diagnose(cells, given->options, client, given->format)));
+    report::emit_diagnosis(run::diagnose(cells, given->options, client), given->output);
     return ExitCode::ok;
   };
   return command;

@@ -2,8 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/planning.hpp"
-#include "cumatrix/base/system.hpp"
-#include "cumatrix/report/plan_output.hpp"
+#include "cumatrix/report/emit.hpp"
 
 namespace cumatrix::cli {
 
@@ -22,20 +21,16 @@ Subcommand explain_command() {
   command.option("--package", "NAME", given->package, "Show this package alone, with every release and file");
   given->options.add_to(command);
   command.section = "Output";
-  command.option("--format", "NAME", given->output.format, "json is the cell's plan").choices = {"table",
-                                                                                                 "json"};
+  add_format_option(command, given->output.format).help = "json is the cell's plan";
   command.out_option(given->output.file, "Write it here instead of stdout");
   command.action = [given] {
     given->options.cells.selection.cells = {given->cell};
     Planning planning(given->options);
     const Plan planned = planning.plan();
-    if (given->output.format == "table") {
-      const bool colour = given->output.file.empty() && wants_colour(Stream::out);
-      const auto story = planning.planner.explain(planned.cells.front(), given->package);
-      write_output(given->output.file, story + "\n" + report::write_plan(planned, "table", colour));
-    } else {
-      write_output(given->output.file, report::write_plan(planned, given->output.format));
-    }
+    Explanation explanation;
+    if (given->output.format == report::Format::table)
+      explanation = planning.planner.explain(planned.cells.front(), given->package);
+    report::emit_explanation(planned, explanation, given->output);
     return exit_code_of(planned, {});
   };
   return command;

@@ -6,7 +6,7 @@
 #include "cli/planning.hpp"
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/github/log.hpp"
-#include "cumatrix/report/plan_output.hpp"
+#include "cumatrix/report/emit.hpp"
 
 namespace cumatrix::cli {
 namespace {
@@ -94,7 +94,7 @@ Subcommand gate_command() {
   command.option("--wait", "TIME", given->wait, "Keep asking for this long, such as 30m");
   command.option("--interval", "TIME", given->interval, "Between two rounds of asking; default 20s");
   given->options.add_to(command);
-  add_output_options(command, given->output, report::plan_formats());
+  add_output_options(command, given->output, report::k_plan_formats);
   command.action = [given] { return run_gate(*given); };
   return command;
 }

@@ -3,7 +3,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
-#include "cumatrix/report/lint_output.hpp"
+#include "cumatrix/report/emit.hpp"
 #include "cumatrix/upkeep/pins.hpp"
 
 namespace cumatrix::cli {
@@ -19,8 +19,7 @@ Subcommand lint_command() {
                      .summary = "Find faults in the three files and the pins elsewhere, with no network",
                      .examples = {"cumatrix lint"}};
   command.flag("--strict", given->strict, "Exit 1 for warnings too");
-  command.option("--format", "NAME", given->output.format, "The form of the output").choices = {"table",
-                                                                                                "json"};
+  add_format_option(command, given->output.format);
   command.out_option(given->output.file, "Write it here instead of stdout");
   given->files.add_to(command);
   command.action = [given] {

@@ -2,7 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/planning.hpp"
-#include "cumatrix/report/plan_output.hpp"
+#include "cumatrix/report/emit.hpp"
 
 namespace cumatrix::cli {
 
@@ -18,7 +18,7 @@ Subcommand list_command() {
                                   "cumatrix list --platform linux-64 --format github"}};
   // It takes the index options too, so that one set of options serves list and plan.
   given->options.add_to(command);
-  add_output_options(command, given->output, report::plan_formats());
+  add_output_options(command, given->output, report::k_plan_formats);
   command.action = [given] {
     report::check_plan_output(given->output);
     Planning planning(given->options);

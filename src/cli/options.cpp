@@ -60,9 +60,21 @@ index::Options IndexOptions::client_options() const {
   return options;
 }
 
-void add_output_options(Subcommand& command, report::Output& output, std::vector<std::string> formats) {
+Option& add_format_option(Subcommand& command, report::Format& format, const report::Formats& formats) {
+  Option option{
+      .name = "--format", .value_name = "NAME", .help = "The form of the output", .section = command.section};
+  for (const auto known : formats) option.choices.emplace_back(to_string(known));
+  option.take = [&format, formats](const std::string& name) {
+    for (const auto known : formats) {
+      if (to_string(known) == name) format = known;
+    }
+  };
+  return command.options.emplace_back(std::move(option));
+}
+
+void add_output_options(Subcommand& command, report::Output& output, const report::Formats& formats) {
   command.section = "Output";
-  command.option("--format", "NAME", output.format, "The form of the output").choices = std::move(formats);
+  add_format_option(command, output.format, formats);
   command.out_option(output.file, "Write it here instead of stdout");
   command.option("--save", "FILE", output.saves,
                  "Also write this file, in the format of its extension; repeats");

@@ -58,8 +58,10 @@ struct IndexOptions {
   IndexAddresses addresses() const { return {index_url, indexes}; }
 };
 
+Option& add_format_option(Subcommand& command, report::Format& format,
+                          const report::Formats& formats = {report::Format::table, report::Format::json});
 /// --format, --out and --save.
-void add_output_options(Subcommand& command, report::Output& output, std::vector<std::string> formats);
+void add_output_options(Subcommand& command, report::Output& output, const report::Formats& formats);
 
 /// To the file of --out, or to stdout if that is empty.
 void write_output(const std::string& file, const std::string& text);

@@ -2,7 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/planning.hpp"
-#include "cumatrix/report/plan_output.hpp"
+#include "cumatrix/report/emit.hpp"
 
 namespace cumatrix::cli {
 
@@ -23,10 +23,10 @@ Subcommand plan_command() {
   command.flag("--keep-going", given->strictness.keep_going,
                "Exit 0 in spite of blocked cells, for 'report' to fail");
   given->options.add_to(command);
-  add_output_options(command, given->output, report::plan_formats());
+  add_output_options(command, given->output, report::k_plan_formats);
   command.action = [given] {
     report::check_plan_output(given->output);
-    given->strictness.final |= given->output.format == "github";
+    given->strictness.final |= given->output.format == report::Format::github;
     const Plan planned = Planning(given->options).plan();
     const auto emitted = report::emit_plan(planned, given->output);
     return emitted == ExitCode::ok ? exit_code_of(planned, given->strictness) : emitted;

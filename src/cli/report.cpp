@@ -19,7 +19,7 @@ Subcommand report_command() {
   command.option("--plan", "FILE", request->plans, "The plan that the jobs ran; repeats").required = true;
   command.flag("--accept-stand-ins", request->accept_stand_ins,
                "Count a pass on another GPU than the cell's as a pass");
-  add_output_options(command, request->output, report::report_formats());
+  add_output_options(command, request->output, report::k_report_formats);
   return command;
 }
 

@@ -8,7 +8,7 @@
 #include "cli/planning.hpp"
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/base/text.hpp"
-#include "cumatrix/github/log.hpp"
+#include "cumatrix/report/emit.hpp"
 
 namespace cumatrix::cli {
 namespace {
@@ -21,8 +21,7 @@ struct RunArguments {
   std::string cuda_home;
   std::string keep;
   std::string seed;
-  std::string format = "table";
-  std::string out;
+  report::Output output;
   bool here = false;
 };
 
@@ -103,12 +102,7 @@ ExitCode run_as_given(RunArguments& given) {
   index::Client client(given.planning.index.client_options());
   catch_interrupts();
   const auto session = (given.here ? run::run_cells_here : run::run_cells)(cells, options, client);
-  const std::string summary = run::summarize(session.results, given.format);
-  if (given.out.empty()) {
-    write_to(Stream::out, github::for_log(summary));
-  } else {
-    write_file(given.out, summary);
-  }
+  report::emit_results(session.results, given.output);
   return session.code;
 }
 
@@ -136,8 +130,8 @@ Subcommand run_command() {
   command.option("--seed", "N", given->seed, "For the suite's cases");
   given->planning.add_to(command);
   command.section = "Output";
-  command.option("--format", "NAME", given->format, "The form of the summary").choices = {"table", "json"};
-  command.out_option(given->out, "Write it here instead of stdout");
+  add_format_option(command, given->output.format).help = "The form of the summary";
+  command.out_option(given->output.file, "Write it here instead of stdout");
   command.action = [given] { return run_as_given(*given); };
   return command;
 }

@@ -1,1 +1,1 @@
-cumatrix_layer(github USES base)
+cumatrix_layer(github USES model)

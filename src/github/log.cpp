@@ -17,6 +17,10 @@ bool in_actions() {
   return environment_variable("GITHUB_ACTIONS") == "true";
 }
 
+std::string run_attempt() {
+  return environment_variable("GITHUB_RUN_ATTEMPT").value_or("");
+}
+
 std::string defuse(std::string_view text) {
   std::string safe;
   safe.reserve(text.size());

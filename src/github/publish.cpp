@@ -157,6 +157,10 @@ void publish(const Publication& publication) {
   write_to(Stream::error, format_annotations(annotations));
 }
 
+bool takes_summary() {
+  return environment_variable("GITHUB_STEP_SUMMARY").has_value();
+}
+
 void annotate(const std::vector<Diagnostic>& diagnostics) {
   Publication publication;
   for (const auto& diagnostic : diagnostics) {

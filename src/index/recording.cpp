@@ -2,23 +2,19 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "cumatrix/base/diagnostic.hpp"
+#include "cumatrix/base/json.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/packaging/metadata.hpp"
 
 namespace cumatrix::index {
 namespace {
 
+/// Not the ordered kind, which is slow to read a large object.
 using Json = nlohmann::json;
 
 constexpr int k_recording_schema = 1;
 constexpr std::size_t k_recording_limit = 256 << 20;
-
-std::string compact(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
 
 std::string lines_between(char open, const std::vector<std::string>& lines, char close) {
   return open + (lines.empty() ? "" : '\n' + join(lines, ",\n") + '\n') + close;
@@ -52,11 +48,11 @@ std::string project_text(const RecordedProject& project) {
     if (const auto text = project.metadata.find(file.filename); text != project.metadata.end()) {
       const auto [entry, is_new] = positions.emplace(text->second, texts.size());
       if (is_new) {
-        texts.push_back(compact(text->second));
+        texts.push_back(json::dump(text->second));
       }
       position = entry->second;
     }
-    rows.push_back(compact(row_of(file, position)));
+    rows.push_back(json::dump(row_of(file, position)));
   }
   return fmt::format(R"({{"files":{},"metadata":{}}})", lines_between('[', rows, ']'),
                      lines_between('[', texts, ']'));
@@ -127,9 +123,9 @@ std::string Recording::to_string() const {
   for (const auto& [key, projects] : indexes) {
     std::vector<std::string> lines;
     for (const auto& [name, project] : projects) {
-      lines.push_back(compact(name) + ':' + project_text(project));
+      lines.push_back(json::dump(name) + ':' + project_text(project));
     }
-    index_lines.push_back(compact(key) + ':' + lines_between('{', lines, '}'));
+    index_lines.push_back(json::dump(key) + ':' + lines_between('{', lines, '}'));
   }
   return fmt::format(R"({{"schema":{},"recorded":"{}","indexes":{}}})", k_recording_schema, format_date(date),
                      lines_between('{', index_lines, '}')) +

@@ -12,7 +12,6 @@
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/report/report.hpp"
 #include "report/attempt.hpp"
-#include "report/plan/formats.hpp"
 
 namespace cumatrix::report {
 namespace {
@@ -29,7 +28,7 @@ void append_new(std::vector<T>& to, const std::vector<T>& from) {
 
 void add_plan(Report& report, CellPlaces& places, PlanFile file) {
   auto& plan = file.plan;
-  if (plan.cells.empty() && !nothing_affected(plan)) throw InputError({file.path}, "the plan has no cells");
+  if (plan.cells.empty() && plan.left_out.empty()) throw InputError({file.path}, "the plan has no cells");
   for (auto& cell : plan.cells) {
     if (!cell.verdict) {
       throw InputError({file.path}, "this is a list of cells, not a plan",

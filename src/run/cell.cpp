@@ -20,7 +20,7 @@ Path claim_attempt(const Path& cell_folder, int& attempt) {
     return static_cast<int>(std::clamp(parse_integer(text).value_or(0), 0LL, 1'000'000LL));
   };
   std::filesystem::create_directories(cell_folder);
-  attempt = std::max(1, number(environment_variable("GITHUB_RUN_ATTEMPT").value_or("")));
+  attempt = std::max(1, number(github::run_attempt()));
   for (const auto& entry : std::filesystem::directory_iterator(cell_folder)) {
     const std::string name = entry.path().filename().string();
     if (name.starts_with(k_prefix)) attempt = std::max(attempt, number(name.substr(k_prefix.size())) + 1);

@@ -7,6 +7,7 @@
 #include <map>
 #include <vector>
 
+#include "cumatrix/base/junit.hpp"
 #include "cumatrix/base/text.hpp"
 #include "suite/driver.hpp"
 
@@ -99,28 +100,6 @@ std::string verdict_of(const SuiteReport& report) {
                      report.seconds);
 }
 
-std::string xml_text(std::string_view text) {
-  std::string escaped;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (std::string_view("<>&\"\n\t").find(letter) != std::string_view::npos) {
-      escaped += fmt::format("&#{};", byte);
-    } else {
-      escaped += byte < ' ' ? '?' : letter;  // XML has no way to write the other control characters.
-    }
-  }
-  return escaped;
-}
-
-std::string junit_case(const CheckResult& check) {
-  const std::string start = fmt::format(R"(  <testcase classname="{}" name="{}" time="{:.3f}")",
-                                        to_string(check.route), xml_text(check.id), check.seconds);
-  if (check.outcome == CheckOutcome::passed) return start + "/>\n";
-  return fmt::format("{0}><{1} message=\"{2}\">{3}</{1}></testcase>\n", start,
-                     check.is_bad() ? "failure" : "skipped",
-                     xml_text(check.reason.substr(0, check.reason.find('\n'))), xml_text(details_of(check)));
-}
-
 }  // namespace
 
 std::string render_table(const SuiteReport& report) {
@@ -140,21 +119,15 @@ std::string render_table(const SuiteReport& report) {
 }
 
 std::string render_junit(const SuiteReport& report) {
-  const int errors = report.bad_runner.empty() ? 0 : 1;
-  std::string text = fmt::format(
-      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-      "<testsuite name=\"cumatrix-suite\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" "
-      "time=\"{:.3f}\">\n",
-      report.checks.size() + errors,
-      count_with(report, CheckOutcome::failed) + count_with(report, CheckOutcome::skipped), errors,
-      count_with(report, CheckOutcome::not_applicable), report.seconds);
-  if (errors) {
-    text +=
-        fmt::format("  <testcase classname=\"machine\" name=\"runner\"><error message=\"{}\"/></testcase>\n",
-                    xml_text(report.bad_runner));
+  using enum junit::Mark;
+  junit::Suite suite{"cumatrix-suite", report.seconds};
+  if (!report.bad_runner.empty()) suite.cases.push_back({"machine", "runner", 0, error, report.bad_runner});
+  for (const CheckResult& check : report.checks) {
+    const auto mark = check.outcome == CheckOutcome::passed ? passed : check.is_bad() ? failure : skipped;
+    suite.cases.push_back(
+        {std::string(to_string(check.route)), check.id, check.seconds, mark, details_of(check)});
   }
-  for (const CheckResult& check : report.checks) text += junit_case(check);
-  return text + "</testsuite>\n";
+  return junit::to_xml(suite);
 }
 
 }  // namespace cumatrix::suite

@@ -1,4 +1,4 @@
-#include "cumatrix/report/plan_output.hpp"
+#include "cumatrix/report/emit.hpp"
 
 #include <gmock/gmock.h>
 
@@ -11,7 +11,7 @@ namespace {
 using testing::EndsWith;
 using testing::HasSubstr;
 
-std::string refusal(const Plan& plan, std::string_view format) {
+std::string refusal(const Plan& plan, Format format) {
   try {
     return "no refusal: " + write_plan(plan, format);
   } catch (const InputError& error) {
@@ -23,7 +23,7 @@ TEST(PlanTable, ShowsSourcesAndGroupsCellsByCause) {
   const Plan plan{.command = "plan",
                   .cells = {sample_cell(3), blocked(sample_cell(4, "3.15")),
                             blocked(sample_cell(9, "3.15", "12.9.1", Os::windows))}};
-  EXPECT_EQ(write_plan(plan, "table"), R"(pr, linux-64
+  EXPECT_EQ(write_plan(plan, Format::table), R"(pr, linux-64
   lib: published
   status   id  Python  CUDA    GPU  lib
   ready    c3  3.12    13.0.2  l4   1.0
@@ -51,7 +51,7 @@ TEST(PlanTable, FoldsWhatIsCommonAndTellsTwinsApart) {
             .left_out = {{"a", "", "docs only"}, {"b", "", "docs only"}}};
   plan.cells[1].entry.row.env = {{"MODE", "fast"}};
   for (auto& cell : plan.cells) cell.verdict.reset();
-  EXPECT_EQ(write_plan(plan, "table"), R"(pr, linux-64
+  EXPECT_EQ(write_plan(plan, Format::table), R"(pr, linux-64
   lib: published
   id  Python  CUDA    GPU  with
   c3  3.12    13.0.2  l4
@@ -69,10 +69,11 @@ TEST(PlanTable, GivesAGateItsVerdictWaiversAndOrder) {
   Plan plan{.command = "gate", .cells = {blocked(sample_cell(3))}, .upload_order = {{"a", "b"}, {"c"}}};
   plan.cells[0].verdict->waived = true;
   plan.cells[0].waivers = {exemption("", "2027-01-31")};
-  EXPECT_THAT(write_plan(plan, "table"), EndsWith("  waived: known (until 2027-01-31, rules.yml:30)\n\n"
-                                                  "Upload order: a and b, then c.\nGo: 1 cell (1 waived)\n"));
+  EXPECT_THAT(write_plan(plan, Format::table),
+              EndsWith("  waived: known (until 2027-01-31, rules.yml:30)\n\n"
+                       "Upload order: a and b, then c.\nGo: 1 cell (1 waived)\n"));
   plan.problems = {{.message = "c has two versions", .fixes = {"keep one"}}};
-  EXPECT_THAT(write_plan(plan, "table"),
+  EXPECT_THAT(write_plan(plan, Format::table),
               EndsWith("error: c has two versions\n  fix: keep one\n\nUpload order: a and b, then c.\n"
                        "No go: 1 cell (1 waived), and 1 fault in the release\n"));
 }
@@ -84,7 +85,7 @@ TEST(PlanTable, KeepsToItsWidthAndLosesNothing) {
         {.group = fmt::format("g{}", i), .source = fmt::format("source{}.", i)});
     plan.cells[0].verdict->problems[0].message += " and more words";
   }
-  const auto table = write_plan(plan, "table");
+  const auto table = write_plan(plan, Format::table);
   for (const auto& line : split(table, '\n')) EXPECT_LE(line.size(), 100U) << line;
   for (int i = 0; i < 30; ++i) EXPECT_THAT(table, HasSubstr(fmt::format("source{}.", i)));
 }
@@ -92,11 +93,11 @@ TEST(PlanTable, KeepsToItsWidthAndLosesNothing) {
 TEST(PlanTable, ColourAddsNothingButColour) {
   Plan plan{.command = "plan", .cells = {sample_cell(3), blocked(sample_cell(4))}};
   plan.cells[0].notes = {"\033[2Jown\a text"};
-  auto coloured = write_plan(plan, "table", true);
+  auto coloured = write_plan(plan, Format::table, true);
   EXPECT_THAT(coloured, HasSubstr("\033[32mready\033[0m"));
   for (const auto* code : {"0", "1", "2", "32", "1;31"})
     coloured = replace_all(coloured, fmt::format("\033[{}m", code), "");
-  EXPECT_EQ(coloured, write_plan(plan, "table"));
+  EXPECT_EQ(coloured, write_plan(plan, Format::table));
   EXPECT_THAT(coloured, HasSubstr("\n  own? text\n"));
 }
 
@@ -104,7 +105,7 @@ TEST(PlanMarkdown, KeepsTextAsText) {
   Plan plan{.command = "plan", .cells = {sample_cell(3)}};
   plan.cells[0].steps[0].installs[0].source = "<b>|[a](b)\n";
   plan.cells[0].notes = {"```\n# no heading"};
-  EXPECT_EQ(write_plan(plan, "markdown"), R"(## ✅ 1 cell: 1 ready
+  EXPECT_EQ(write_plan(plan, Format::markdown), R"(## ✅ 1 cell: 1 ready
 
 **note:** Python 3.12, CUDA 13.0.2, linux-64 (matrix.yml:3)
 
@@ -124,7 +125,7 @@ TEST(JobMatrix, HoldsTheReadyCells) {
   plan.cells[0].env = {{"A", "1\n2"}};
   plan.cells[0].fields = {{"container", "image"}};
   EXPECT_EQ(
-      write_plan(plan, "github"),
+      write_plan(plan, Format::github),
       R"({"include":[{"ARCH":"amd64","PY_VER":"3.12","CUDA_VER":"13.0.2","GPU":"l4","container":"image",)"
       R"("id":"pr-linux-c3","name":"job","runner":"gpu-l4","env":{"A":"1\n2"}}]})"
       "\n");
@@ -132,33 +133,33 @@ TEST(JobMatrix, HoldsTheReadyCells) {
 
 TEST(JobMatrix, IsRefusedWhenGitHubWouldRefuseIt) {
   Plan plan{.selection = "--tier pr", .cells = std::vector(256, sample_cell(3))};
-  EXPECT_THAT(write_plan(plan, "github"), EndsWith("]}\n"));
+  EXPECT_THAT(write_plan(plan, Format::github), EndsWith("]}\n"));
   plan.cells.push_back(sample_cell(4, "3.12", "13.0.2", Os::windows));
   EXPECT_EQ(
-      refusal(plan, "github"),
+      refusal(plan, Format::github),
       "error: --tier pr gives 257 jobs (256 on linux-64, 1 on win-64), and GitHub allows a matrix 256\n"
       "  fix: split it over several jobs with --tier, --platform or --where, or thin it with `cover: 2`");
   plan.cells = {blocked(sample_cell(3))};
-  EXPECT_EQ(write_plan(plan, "github"), "{\"include\":[]}\n");
+  EXPECT_EQ(write_plan(plan, Format::github), "{\"include\":[]}\n");
 }
 
 TEST(JobMatrix, MayBeEmptyWhenNothingIsAffected) {
-  EXPECT_EQ(write_plan({.left_out = {{"a", "", "docs only"}}}, "github"), "{\"include\":[]}\n");
+  EXPECT_EQ(write_plan({.left_out = {{"a", "", "docs only"}}}, Format::github), "{\"include\":[]}\n");
 }
 
 TEST(LockFiles, NeedOneReadyCellWithHashesAndAddresses) {
   Plan plan{.command = "plan", .cells = {sample_cell(3), blocked(sample_cell(4))}};
-  EXPECT_EQ(refusal(plan, "env"),
+  EXPECT_EQ(refusal(plan, Format::env),
             "--format: error: env is for one cell, and 2 are selected\n  fix: name one with --cell ID");
-  EXPECT_EQ(refusal({.cells = {plan.cells[1]}}, "pylock"),
+  EXPECT_EQ(refusal({.cells = {plan.cells[1]}}, Format::pylock),
             "matrix.yml:4: error: pr-linux-c4 is blocked, so it cannot be locked");
   plan.cells.pop_back();
-  EXPECT_THAT(write_plan(plan, "requirements"), EndsWith("\napp==1.0 --hash=sha256:ab\n"));
-  EXPECT_EQ(refusal(plan, "pylock"),
+  EXPECT_THAT(write_plan(plan, Format::requirements), EndsWith("\napp==1.0 --hash=sha256:ab\n"));
+  EXPECT_EQ(refusal(plan, Format::pylock),
             "error: the address of app-1.0-py3-none-any.whl is not known: a recording holds none\n  fix: "
             "plan without --replay");
   plan.cells[0].verdict->packages[0].sha256.clear();
-  EXPECT_EQ(refusal(plan, "requirements"),
+  EXPECT_EQ(refusal(plan, Format::requirements),
             "error: the index gives no SHA-256 for app-1.0-py3-none-any.whl, so it cannot be locked\n"
             "  fix: use an index that publishes hashes");
 }

@@ -136,7 +136,7 @@ TEST(Judge, AStandInCountsOnlyOnRequest) {
   EXPECT_EQ(report.exit_code(), ExitCode::unknown);
   report.stand_ins_accepted = true;
   EXPECT_EQ(report.exit_code(), ExitCode::ok);
-  EXPECT_THAT(write_report(report, "table"),
+  EXPECT_THAT(write_report(report, Format::table),
               EndsWith("  l4 stood in for the cell's h100\n\nPassed: 1 cell (1 stand-in)\n"));
 }
 
@@ -185,7 +185,7 @@ TEST(Judge, MergesPlansThatAgree) {
   const Plan first{.cells = {sample_cell(3)}};
   Plan second{.selection = "--cell c", .partial = true, .cells = {sample_cell(3), sample_cell(4)}};
   EXPECT_THAT(
-      write_report(judge({{"a", first}, {"b", second}}, {}), "table"),
+      write_report(judge({{"a", first}, {"b", second}}, {}), Format::table),
       EndsWith("Partial: the plan was narrowed by --cell c.\nFailed (partial): 2 cells (2 missing)\n"));
   second.cells[0].verdict->digest = "other";
   EXPECT_THAT(
@@ -202,7 +202,7 @@ TEST(ReportTable, SaysWhatFailedWhatWasSkippedAndWhereTheTimeWent) {
   results[2].steps[0].output = "collecting\n\033[31mboom\033[0m\n";
   results[3].steps[0].tests = {{"a", TestOutcome::skipped, "no GL"}, {"b"}};
   results[3].steps[0].unplanned = {{"cupy", "14.0"}};
-  EXPECT_EQ(write_report(report_of(cells, results), "table"), R"(pr, linux-64
+  EXPECT_EQ(write_report(report_of(cells, results), Format::table), R"(pr, linux-64
   status   id  Python  CUDA    GPU  time       tests
   flaky    c3  3.12    13.0.2  l4   1 min 0 s  2 skipped
   failed   c4  3.13    13.0.2  l4   1 min 0 s
@@ -260,7 +260,7 @@ std::string shared_when(bool (*fails)(const Cell&)) {
       }
     }
   }
-  const auto lines = split(write_report(report_of(cells, results), "table"), '\n');
+  const auto lines = split(write_report(report_of(cells, results), Format::table), '\n');
   return lines.at(lines.size() - 3);
 }
 
@@ -281,7 +281,7 @@ TEST(Junit, FailsOnlyWhatFailsTheReport) {
   cells[0].allowed_failures = {exemption("", "2027-01-31")};
   auto result = pass_of(cells[0]);
   result.steps[0].tests = {{"a<b>", TestOutcome::failed, "\"x\" & \x01", 0.5}};
-  const auto junit = write_report(report_of(cells, {result}), "junit");
+  const auto junit = write_report(report_of(cells, {result}), Format::junit);
   EXPECT_THAT(junit,
               HasSubstr(R"(<testsuites name="cumatrix" tests="3" failures="1" errors="0" skipped="2">)"));
   EXPECT_THAT(

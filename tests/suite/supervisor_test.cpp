@@ -146,7 +146,7 @@ TEST(SuiteOutput, Junit) {
 <testsuite name="cumatrix-suite" tests="3" failures="1" errors="0" skipped="1" time="1.500">
   <testcase classname="driver" name="memory.peers" time="0.000"><skipped message="needs 2 GPUs">needs 2 GPUs</skipped></testcase>
   <testcase classname="embedded" name="tma.sweep" time="0.100"/>
-  <testcase classname="nvrtc" name="tma.sweep" time="0.000"><failure message="case 3: a &#60; b">case 3: a &#60; b&#10;byte 1&#10;replay: suite --case 3</failure></testcase>
+  <testcase classname="nvrtc" name="tma.sweep" time="0.000"><failure message="case 3: a &lt; b">case 3: a &lt; b&#10;byte 1&#10;replay: suite --case 3</failure></testcase>
 </testsuite>
 )");
 }

@@ -9,6 +9,8 @@ namespace cumatrix::github {
 
 /// Whether this process is part of a GitHub Actions job.
 bool in_actions();
+/// GITHUB_RUN_ATTEMPT, which rises with each re-run of a workflow; empty elsewhere.
+std::string run_attempt();
 
 /// Puts a blank into whatever the runner could take for a command: a line's leading `::`, and `##[`.
 std::string defuse(std::string_view text);

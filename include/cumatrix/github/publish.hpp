@@ -52,6 +52,9 @@ struct Publication {
 /// annotations to stderr. Nothing is written if a part is refused.
 void publish(const Publication& publication);
 
+/// Whether publish() has a place for a summary, which may be costly to make.
+bool takes_summary();
+
 /// In a job, annotates the lines at fault.
 void annotate(const std::vector<Diagnostic>& diagnostics);
 

@@ -8,6 +8,7 @@
 
 #include "cumatrix/config/project.hpp"
 #include "cumatrix/index/client.hpp"
+#include "cumatrix/model/explanation.hpp"
 #include "cumatrix/model/index_addresses.hpp"
 #include "cumatrix/model/plan.hpp"
 #include "cumatrix/plan/wheel_sources.hpp"
@@ -64,7 +65,7 @@ public:
   /// Writes what find_fixes() finds into the cells' problems.
   void offer_fixes(Plan& plan);
   /// From the row to the rules to each file taken or refused, for `package` alone if one is named.
-  std::string explain(const Cell& planned, const std::string& package);
+  Explanation explain(const Cell& planned, const std::string& package);
 
   /// Forgets all that the indexes have said.
   void expire();

@@ -1,13 +1,18 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace cumatrix::report {
 
+enum class Format { table, json, github, markdown, html, junit, env, pylock, requirements };
+using Formats = std::vector<Format>;
+std::string_view to_string(Format format);
+
 /// Where a command's answer goes, and in what form.
 struct Output {
-  std::string format = "table";
+  Format format = Format::table;
   std::string file;  ///< --out; empty for stdout.
   /// --save: further files, each in the format that its extension names (.json, .html, .md, .txt, .xml).
   std::vector<std::string> saves;

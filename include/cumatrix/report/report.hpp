@@ -84,9 +84,9 @@ struct Report {
 /// Throws InputError for a list in place of a plan, and for plans that differ on a cell.
 Report judge(std::vector<PlanFile> plans, std::vector<ResultFile> results, bool accept_stand_ins = false);
 
-/// table, markdown, junit, json and html.
-const std::vector<std::string>& report_formats();
-std::string write_report(const Report& report, std::string_view format, bool colour = false);
+inline const Formats k_report_formats{Format::table, Format::markdown, Format::junit, Format::json,
+                                      Format::html};
+std::string write_report(const Report& report, Format format, bool colour = false);
 
 struct ReportRequest {
   std::vector<std::string> plans;

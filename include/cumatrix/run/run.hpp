@@ -44,7 +44,4 @@ Session run_cells(const std::vector<Cell>& cells, const Options& options, index:
 /// only with Options::stand_in.
 Session run_cells_here(const std::vector<Cell>& cells, const Options& options, index::Client& client);
 
-/// A few lines a cell. `format` is "table" or "json".
-std::string summarize(const std::vector<Result>& results, std::string_view format);
-
 }  // namespace cumatrix::run

@@ -1,4 +1,4 @@
-#include "cumatrix/report/diff_output.hpp"
+#include "cumatrix/report/emit.hpp"
 
 #include <fmt/format.h>
 
@@ -101,18 +101,13 @@ Document document_of_diff(const Diff& diff) {
 
 }  // namespace
 
-const std::vector<std::string>& diff_formats() {
-  static const std::vector<std::string> k_formats{"table", "markdown", "json"};
-  return k_formats;
-}
-
 void emit_diff(const Diff& diff, const Output& output) {
   const auto document = document_of_diff(diff);
-  const Writer write = [&](std::string_view format, bool colour) {
-    if (format == "json") return json::dump(json::write(diff), 2) + "\n";
-    return format == "markdown" ? to_markdown(document) : to_terminal(document, colour);
+  const Writer write = [&](Format format, bool colour) {
+    if (format == Format::json) return json::dump(json::write(diff), 2) + "\n";
+    return format == Format::markdown ? to_markdown(document) : to_terminal(document, colour);
   };
-  save_files(output, diff_formats(), write);
+  save_files(output, k_diff_formats, write);
   deliver(output, write);
   github::publish({.annotations = to_annotations(document), .summary = to_markdown(document)});
 }

@@ -1,4 +1,4 @@
-#include "cumatrix/report/lint_output.hpp"
+#include "cumatrix/report/emit.hpp"
 
 #include <fmt/format.h>
 
@@ -22,9 +22,8 @@ void emit_findings(const std::vector<Diagnostic>& findings, const Output& output
                      {"fix", finding.remedy}});
   }
   text += fmt::format("{}, {}\n", count_of(faults, "fault"), count_of(findings.size() - faults, "warning"));
-  deliver(output, [&](std::string_view format, bool) {
-    return format == "json" ? json::dump({{"schema", 1}, {"findings", items}}, 2) + "\n" : text;
-  });
+  deliver(output,
+          output.format == Format::json ? json::dump({{"schema", 1}, {"findings", items}}, 2) + "\n" : text);
   github::annotate(findings);
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "cumatrix/base/files.hpp"
@@ -14,14 +15,15 @@ namespace cumatrix::report {
 namespace {
 
 /// Where the format has an escape, its reader gets the same values as before.
-std::string safe_for_stdout(const std::string& text, std::string_view format) {
+std::string safe_for_stdout(const std::string& text, Format format) {
   if (!github::in_actions()) return text;
-  if (format == "json" || format == "github" || format == "html" || format == "pylock") {
+  if (format == Format::json || format == Format::github || format == Format::html ||
+      format == Format::pylock) {
     return replace_all(text, "##[", "##\\u005B");
   }
-  if (format == "junit") return replace_all(replace_all(text, "##[", "##&#91;"), "::", ":&#58;");
+  if (format == Format::junit) return replace_all(replace_all(text, "##[", "##&#91;"), "::", ":&#58;");
   auto safe = github::defuse(text);
-  if (safe != text && format == "env") {
+  if (safe != text && format == Format::env) {
     write_to(Stream::error,
              "warning: a value could be read as a workflow command, so on stdout it has a blank added\n"
              "  fix: use --out FILE; GITHUB_ENV has it unchanged\n");
@@ -31,13 +33,19 @@ std::string safe_for_stdout(const std::string& text, std::string_view format) {
 
 }  // namespace
 
-std::string format_of_file(const std::string& file, const std::vector<std::string>& formats) {
+std::string_view to_string(Format format) {
+  constexpr std::array k_names{"table", "json", "github", "markdown",    "html",
+                               "junit", "env",  "pylock", "requirements"};
+  return k_names.at(static_cast<std::size_t>(format));
+}
+
+Format format_of_file(const std::string& file, const Formats& formats) {
   std::vector<std::string> known;
-  for (const auto& [extension, format] : {std::pair{".json", "json"},
-                                          {".html", "html"},
-                                          {".md", "markdown"},
-                                          {".xml", "junit"},
-                                          {".txt", "table"}}) {
+  for (const auto& [extension, format] : {std::pair{".json", Format::json},
+                                          {".html", Format::html},
+                                          {".md", Format::markdown},
+                                          {".xml", Format::junit},
+                                          {".txt", Format::table}}) {
     if (std::find(formats.begin(), formats.end(), format) == formats.end()) continue;
     if (to_lower(file).ends_with(extension)) return format;
     known.emplace_back(extension);
@@ -46,12 +54,12 @@ std::string format_of_file(const std::string& file, const std::vector<std::strin
                    "rename it, or use --format and --out");
 }
 
-void save_files(const Output& output, const std::vector<std::string>& formats, const Writer& write) {
+void save_files(const Output& output, const Formats& formats, const Writer& write) {
   for (const auto& file : output.saves) write_file(file, write(format_of_file(file, formats), false));
 }
 
 void explain_on_stderr(const Output& output, Document document) {
-  if (output.format == "table" && output.file.empty()) return;
+  if (output.format == Format::table && output.file.empty()) return;
   document.cells.clear();
   document.appendix.clear();
   write_to(Stream::error,
@@ -59,11 +67,12 @@ void explain_on_stderr(const Output& output, Document document) {
 }
 
 void deliver(const Output& output, const Writer& write) {
-  if (output.file.empty()) {
-    write_to(Stream::out, safe_for_stdout(write(output.format, wants_colour(Stream::out)), output.format));
-  } else {
-    write_file(output.file, write(output.format, false));
-  }
+  deliver(output, write(output.format, output.file.empty() && wants_colour(Stream::out)));
+}
+
+void deliver(const Output& output, const std::string& text) {
+  if (output.file.empty()) return write_to(Stream::out, safe_for_stdout(text, output.format));
+  write_file(output.file, text);
 }
 
 }  // namespace cumatrix::report

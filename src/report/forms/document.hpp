@@ -6,11 +6,14 @@
 #include <vector>
 
 #include "cumatrix/base/diagnostic.hpp"
+#include "cumatrix/base/json.hpp"
 #include "cumatrix/github/publish.hpp"
 
 // What a plan or a report says, apart from its form. The terminal, Markdown, annotations and the page
 // all show one Document, so they cannot disagree.
 namespace cumatrix::report {
+
+using json::Json;
 
 constexpr std::size_t k_columns = 100;
 

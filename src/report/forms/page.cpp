@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/model/json_fields.hpp"
 #include "report/cell_text.hpp"
 
 namespace cumatrix::embedded {
@@ -28,8 +29,8 @@ Json page_table(const Table& table) {
 }  // namespace
 
 Json page_cell(const Cell& cell, const std::string& status) {
-  auto row = json_object(cell.entry.row.keys);
-  row.update(json_object(cell.entry.row.env));
+  auto row = json::write(cell.entry.row.keys);
+  row.update(json::write(cell.entry.row.env));
   auto packages = Json::array();
   std::vector<std::string> problems;
   auto warnings = cell.notes;
@@ -55,8 +56,8 @@ Json page_cell(const Cell& cell, const std::string& status) {
           {"origin", cell.entry.origin.to_string()},
           {"runner", cell.runner},
           {"row", row},
-          {"env", json_object(cell.env)},
-          {"installs", json_object(installs_of(cell))},
+          {"env", json::write(cell.env)},
+          {"installs", json::write(installs_of(cell))},
           {"packages", packages},
           {"problems", problems},
           {"warnings", warnings}};
@@ -83,7 +84,7 @@ std::string to_page(const std::string& command, const Document& document, Json c
   auto page = replace_all(embedded::report_html(), "/* report.css */", embedded::report_css());
   page = replace_all(page, "/* report.js */", embedded::report_js());
   // With no `<` in it, no text can end the script element that holds the data.
-  return replace_all(page, "/* data */", replace_all(json_text(data), "<", "\\u003c"));
+  return replace_all(page, "/* data */", replace_all(json::dump(data), "<", "\\u003c"));
 }
 
 }  // namespace cumatrix::report

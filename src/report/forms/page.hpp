@@ -4,7 +4,6 @@
 
 #include "cumatrix/model/plan.hpp"
 #include "report/forms/document.hpp"
-#include "report/json.hpp"
 
 // The HTML page: web/ draws whatever data it is given, so plans and reports share it.
 namespace cumatrix::report {

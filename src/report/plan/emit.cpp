@@ -1,4 +1,4 @@
-#include "cumatrix/report/plan_output.hpp"
+#include "cumatrix/report/emit.hpp"
 
 #include <fmt/format.h>
 
@@ -6,6 +6,7 @@
 
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/github/job_matrix.hpp"
 #include "cumatrix/github/log.hpp"
 #include "report/cell_text.hpp"
 #include "report/forms/deliver.hpp"
@@ -15,32 +16,35 @@
 namespace cumatrix::report {
 namespace {
 
-bool is_lock_file(std::string_view format) {
-  return format == "pylock" || format == "requirements";
+bool is_lock_file(Format format) {
+  return format == Format::pylock || format == Format::requirements;
 }
 
-const Cell& only_cell(const Plan& plan, std::string_view format) {
+const Cell& only_cell(const Plan& plan, Format format) {
   if (plan.cells.size() != 1) {
-    throw InputError({"--format"},
-                     fmt::format("{} is for one cell, and {} are selected", format, plan.cells.size()),
-                     "name one with --cell ID");
+    throw InputError(
+        {"--format"},
+        fmt::format("{} is for one cell, and {} are selected", to_string(format), plan.cells.size()),
+        "name one with --cell ID");
   }
   if (is_lock_file(format) && !plan.cells.front().verdict) {
-    throw InputError({"--format"}, fmt::format("{} needs a resolution, and `list` makes none", format),
+    throw InputError({"--format"},
+                     fmt::format("{} needs a resolution, and `list` makes none", to_string(format)),
                      "use `cumatrix plan`");
   }
   return plan.cells.front();
 }
 
-std::optional<Diagnostic> why_not_locked(const Plan& plan, std::string_view format) {
+std::optional<Diagnostic> why_not_locked(const Plan& plan, Format format) {
   if (!is_lock_file(format) || only_cell(plan, format).is(Status::ready)) return std::nullopt;
   const auto& cell = plan.cells.front();
   return Diagnostic{cell.entry.origin,
                     fmt::format("{} is {}, so it cannot be locked", cell.id, status_of(cell))};
 }
 
-std::optional<Diagnostic> why_no_job(const Plan& plan, std::string_view format) {
-  if (format != "github" || !jobs_of(plan).empty() || nothing_affected(plan)) return std::nullopt;
+std::optional<Diagnostic> why_no_job(const Plan& plan, Format format) {
+  if (format != Format::github || !github::jobs_of(plan).empty() || github::nothing_affected(plan))
+    return std::nullopt;
   std::vector<std::string> statuses;
   for (const auto& cell : plan.cells) statuses.push_back(status_of(cell));
   return Diagnostic{.message = fmt::format("{} gives no job ({}), and GitHub refuses an empty matrix",
@@ -56,55 +60,45 @@ std::string plan_page(const Plan& plan) {
   return to_page(plan.command, findings_of(plan), std::move(cells));
 }
 
-github::Publication publication_of(const Plan& plan, const Document& document, std::string_view format) {
+github::Publication publication_of(const Plan& plan, const Document& document, Format format) {
   github::Publication publication{.annotations = to_annotations(document)};
   if (plan.command != "gate" && plan.cells.size() == 1) publication.environment = plan.cells.front().env;
-  if (format == "env") return publication;
-  if (environment_variable("GITHUB_STEP_SUMMARY")) publication.summary = to_markdown(document_of(plan));
+  if (format == Format::env) return publication;
+  if (github::takes_summary()) publication.summary = to_markdown(document_of(plan));
   if (plan.command == "gate") {
     const auto code = exit_code_of(plan, {.final = true});
     publication.outputs = {{"verdict", code == ExitCode::ok   ? "go"
                                        : code == ExitCode::no ? "no-go"
                                                               : "unknown"},
-                           {"upload-order", json_text(plan.upload_order)}};
+                           {"upload-order", json::dump(plan.upload_order)}};
   }
-  if (plan.command != "gate" || format == "github") {
-    for (auto& output : outputs_of(plan, false)) publication.outputs.push_back(std::move(output));
+  if (plan.command != "gate" || format == Format::github) {
+    for (auto& output : github::outputs_of(plan, false)) publication.outputs.push_back(std::move(output));
   }
   return publication;
 }
 
 }  // namespace
 
-const std::vector<std::string>& plan_formats() {
-  static const std::vector<std::string> k_formats = {"table", "json", "github", "markdown",
-                                                     "html",  "env",  "pylock", "requirements"};
-  return k_formats;
-}
-
-std::string write_plan(const Plan& plan, std::string_view format, bool colour) {
+std::string write_plan(const Plan& plan, Format format, bool colour) {
   if (const auto lack = why_not_locked(plan, format)) throw InputError({*lack});
-  if (format == "table") return to_terminal(document_of(plan), colour);
-  if (format == "json") return plan_to_json(plan);
-  if (format == "markdown") return to_markdown(document_of(plan));
-  if (format == "html") return plan_page(plan);
-  if (format == "env") return github::format_environment(only_cell(plan, format).env);
-  if (format == "pylock") return to_pylock(only_cell(plan, format));
-  if (format == "requirements") return to_requirements(only_cell(plan, format));
-  if (format != "github") {
-    throw InputError({"--format"},
-                     fmt::format("'{}' is not one of {}", format, list_in_words(plan_formats(), "or")));
-  }
-  return *find_value(outputs_of(plan, true), "matrix") + '\n';
+  if (format == Format::table) return to_terminal(document_of(plan), colour);
+  if (format == Format::json) return plan_to_json(plan);
+  if (format == Format::markdown) return to_markdown(document_of(plan));
+  if (format == Format::html) return plan_page(plan);
+  if (format == Format::env) return github::format_environment(only_cell(plan, format).env);
+  if (format == Format::pylock) return to_pylock(only_cell(plan, format));
+  if (format == Format::requirements) return to_requirements(only_cell(plan, format));
+  return *find_value(github::outputs_of(plan, true), "matrix") + '\n';
 }
 
 void check_plan_output(const Output& output) {
-  for (const auto& file : output.saves) format_of_file(file, plan_formats());
+  for (const auto& file : output.saves) format_of_file(file, k_plan_formats);
 }
 
 ExitCode emit_plan(const Plan& plan, const Output& output) {
-  const Writer write = [&](std::string_view format, bool colour) { return write_plan(plan, format, colour); };
-  save_files(output, plan_formats(), write);
+  const Writer write = [&](Format format, bool colour) { return write_plan(plan, format, colour); };
+  save_files(output, k_plan_formats, write);
   const auto document = findings_of(plan);
   const bool all_ready = plan.command == "list" || document.tone == Tone::good;
   if (!all_ready || !document.notes.empty()) explain_on_stderr(output, document);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/github/job_matrix.hpp"
 #include "report/cell_text.hpp"
 #include "report/groups.hpp"
 #include "report/plan/formats.hpp"
@@ -61,7 +62,7 @@ void add_headline(Document& document, const Plan& plan) {
     }
   }
   document.headline = count_of(plan.cells.size(), "cell") + (statuses.empty() ? "" : ": " + tally(statuses));
-  if (nothing_affected(plan)) document.headline = "No cell is affected by the changed paths";
+  if (github::nothing_affected(plan)) document.headline = "No cell is affected by the changed paths";
   if (plan.command == "list") return;
   const auto code = exit_code_of(plan, {.final = true});
   document.tone = code == ExitCode::ok ? Tone::good : Tone::bad;

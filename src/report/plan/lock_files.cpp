@@ -3,7 +3,6 @@
 #include <filesystem>
 
 #include "cumatrix/base/text.hpp"
-#include "report/json.hpp"
 #include "report/plan/formats.hpp"
 
 namespace cumatrix::report {
@@ -42,7 +41,7 @@ void require_pin(const Package& package, bool needs_address) {
 
 /// A JSON string is a TOML string too, once DEL is escaped.
 std::string toml_string(const std::string& text) {
-  return replace_all(json_text(text), "\x7F", "\\u007F");
+  return replace_all(json::dump(text), "\x7F", "\\u007F");
 }
 
 /// Keeps an installer from putting the lock's wheels on another platform.

@@ -126,7 +126,7 @@ std::string report_json(const Report& report) {
                      {"unplanned", unplanned},
                      {"seconds", seconds},
                      {"cells", cells}};
-  return json_text(json, 1) + '\n';
+  return json::dump(json, 1) + '\n';
 }
 
 std::string report_page(const Report& report) {

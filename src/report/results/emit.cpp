@@ -10,23 +10,16 @@
 
 namespace cumatrix::report {
 
-const std::vector<std::string>& report_formats() {
-  static const std::vector<std::string> k_formats = {"table", "markdown", "junit", "json", "html"};
-  return k_formats;
-}
-
-std::string write_report(const Report& report, std::string_view format, bool colour) {
-  if (format == "table") return to_terminal(document_of(report), colour);
-  if (format == "markdown") return to_markdown(document_of(report));
-  if (format == "junit") return report_junit(report);
-  if (format == "json") return report_json(report);
-  if (format == "html") return report_page(report);
-  throw InputError({"--format"},
-                   fmt::format("'{}' is not one of {}", format, list_in_words(report_formats(), "or")));
+std::string write_report(const Report& report, Format format, bool colour) {
+  if (format == Format::table) return to_terminal(document_of(report), colour);
+  if (format == Format::markdown) return to_markdown(document_of(report));
+  if (format == Format::junit) return report_junit(report);
+  if (format == Format::json) return report_json(report);
+  return report_page(report);
 }
 
 ExitCode make_report(const ReportRequest& request) {
-  for (const auto& file : request.output.saves) format_of_file(file, report_formats());
+  for (const auto& file : request.output.saves) format_of_file(file, k_report_formats);
   std::vector<PlanFile> plans;
   auto outputs = request.output.saves;
   outputs.push_back(request.output.file);
@@ -44,11 +37,9 @@ ExitCode make_report(const ReportRequest& request) {
   }
   const auto report = judge(std::move(plans), read_results(request.folders), request.accept_stand_ins);
 
-  const Writer write = [&](std::string_view format, bool colour) {
-    return write_report(report, format, colour);
-  };
+  const Writer write = [&](Format format, bool colour) { return write_report(report, format, colour); };
   const auto document = document_of(report);
-  save_files(request.output, report_formats(), write);
+  save_files(request.output, k_report_formats, write);
   explain_on_stderr(request.output, document);
   deliver(request.output, write);
   github::publish({.outputs = {{"verdict", std::string(verdict_of(report))},

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "cumatrix/base/junit.hpp"
 #include "cumatrix/base/text.hpp"
 #include "report/attempt.hpp"
 #include "report/cell_text.hpp"
@@ -9,119 +10,57 @@
 namespace cumatrix::report {
 namespace {
 
-std::string xml_text(std::string_view text) {
-  auto result = printable(text);
-  for (const auto& [from, to] : {std::pair{"&", "&amp;"},
-                                 {"<", "&lt;"},
-                                 {">", "&gt;"},
-                                 {"\"", "&quot;"},
-                                 {"\n", "&#10;"},
-                                 {"\xEF\xBF\xBE", "?"},
-                                 {"\xEF\xBF\xBF", "?"}}) {
-    result = replace_all(result, from, to);
-  }
-  return result;
-}
+using junit::Mark;
 
-struct JunitCounts {
-  int tests = 0;
-  int failures = 0;
-  int errors = 0;
-  int skipped = 0;
-
-  void add(std::string_view element) {
-    ++tests;
-    failures += element == "failure" ? 1 : 0;
-    errors += element == "error" ? 1 : 0;
-    skipped += element == "skipped" ? 1 : 0;
-  }
-  std::string attributes() const {
-    return fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}")", tests, failures, errors,
-                       skipped);
-  }
-};
-
-class JunitWriter {
-public:
-  /// `element` is "failure", "error", "skipped", or empty for a pass.
-  void add_case(std::string_view group, std::string_view name, double seconds, std::string_view element,
-                std::string_view text) {
-    m_all.add(element);
-    m_suite.add(element);
-    m_cases += fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.3f}")", xml_text(group),
-                           xml_text(name), seconds);
-    m_cases += element.empty() ? "/>\n"
-                               : fmt::format("><{0} message=\"{1}\">{2}</{0}></testcase>\n", element,
-                                             xml_text(text.substr(0, text.find('\n'))), xml_text(text));
-  }
-
-  /// Makes a suite of the cases added since the last one, if there are any.
-  void end_suite(std::string_view name, double seconds) {
-    if (m_cases.empty()) return;
-    m_suites += fmt::format("  <testsuite name=\"{}\" {} time=\"{:.3f}\">\n{}  </testsuite>\n",
-                            xml_text(name), m_suite.attributes(), seconds, m_cases);
-    m_cases.clear();
-    m_suite = {};
-  }
-
-  std::string finish(std::string_view name) const {
-    return fmt::format(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"{}\" {}>\n{}</testsuites>\n", name,
-        m_all.attributes(), m_suites);
-  }
-
-private:
-  JunitCounts m_all;
-  JunitCounts m_suite;
-  std::string m_cases;
-  std::string m_suites;
-};
-
-void add_step(JunitWriter& writer, const std::string& cell, const StepResult& step) {
-  const auto group = cell + '/' + step.id;
-  const std::string_view failure = step.allowed.empty() ? "failure" : "skipped";
+void add_step(junit::Suite& suite, const StepResult& step) {
+  const auto group = suite.name + '/' + step.id;
+  const auto failure = step.allowed.empty() ? Mark::failure : Mark::skipped;
   for (const auto& check : step.checks) {
     const bool excused = !check.is_bad() || step.expectation_of(check) != nullptr;
-    const auto element = check.outcome == CheckOutcome::passed ? "" : excused ? "skipped" : failure;
-    writer.add_case(group, name_of(check), check.seconds, element,
-                    check.reason + (check.replay.empty() ? "" : "\nreplay: " + check.replay));
+    const auto mark = check.outcome == CheckOutcome::passed ? Mark::passed
+                      : excused                             ? Mark::skipped
+                                                            : failure;
+    suite.cases.push_back({group, name_of(check), check.seconds, mark,
+                           check.reason + (check.replay.empty() ? "" : "\nreplay: " + check.replay)});
   }
   for (const auto& test : step.tests) {
-    const auto element = test.outcome == TestOutcome::passed   ? ""
-                         : test.outcome == TestOutcome::failed ? failure
-                                                               : "skipped";
-    writer.add_case(group, test.name, test.seconds, element, test.message);
+    const auto mark = test.outcome == TestOutcome::passed   ? Mark::passed
+                      : test.outcome == TestOutcome::failed ? failure
+                                                            : Mark::skipped;
+    suite.cases.push_back({group, test.name, test.seconds, mark, test.message});
   }
 }
 
-std::string_view element_of(const Report& report, Outcome outcome) {
-  if (outcome == Outcome::allowed || outcome == Outcome::waived) return "skipped";
+Mark mark_of(const Report& report, Outcome outcome) {
+  if (outcome == Outcome::allowed || outcome == Outcome::waived) return Mark::skipped;
   const auto code = report.exit_code_of(outcome);
-  return code == ExitCode::ok ? "" : code == ExitCode::no ? "failure" : "error";
+  return code == ExitCode::ok ? Mark::passed : code == ExitCode::no ? Mark::failure : Mark::error;
 }
 
 }  // namespace
 
 std::string report_junit(const Report& report) {
-  JunitWriter writer;
+  std::vector<junit::Suite> suites;
   for (const auto& judged : report.cells) {
     const auto& id = judged.cell.id;
-    writer.add_case(id, "cell", 0, element_of(report, judged.outcome),
-                    fmt::format("{}: {}", to_string(judged.outcome), join(reasons_of(report, judged), "\n")));
+    auto& suite = suites.emplace_back(junit::Suite{id});
+    suite.cases.push_back(
+        {id, "cell", 0, mark_of(report, judged.outcome),
+         fmt::format("{}: {}", to_string(judged.outcome), join(reasons_of(report, judged), "\n"))});
     const auto* result = judged.result();
-    if (result != nullptr) {
-      for (const auto& step : result->steps) add_step(writer, id, step);
-    }
-    writer.end_suite(id, result != nullptr ? result->seconds : 0);
+    if (result == nullptr) continue;
+    suite.seconds = result->seconds;
+    for (const auto& step : result->steps) add_step(suite, step);
   }
+  junit::Suite suite{"report"};
   for (const auto& stray : report.strays)
-    writer.add_case("report", stray.path, 0, "failure", stray.reasons.front());
+    suite.cases.push_back({"report", stray.path, 0, Mark::failure, stray.reasons.front()});
   for (const auto& problem : report.plan.problems)
-    writer.add_case("report", problem.kind, 0, "failure", describe(problem));
+    suite.cases.push_back({"report", std::string(problem.kind), 0, Mark::failure, describe(problem)});
   for (const auto& unknown : report.plan.unknowns)
-    writer.add_case("report", unknown.kind, 0, "error", describe(unknown));
-  writer.end_suite("report", 0);
-  return writer.finish(report.plan.partial ? "cumatrix (partial)" : "cumatrix");
+    suite.cases.push_back({"report", std::string(unknown.kind), 0, Mark::error, describe(unknown)});
+  if (!suite.cases.empty()) suites.push_back(std::move(suite));
+  return junit::to_xml(report.plan.partial ? "cumatrix (partial)" : "cumatrix", suites);
 }
 
 }  // namespace cumatrix::report

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
+#include "cumatrix/base/json.hpp"
 #include "suite/kernels.hpp"
 #include "suite/tma/batch.hpp"
 #include "suite/tma/copy_cases.hpp"
@@ -34,23 +33,23 @@ Copy make_exported(Random& random, int index) {
   }
 }
 
-nlohmann::ordered_json arguments_of(const Copy& copy) {
+json::Json arguments_of(const Copy& copy) {
   const MapSpec& spec = copy.map;
-  nlohmann::ordered_json json{{"kind", spec.im2col ? "im2col" : name_of(copy.action)},
-                              {"description", describe(copy)},
-                              {"type", spec.type},
-                              {"type_name", name_of(spec.type)},
-                              {"element_bytes", size_of(spec.type)},
-                              {"rank", spec.rank},
-                              {"extents", first_of(spec.extents, spec.rank)},
-                              {"strides", first_of(spec.strides, spec.rank - 1)},
-                              {"box", first_of(spec.box, spec.rank)},
-                              {"element_strides", first_of(spec.element_strides, spec.rank)},
-                              {"interleave", spec.interleave},
-                              {"swizzle", spec.swizzle},
-                              {"l2", spec.l2_promotion},
-                              {"fill", spec.fill},
-                              {"origin", first_of(copy.origin, spec.rank)}};
+  json::Json json{{"kind", spec.im2col ? "im2col" : name_of(copy.action)},
+                  {"description", describe(copy)},
+                  {"type", spec.type},
+                  {"type_name", name_of(spec.type)},
+                  {"element_bytes", size_of(spec.type)},
+                  {"rank", spec.rank},
+                  {"extents", first_of(spec.extents, spec.rank)},
+                  {"strides", first_of(spec.strides, spec.rank - 1)},
+                  {"box", first_of(spec.box, spec.rank)},
+                  {"element_strides", first_of(spec.element_strides, spec.rank)},
+                  {"interleave", spec.interleave},
+                  {"swizzle", spec.swizzle},
+                  {"l2", spec.l2_promotion},
+                  {"fill", spec.fill},
+                  {"origin", first_of(copy.origin, spec.rank)}};
   if (spec.im2col) {
     json["lower"] = first_of(spec.lower, spec.rank - 2);
     json["upper"] = first_of(spec.upper, spec.rank - 2);
@@ -61,7 +60,7 @@ nlohmann::ordered_json arguments_of(const Copy& copy) {
   return json;
 }
 
-nlohmann::ordered_json exported_case(std::uint64_t seed, int index) {
+json::Json exported_case(std::uint64_t seed, int index) {
   Random random(seed, index);
   const Copy copy = make_exported(random, index);
   const Bytes source = random.bytes(copy.base_offset + copy.reach);
@@ -72,7 +71,7 @@ nlohmann::ordered_json exported_case(std::uint64_t seed, int index) {
   // A store's part of the batch is its tile and then its guarded tensor, which here become two buffers.
   const ByteView block = batch.data();
   const std::uint32_t split = copy.loads() ? 0 : entry.job.window;
-  nlohmann::ordered_json json = arguments_of(copy);
+  json::Json json = arguments_of(copy);
   json["base_offset"] = entry.tensor_offset - split;
   json["global"] = hex_of(copy.loads() ? ByteView(source) : block.subspan(split));
   json["job"] = hex_of({reinterpret_cast<const std::uint8_t*>(&entry.job), sizeof(Job)});
@@ -86,13 +85,13 @@ nlohmann::ordered_json exported_case(std::uint64_t seed, int index) {
 }  // namespace
 
 std::string export_cases(std::uint64_t seed) {
-  nlohmann::ordered_json json{{"schema", 1},
-                              {"source", kernel_unit("tma_tensor").source},
-                              {"kernels", {{"tma_by_parameter", {"map", "job", "data"}}}},
-                              {"threads", k_job_threads},
-                              {"shared_bytes", shared_bytes_for(k_largest_exported)}};
+  json::Json json{{"schema", 1},
+                  {"source", kernel_unit("tma_tensor").source},
+                  {"kernels", {{"tma_by_parameter", {"map", "job", "data"}}}},
+                  {"threads", k_job_threads},
+                  {"shared_bytes", shared_bytes_for(k_largest_exported)}};
   for (int index = 0; index < k_exported_cases; ++index) json["cases"].push_back(exported_case(seed, index));
-  return json.dump() + "\n";
+  return json::dump(json) + "\n";
 }
 
 }  // namespace cumatrix::suite::tma

@@ -1,0 +1,96 @@
+#include "cumatrix/github/job_matrix.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/model/json_fields.hpp"
+
+namespace cumatrix::github {
+namespace {
+
+using json::Json;
+
+Json job_of(const Cell& cell) {
+  auto job = json::write(cell.entry.row.keys);
+  // GitHub ignores the case of keys, so it takes ENV and `env` for one. `env` holds all that ENV does.
+  if (!cell.entry.row.env.empty()) job["ENV"] = json::write(cell.entry.row.env);
+  job.update(json::write(cell.fields));
+  job["id"] = cell.id;
+  job["name"] = cell.name;
+  job["runner"] = cell.runner;
+  job["env"] = json::write(cell.env);
+  return job;
+}
+
+/// The platforms and Pythons for which a cell that may still run needs a wheel built.
+Json builds_of(const Plan& plan) {
+  auto builds = Json::array();
+  std::set<std::pair<std::string, std::string>> seen;
+  for (const auto& cell : plan.cells) {
+    const auto builds_one = [](const Step& step) {
+      return std::any_of(step.installs.begin(), step.installs.end(),
+                         [](const Install& install) { return !install.artifacts.empty(); });
+    };
+    if (cell.is(Status::blocked) || std::none_of(cell.steps.begin(), cell.steps.end(), builds_one)) continue;
+    auto python = cell.target.python;
+    python.patch.reset();
+    const auto platform = cell.target.platform.name();
+    if (seen.emplace(platform, python.to_string()).second) {
+      builds.push_back({{"platform", platform}, {row_key::py_ver, python.to_string()}});
+    }
+  }
+  return builds;
+}
+
+std::string job_matrix(const Plan& plan) {
+  const auto jobs = jobs_of(plan);
+  if (jobs.size() > k_max_jobs) {
+    std::vector<std::string> platforms;
+    for (const auto* cell : jobs) platforms.push_back("on " + cell->target.platform.name());
+    throw InputError(
+        {},
+        fmt::format("{} gives {} jobs ({}), and GitHub allows a matrix {}",
+                    plan.selection.empty() ? "the matrix" : plan.selection, jobs.size(), tally(platforms),
+                    k_max_jobs),
+        "split it over several jobs with --tier, --platform or --where, or thin it with `cover: 2`");
+  }
+  auto include = Json::array();
+  for (const auto* cell : jobs) include.push_back(job_of(*cell));
+  return json::dump({{"include", include}});
+}
+
+}  // namespace
+
+std::vector<const Cell*> jobs_of(const Plan& plan) {
+  std::vector<const Cell*> jobs;
+  for (const auto& cell : plan.cells) {
+    if (!cell.verdict || cell.is(Status::ready)) jobs.push_back(&cell);
+  }
+  return jobs;
+}
+
+bool nothing_affected(const Plan& plan) {
+  return plan.cells.empty() && !plan.left_out.empty();
+}
+
+Variables outputs_of(const Plan& plan, bool need_matrix) {
+  const auto jobs = jobs_of(plan).size();
+  const auto builds = builds_of(plan);
+  Variables outputs = {{"jobs", std::to_string(jobs)},
+                       {"affected", nothing_affected(plan) ? "false" : "true"},
+                       {"builds", builds.empty() ? "" : json::dump({{"include", builds}})}};
+  try {
+    auto with_matrix = outputs;
+    with_matrix.emplace_back("matrix", job_matrix(plan));
+    format_outputs(with_matrix);
+    return with_matrix;
+  } catch (const InputError&) {
+    if (need_matrix) throw;
+  }
+  return outputs;
+}
+
+}  // namespace cumatrix::github
