@@ -6,7 +6,7 @@
 #include "config/sections.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/config/limits.hpp"
-#include "rules/choices.hpp"
+#include "cumatrix/rules/choices.hpp"
 
 namespace cumatrix::config {
 namespace {

@@ -8,7 +8,7 @@
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/config/limits.hpp"
 #include "cumatrix/rules/facts.hpp"
-#include "rules/install.hpp"
+#include "cumatrix/rules/install.hpp"
 
 namespace cumatrix::config {
 namespace {

@@ -8,7 +8,7 @@
 #include "cumatrix/base/files.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/config/limits.hpp"
-#include "rules/choices.hpp"
+#include "cumatrix/rules/choices.hpp"
 
 namespace cumatrix::config {
 namespace {

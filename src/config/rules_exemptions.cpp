@@ -7,7 +7,7 @@
 #include "cumatrix/checks/waivers.hpp"
 #include "cumatrix/model/catalogue.hpp"
 #include "cumatrix/packaging/name.hpp"
-#include "rules/choices.hpp"
+#include "cumatrix/rules/choices.hpp"
 
 namespace cumatrix::config {
 namespace {

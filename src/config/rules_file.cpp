@@ -4,9 +4,9 @@
 
 #include "config/sections.hpp"
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/rules/choices.hpp"
 #include "cumatrix/rules/facts.hpp"
-#include "rules/choices.hpp"
-#include "rules/install.hpp"
+#include "cumatrix/rules/install.hpp"
 
 namespace cumatrix::config {
 namespace {

@@ -5,7 +5,7 @@
 #include "config/sections.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/packaging/name.hpp"
-#include "rules/install.hpp"
+#include "cumatrix/rules/install.hpp"
 
 namespace cumatrix::config {
 namespace {

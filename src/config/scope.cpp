@@ -6,8 +6,8 @@
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/packaging/name.hpp"
+#include "cumatrix/rules/choices.hpp"
 #include "cumatrix/rules/facts.hpp"
-#include "rules/choices.hpp"
 
 namespace cumatrix::config {
 namespace {

@@ -3,8 +3,8 @@
 #include "config/sections.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/config/limits.hpp"
+#include "cumatrix/rules/choices.hpp"
 #include "cumatrix/rules/facts.hpp"
-#include "rules/choices.hpp"
 
 namespace cumatrix::config {
 namespace {

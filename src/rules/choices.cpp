@@ -1,4 +1,4 @@
-#include "rules/choices.hpp"
+#include "cumatrix/rules/choices.hpp"
 
 #include <fmt/format.h>
 

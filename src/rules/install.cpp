@@ -1,4 +1,4 @@
-#include "rules/install.hpp"
+#include "cumatrix/rules/install.hpp"
 
 #include <fmt/format.h>
 

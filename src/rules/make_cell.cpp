@@ -6,8 +6,8 @@
 
 #include "cumatrix/base/hash.hpp"
 #include "cumatrix/base/text.hpp"
-#include "rules/choices.hpp"
-#include "rules/install.hpp"
+#include "cumatrix/rules/choices.hpp"
+#include "cumatrix/rules/install.hpp"
 
 namespace cumatrix::rules {
 namespace {

@@ -25,6 +25,23 @@ def test_a_layer_includes_only_the_layers_below_it(layer):
             assert other in reachable(layer), f"{path} includes {other}"
 
 
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_private_header_stays_in_its_layer(layer):
+    for path in sources(layer):
+        allowed = ["cumatrix/"] if path.is_relative_to(ROOT / "include") else ["cumatrix/", f"{layer}/"]
+        for header in re.findall(r'#include "(.+)"', path.read_text()):
+            if (ROOT / "src" / header).exists() or ".." in header:
+                assert header.startswith(tuple(allowed)) and ".." not in header, f"{path} includes {header}"
+
+
+@pytest.mark.parametrize(
+    ("home", "pattern"), [("github", r'"GITHUB_'), ("base", r"error_handler_t|<testcase |<testsuite")]
+)
+def test_github_variables_json_dumps_and_junit_each_have_one_home(home, pattern):
+    for path in (path for layer in LAYERS if layer != home for path in sources(layer)):
+        assert not re.search(pattern, path.read_text()), path
+
+
 def test_only_base_knows_the_operating_system():
     for path in (path for layer in LAYERS if layer != "base" for path in sources(layer)):
         assert not re.search(r"\b_WIN32\b|__APPLE__|<(unistd|windows|dlfcn|uv)\.h>", path.read_text()), path
