@@ -29,7 +29,7 @@ enum Action : u16 {
 };
 
 // As src/suite/tma/copy.hpp has it.
-struct Job {
+struct BlockJob {
   int origin[5];
   u16 offsets[3];
   u16 action;
@@ -52,7 +52,7 @@ __device__ u32 shared_address(const void* pointer) {
 }
 
 // Swizzling acts on absolute addresses, and repeats every 1024 bytes at most.
-__device__ uint4* window_of(const Job& job) {
+__device__ uint4* window_of(const BlockJob& job) {
   return reinterpret_cast<uint4*>(dynamic_shared + (-shared_address(dynamic_shared) & 1023) +
                                   job.shared_offset);
 }
@@ -105,7 +105,7 @@ __device__ bool completes(u32 barrier) {
   if (job.rank == 2) ISSUE(FORM(2, word)); \
   FROM_RANK_3(FORM, word)
 
-__device__ __noinline__ void issue(const void* map, Job job, u32 tile, u32 barrier) {
+__device__ __noinline__ void issue(const void* map, BlockJob job, u32 tile, u32 barrier) {
   switch (job.action) {
     case load: ANY_RANK(LOAD, ""); break;
     case load_im2col: FROM_RANK_3(LOAD_IM2COL, ""); break;
@@ -123,7 +123,7 @@ __device__ __noinline__ void issue(const void* map, Job job, u32 tile, u32 barri
 }
 
 // Poisons the window and arms the barrier for `bytes`.
-__device__ void prepare_load(const Job& job, u32 barrier, u32 bytes) {
+__device__ void prepare_load(const BlockJob& job, u32 barrier, u32 bytes) {
   uint4* window = window_of(job);
   for (u32 i = threadIdx.x; i < job.window / 16; i += blockDim.x)
     window[i] = {k_poison, k_poison, k_poison, k_poison};
@@ -136,7 +136,7 @@ __device__ void prepare_load(const Job& job, u32 barrier, u32 bytes) {
 }
 
 // Writes the window as it lies, and then 16 bytes that are zero if the barrier completed.
-__device__ void finish_load(const Job& job, u32 barrier, u8* output) {
+__device__ void finish_load(const BlockJob& job, u32 barrier, u8* output) {
   const u32 stuck = __syncthreads_or(threadIdx.x == 0 && !completes(barrier)) ? ~0u : 0u;
   const uint4* window = window_of(job);
   uint4* dump = reinterpret_cast<uint4*>(output);
@@ -144,7 +144,7 @@ __device__ void finish_load(const Job& job, u32 barrier, u8* output) {
   if (threadIdx.x == 0) dump[job.window / 16] = {stuck, stuck, stuck, stuck};
 }
 
-__device__ void run_job(const void* map, Job job, u8* data) {
+__device__ void run_job(const void* map, BlockJob job, u8* data) {
   __shared__ u64 barrier_word;
   const u32 barrier = shared_address(&barrier_word);
   uint4* window = window_of(job);
@@ -174,33 +174,34 @@ __device__ const void* acquired(const TensorMap* map) {
   return map;
 }
 
-extern "C" __global__ void tma_by_global(const TensorMap* maps, const Job* jobs, u8* data) {
+extern "C" __global__ void tma_by_global(const TensorMap* maps, const BlockJob* jobs, u8* data) {
   run_job(acquired(maps + blockIdx.x), jobs[blockIdx.x], data);
 }
 
-extern "C" __global__ void tma_by_constant(const Job* jobs, u8* data) {
+extern "C" __global__ void tma_by_constant(const BlockJob* jobs, u8* data) {
   run_job(tma_constant_maps + blockIdx.x, jobs[blockIdx.x], data);
 }
 
-extern "C" __global__ void tma_by_parameter(const __grid_constant__ TensorMap map, const Job* job, u8* data) {
+extern "C" __global__ void tma_by_parameter(const __grid_constant__ TensorMap map, const BlockJob* job,
+                                            u8* data) {
   run_job(&map, *job, data);
 }
 
 // CUDA 13 declares its map with this alignment and CUDA 12 with 64. After a byte, that moves the parameter.
 extern "C" __global__ void tma_by_late_parameters(u8 which, const __grid_constant__ TensorMap first, u8 shift,
                                                   const __grid_constant__ AlignedMap<128> second,
-                                                  const Job* job, u8* data) {
+                                                  const BlockJob* job, u8* data) {
   run_job(which >> shift ? static_cast<const void*>(&second) : &first, *job, data);
 }
 
 // A cluster a job. One block issues the load; each block dumps its own window, one after another.
-extern "C" __global__ void tma_multicast(const TensorMap* maps, const Job* jobs, u8* data) {
+extern "C" __global__ void tma_multicast(const TensorMap* maps, const BlockJob* jobs, u8* data) {
   __shared__ u64 barrier_word;
   const u32 barrier = shared_address(&barrier_word);
   u32 cluster, block, blocks;
   asm("mov.u32 %0, %%clusterid.x; mov.u32 %1, %%cluster_ctarank; mov.u32 %2, %%cluster_nctarank;"
       : "=r"(cluster), "=r"(block), "=r"(blocks));
-  const Job job = jobs[cluster];
+  const BlockJob job = jobs[cluster];
   const void* map = acquired(maps + cluster);
   const u32 tile = shared_address(window_of(job));
 

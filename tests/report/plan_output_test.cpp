@@ -3,11 +3,12 @@
 #include <gmock/gmock.h>
 
 #include "cumatrix/base/text.hpp"
-#include "report/samples.hpp"
+#include "judge/samples.hpp"
 
 namespace cumatrix::report {
 namespace {
 
+using namespace judge;
 using testing::EndsWith;
 using testing::HasSubstr;
 

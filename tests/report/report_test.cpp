@@ -5,131 +5,16 @@
 #include <algorithm>
 
 #include "cumatrix/base/text.hpp"
-#include "cumatrix/model/catalogue.hpp"
-#include "report/samples.hpp"
+#include "judge/samples.hpp"
 
 namespace cumatrix::report {
 namespace {
 
-using testing::ElementsAre;
+using namespace judge;
 using testing::EndsWith;
 using testing::HasSubstr;
 
-/// What an honest, passing run of the cell writes.
-Result pass_of(const Cell& cell, int attempt = 1) {
-  Result result{
-      .cell = cell.id,
-      .digest = "digest",
-      .attempt = attempt,
-      .outcome = RunOutcome::passed,
-      .started = *parse_timestamp("2027-01-31T23:00:00Z"),
-      .seconds = 60,
-      .installer = "uv",
-      .installed = {{"app", "1.0.0"}},
-      .steps = {{.id = "test", .outcome = StepOutcome::passed, .seconds = 45, .install_seconds = 15}}};
-  if (!cell.steps[0].suite) return result;
-  for (const auto& expected : expectations(Stack::promised(cell.declared, {}))) {
-    result.steps[0].checks.push_back(
-        {expected.id, expected.route,
-         expected.must_run() ? CheckOutcome::passed : CheckOutcome::not_applicable, expected.excuse});
-  }
-  return result;
-}
-
-Result failure_of(const Cell& cell, int attempt = 1) {
-  auto result = pass_of(cell, attempt);
-  result.outcome = RunOutcome::failed;
-  result.steps[0].outcome = StepOutcome::failed;
-  result.steps[0].reason = "pytest exited with 1";
-  return result;
-}
-
-Report report_of(const std::vector<Cell>& cells, const std::vector<Result>& results) {
-  std::vector<ResultFile> files;
-  for (const auto& result : results) files.push_back({.path = "r.json", .result = result});
-  return judge({{"plan.json", {.command = "plan", .cells = cells}}}, files);
-}
-
-/// "failed 1": the only cell's outcome, and the exit code.
-std::string verdict(const Cell& cell, const std::vector<Result>& results) {
-  const auto report = report_of({cell}, results);
-  return fmt::format("{} {}", to_string(report.cells.at(0).outcome), static_cast<int>(report.exit_code()));
-}
-
-Cell suite_cell(const std::string& gpu) {
-  auto cell = sample_cell(3);
-  cell.entry.row.set("GPU", gpu);
-  cell.declared = Declared::of(cell.entry, HardwareFacts::built_in());
-  cell.steps[0].suite = true;
-  return cell;
-}
-
-CheckResult& passed_tma_check(Result& result) {
-  auto& checks = result.steps[0].checks;
-  return *std::find_if(checks.begin(), checks.end(), [](const CheckResult& check) {
-    return check.id.starts_with("tma.") && check.route == Route::embedded &&
-           check.outcome == CheckOutcome::passed;
-  });
-}
-
-TEST(Judge, OnlyAReadyCellWithItsOwnResultPasses) {
-  auto cell = sample_cell(3);
-  auto result = pass_of(cell);
-  EXPECT_EQ(verdict(cell, {result}), "passed 0");
-  EXPECT_EQ(verdict(cell, {}), "missing 1");
-  EXPECT_EQ(verdict(blocked(cell), {result}), "blocked 1");
-  EXPECT_EQ(verdict(cell, {result, pass_of(sample_cell(4))}), "passed 1");
-  result.digest = "other";
-  EXPECT_EQ(verdict(cell, {result}), "foreign 1");
-  cell.verdict->status = Status::pending;
-  EXPECT_EQ(verdict(cell, {}), "pending 1");
-  cell.verdict->status = Status::unknown;
-  EXPECT_EQ(verdict(cell, {}), "unknown 3");
-  EXPECT_EQ(report_of({cell, sample_cell(4)}, {}).exit_code(), ExitCode::no);
-  cell.verdict = {.status = Status::blocked, .waived = true};
-  EXPECT_EQ(verdict(cell, {}), "waived 0");
-}
-
-TEST(Judge, AResultsOwnBadVerdictStands) {
-  const auto cell = sample_cell(3);
-  auto result = pass_of(cell);
-  for (const auto& [outcome, wanted] : {std::pair{RunOutcome::failed, "failed 1"},
-                                        {RunOutcome::allowed, "failed 1"},
-                                        {RunOutcome::stale_plan, "stale-plan 1"},
-                                        {RunOutcome::cancelled, "cancelled 1"},
-                                        {RunOutcome::unfinished, "unfinished 1"},
-                                        {RunOutcome::bad_runner, "bad-runner 3"},
-                                        {RunOutcome::unknown, "unknown 3"}}) {
-    result.outcome = outcome;
-    EXPECT_EQ(verdict(cell, {result}), wanted);
-  }
-}
-
-TEST(Judge, APassNeedsItsEvidence) {
-  const auto cell = suite_cell("h100");
-  const auto after = [&](void (*change)(Result&)) {
-    auto result = pass_of(cell);
-    change(result);
-    return verdict(cell, {result});
-  };
-  EXPECT_EQ(after([](Result&) {}), "passed 0");
-  EXPECT_EQ(after([](Result& r) { r.steps.clear(); }), "failed 1");
-  EXPECT_EQ(after([](Result& r) { r.steps[0].outcome = StepOutcome::not_run; }), "failed 1");
-  EXPECT_EQ(after([](Result& r) { r.steps[0].checks.clear(); }), "failed 1");
-  EXPECT_EQ(after([](Result& r) { passed_tma_check(r).outcome = CheckOutcome::failed; }), "failed 1");
-  EXPECT_EQ(after([](Result& r) { passed_tma_check(r).outcome = CheckOutcome::not_applicable; }), "failed 1");
-  EXPECT_EQ(after([](Result& r) { r.steps[0].tests = {{"t", TestOutcome::failed}}; }), "failed 1");
-  EXPECT_EQ(after([](Result& r) { r.installed["app"] = "2.0"; }), "failed 1");
-  EXPECT_EQ(after([](Result& r) { r.installed.clear(); }), "failed 1");
-}
-
-TEST(Judge, TheDeclaredGpuDecidesWhichSkipsAreExplained) {
-  const auto without_tma = pass_of(suite_cell("l4"));
-  EXPECT_EQ(verdict(suite_cell("l4"), {without_tma}), "passed 0");
-  EXPECT_EQ(verdict(suite_cell("h100"), {without_tma}), "failed 1");
-}
-
-TEST(Judge, AStandInCountsOnlyOnRequest) {
+TEST(Report, AStandInCountsOnlyOnRequest) {
   auto result = pass_of(suite_cell("l4"));
   result.stand_in = suite_cell("l4").declared;
   auto report = report_of({suite_cell("h100")}, {result});
@@ -140,56 +25,15 @@ TEST(Judge, AStandInCountsOnlyOnRequest) {
               EndsWith("  l4 stood in for the cell's h100\n\nPassed: 1 cell (1 stand-in)\n"));
 }
 
-TEST(Judge, TheLastAttemptCounts) {
-  const auto cell = sample_cell(3);
-  EXPECT_EQ(verdict(cell, {pass_of(cell, 10), failure_of(cell, 9)}), "flaky 0");
-  EXPECT_EQ(verdict(cell, {pass_of(cell, 1), pass_of(cell, 2)}), "passed 0");
-  EXPECT_EQ(verdict(cell, {failure_of(cell, 2), pass_of(cell, 1)}), "failed 1");
-  EXPECT_EQ(verdict(cell, {failure_of(cell, 1), pass_of(cell, 1)}), "failed 1");
-  auto of_old_plan = failure_of(cell, 1);
-  of_old_plan.digest = "old";
-  EXPECT_EQ(verdict(cell, {of_old_plan, pass_of(cell, 2)}), "passed 0");
-}
-
-TEST(Judge, AnAllowedFailureCoversItsStepUntilItsDate) {
-  auto cell = sample_cell(3);
-  auto result = failure_of(cell);
-  result.outcome = RunOutcome::allowed;
-  for (const auto& [allowed, wanted] : {std::pair{exemption("te*", "2027-01-31"), "allowed 0"},
-                                        {exemption("te*", "2027-01-30"), "failed 1"},
-                                        {exemption("other", "2027-01-31"), "failed 1"}}) {
-    cell.allowed_failures = {allowed};
-    EXPECT_EQ(verdict(cell, {result}), wanted);
-  }
-  cell.allowed_failures = {exemption("", "2027-01-31")};
-  EXPECT_EQ(verdict(cell, {}), "missing 1");
-}
-
-TEST(Judge, OnlyThePlanCanExpectAFailure) {
-  auto cell = suite_cell("h100");
-  auto result = pass_of(cell);
-  auto& check = passed_tma_check(result);
-  result.steps[0].expected_failures = {{check.id, check.route, "says the result"}};
-  check.outcome = CheckOutcome::failed;
-  EXPECT_EQ(verdict(cell, {result}), "failed 1");
-  cell.expected_failures = {exemption(check.id, "2027-01-31")};
-  EXPECT_EQ(verdict(cell, {result}), "passed 0");
-  EXPECT_THAT(
-      report_of({cell}, {result}).cells[0].attempts[0].remarks,
-      ElementsAre(check.id + " (embedded) failed as expected: known (until 2027-01-31, rules.yml:30)"));
-  cell.expected_failures[0].route = "nvrtc";
-  EXPECT_EQ(verdict(cell, {result}), "failed 1");
-}
-
-TEST(Judge, MergesPlansThatAgree) {
+TEST(Report, MergesPlansThatAgree) {
   const Plan first{.cells = {sample_cell(3)}};
   Plan second{.selection = "--cell c", .partial = true, .cells = {sample_cell(3), sample_cell(4)}};
   EXPECT_THAT(
-      write_report(judge({{"a", first}, {"b", second}}, {}), Format::table),
+      write_report(judge_run({{"a", first}, {"b", second}}, {}), Format::table),
       EndsWith("Partial: the plan was narrowed by --cell c.\nFailed (partial): 2 cells (2 missing)\n"));
   second.cells[0].verdict->digest = "other";
   EXPECT_THAT(
-      [&] { judge({{"a", first}, {"b", second}}, {}); },
+      [&] { judge_run({{"a", first}, {"b", second}}, {}); },
       testing::ThrowsMessage<InputError>(testing::StrEq(
           "b: error: pr-linux-c3 is planned differently in a\n  fix: give only the plan that the jobs ran")));
 }

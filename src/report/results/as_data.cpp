@@ -25,7 +25,7 @@ Json durations_json(const Durations& durations) {
   return json;
 }
 
-Json attempts_json(const std::vector<Attempt>& attempts) {
+Json attempts_json(const std::vector<JudgedAttempt>& attempts) {
   auto json = Json::array();
   for (const auto& attempt : attempts) {
     json.push_back({{"attempt", attempt.number},

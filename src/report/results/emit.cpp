@@ -20,7 +20,7 @@ std::string write_report(const Report& report, Format format, bool colour) {
 
 ExitCode make_report(const ReportRequest& request) {
   for (const auto& file : request.output.saves) format_of_file(file, k_report_formats);
-  std::vector<PlanFile> plans;
+  std::vector<judge::PlanFile> plans;
   auto outputs = request.output.saves;
   outputs.push_back(request.output.file);
   for (const auto& path : request.plans) {
@@ -35,7 +35,8 @@ ExitCode make_report(const ReportRequest& request) {
     if (!std::filesystem::exists(folder))
       write_to(Stream::error, github::for_log(fmt::format("warning: there is no folder {}\n", folder)));
   }
-  const auto report = judge(std::move(plans), read_results(request.folders), request.accept_stand_ins);
+  const auto report =
+      judge::judge_run(std::move(plans), read_results(request.folders), request.accept_stand_ins);
 
   const Writer write = [&](Format format, bool colour) { return write_report(report, format, colour); };
   const auto document = document_of(report);

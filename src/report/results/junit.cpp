@@ -2,7 +2,6 @@
 
 #include "cumatrix/base/junit.hpp"
 #include "cumatrix/base/text.hpp"
-#include "report/attempt.hpp"
 #include "report/cell_text.hpp"
 #include "report/results/formats.hpp"
 
@@ -20,7 +19,7 @@ void add_step(junit::Suite& suite, const StepResult& step) {
     const auto mark = check.outcome == CheckOutcome::passed ? Mark::passed
                       : excused                             ? Mark::skipped
                                                             : failure;
-    suite.cases.push_back({group, name_of(check), check.seconds, mark,
+    suite.cases.push_back({group, check.name(), check.seconds, mark,
                            check.reason + (check.replay.empty() ? "" : "\nreplay: " + check.replay)});
   }
   for (const auto& test : step.tests) {

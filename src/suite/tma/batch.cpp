@@ -88,7 +88,7 @@ std::string Batch::explain(const Entry& entry, ByteView actual) const {
   const auto difference = [&](std::uint32_t offset, std::uint32_t size) {
     return first_difference(ByteView(m_data).subspan(offset, size), actual.subspan(offset, size));
   };
-  const Job& job = entry.job;
+  const BlockJob& job = entry.job;
   for (unsigned block = 0; block < m_receivers && entry.copy.loads(); ++block) {
     const std::uint32_t start = job.data_offset + block * (job.window + k_trailer);
     const std::string place =

@@ -33,7 +33,7 @@ public:
   struct Entry {
     std::uint64_t index = 0;
     Copy copy;
-    Job job;
+    BlockJob job;
     std::uint32_t tensor_offset = 0;  ///< In the source for a load, and in the block for a store.
     std::uint32_t end = 0;            ///< Of its part of the block, which starts at job.data_offset.
   };

@@ -24,7 +24,7 @@ std::string describe(const Copy& copy) {
   return fmt::format("{}, shared offset {}: {}", text, copy.shared_offset, describe(copy.map));
 }
 
-Job job_of(const Copy& copy, std::uint32_t data_offset) {
+BlockJob job_of(const Copy& copy, std::uint32_t data_offset) {
   const TileShape tile = tile_shape(copy.map);
   return {.origin = copy.origin,
           .offsets = copy.offsets,

@@ -46,7 +46,7 @@ std::string_view name_of(Action action);
 std::string describe(const Copy& copy);
 
 /// What a block is told, as kernels/tma_tensor.cu has it.
-struct Job {
+struct BlockJob {
   std::array<int, k_max_rank> origin;
   std::array<std::uint16_t, k_max_rank - 2> offsets;
   Action action;
@@ -57,7 +57,7 @@ struct Job {
   std::uint32_t window;       ///< The bytes of shared memory, from the tile on, that are dumped or filled.
   std::uint32_t data_offset;  ///< Where in the kernel's data they go to or come from.
 };
-static_assert(sizeof(Job) == 48);
+static_assert(sizeof(BlockJob) == 48);
 
 /// A load's dump ends with this many bytes, which are zero if its barrier completed.
 constexpr std::uint32_t k_trailer = 16;
@@ -68,6 +68,6 @@ constexpr std::uint32_t shared_bytes_for(std::uint32_t window) {
 }
 constexpr unsigned k_job_threads = 128;
 
-Job job_of(const Copy& copy, std::uint32_t data_offset);
+BlockJob job_of(const Copy& copy, std::uint32_t data_offset);
 
 }  // namespace cumatrix::suite::tma

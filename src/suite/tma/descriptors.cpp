@@ -89,7 +89,7 @@ void launch_each(const Staged& staged, const Launch& launch) {
   shape.grid.x = 1;
   for (std::size_t i = 0; i < staged.host_maps.size(); ++i) {
     CUtensorMap map = staged.host_maps[i];
-    launch(map, CUdeviceptr{staged.jobs + i * sizeof(Job)}, shape);
+    launch(map, CUdeviceptr{staged.jobs + i * sizeof(BlockJob)}, shape);
   }
 }
 

@@ -74,7 +74,7 @@ json::Json exported_case(std::uint64_t seed, int index) {
   json::Json json = arguments_of(copy);
   json["base_offset"] = entry.tensor_offset - split;
   json["global"] = hex_of(copy.loads() ? ByteView(source) : block.subspan(split));
-  json["job"] = hex_of({reinterpret_cast<const std::uint8_t*>(&entry.job), sizeof(Job)});
+  json["job"] = hex_of({reinterpret_cast<const std::uint8_t*>(&entry.job), sizeof(BlockJob)});
   json["data"] = hex_of(copy.loads() ? block : block.first(split));
   json["output_offset"] = 0;
   batch.apply_model();

@@ -98,7 +98,7 @@ private:
   /// Scratch memory holds the maps, the jobs, and then the batch's data.
   void flush() {
     const std::size_t jobs_at = m_jobs * sizeof(CUtensorMap);
-    const std::size_t data_at = (jobs_at + m_jobs * sizeof(Job) + 127) / 128 * 128;
+    const std::size_t data_at = (jobs_at + m_jobs * sizeof(BlockJob) + 127) / 128 * 128;
     Staged staged{
         .batch = m_batch,
         .host_maps = {reinterpret_cast<CUtensorMap*>(m_lane.pinned), m_jobs},
@@ -147,7 +147,7 @@ private:
       try {
         for (int turn = 0; turn < entry.copy.repeats; ++turn, ++slot) {
           m_run.method.encode(staged.host_maps[slot], entry.copy, tensor);
-          std::memcpy(jobs + slot * sizeof(Job), &entry.job, sizeof(Job));
+          std::memcpy(jobs + slot * sizeof(BlockJob), &entry.job, sizeof(BlockJob));
         }
       } catch (const std::runtime_error& error) {
         mismatch.emplace(entry.index, entry.copy, error.what());

@@ -50,7 +50,7 @@ public:
   static constexpr std::size_t k_source_size = std::size_t{1} << 20;
   static constexpr std::size_t k_max_jobs = 1024;
   static constexpr std::size_t k_scratch_size =
-      Batch::k_capacity + k_max_jobs * (sizeof(CUtensorMap) + sizeof(Job));
+      Batch::k_capacity + k_max_jobs * (sizeof(CUtensorMap) + sizeof(BlockJob));
 
   using MakeCopy = std::function<Copy(Random&)>;
 

@@ -4,9 +4,9 @@
 
 #include <string>
 
-#include "cumatrix/model/plan.hpp"
+#include "cumatrix/judge/report.hpp"
 
-namespace cumatrix::report {
+namespace cumatrix::judge {
 
 /// A ready cell from line `line` of the matrix, whose one step installs app 1.0 and runs a command.
 inline Cell sample_cell(int line, const std::string& python = "3.12", const std::string& cuda = "13.0.2",
@@ -47,4 +47,47 @@ inline Exemption exemption(const std::string& subject, const std::string& until)
   return {.subject = subject, .reason = "known", .until = *parse_date(until), .origin = {"rules.yml", 30}};
 }
 
-}  // namespace cumatrix::report
+/// What an honest, passing run of the cell writes.
+inline Result pass_of(const Cell& cell, int attempt = 1) {
+  Result result{
+      .cell = cell.id,
+      .digest = "digest",
+      .attempt = attempt,
+      .outcome = RunOutcome::passed,
+      .started = *parse_timestamp("2027-01-31T23:00:00Z"),
+      .seconds = 60,
+      .installer = "uv",
+      .installed = {{"app", "1.0.0"}},
+      .steps = {{.id = "test", .outcome = StepOutcome::passed, .seconds = 45, .install_seconds = 15}}};
+  if (!cell.steps[0].suite) return result;
+  for (const auto& expected : expectations(Stack::promised(cell.declared, {}))) {
+    result.steps[0].checks.push_back(
+        {expected.id, expected.route,
+         expected.must_run() ? CheckOutcome::passed : CheckOutcome::not_applicable, expected.excuse});
+  }
+  return result;
+}
+
+inline Result failure_of(const Cell& cell, int attempt = 1) {
+  auto result = pass_of(cell, attempt);
+  result.outcome = RunOutcome::failed;
+  result.steps[0].outcome = StepOutcome::failed;
+  result.steps[0].reason = "pytest exited with 1";
+  return result;
+}
+
+inline Report report_of(const std::vector<Cell>& cells, const std::vector<Result>& results) {
+  std::vector<ResultFile> files;
+  for (const auto& result : results) files.push_back({.path = "r.json", .result = result});
+  return judge_run({{"plan.json", {.command = "plan", .cells = cells}}}, files);
+}
+
+inline Cell suite_cell(const std::string& gpu) {
+  auto cell = sample_cell(3);
+  cell.entry.row.set("GPU", gpu);
+  cell.declared = Declared::of(cell.entry, HardwareFacts::built_in());
+  cell.steps[0].suite = true;
+  return cell;
+}
+
+}  // namespace cumatrix::judge

@@ -1,0 +1,103 @@
+#include "cumatrix/judge/attempt.hpp"
+
+#include <gmock/gmock.h>
+
+#include "judge/samples.hpp"
+
+namespace cumatrix::judge {
+namespace {
+
+using testing::ElementsAre;
+using testing::EndsWith;
+using Kind = StepFault::Kind;
+
+/// "OUTCOME: REASON" as `run` stores it, once `report` has come to the same from the stored file.
+std::string judged(const Cell& cell, Result result) {
+  const auto by_run = judge_result(cell, result);
+  auto stored = result_from_json(result_to_json(result), "result.json");
+  const auto by_report = judge_result(cell, stored);
+  EXPECT_EQ(by_report.outcome, by_run.outcome);
+  EXPECT_EQ(by_report.reasons, by_run.reasons);
+  EXPECT_EQ(result_to_json(stored), result_to_json(result));
+  return fmt::format("{}: {}", to_string(by_run.outcome), result.reason);
+}
+
+TEST(Rules, TheFactsFailAStepThatCameToItsEnd) {
+  auto cell = sample_cell(3);
+  cell.steps[0].junit = {"junit.xml"};
+  cell.verdict->packages[0].source = "main";
+  const auto after = [&](void (*change)(StepResult&)) {
+    auto result = pass_of(cell);
+    result.steps[0].tests = {{"a"}};
+    change(result.steps[0]);
+    return judged(cell, result);
+  };
+  EXPECT_EQ(after([](StepResult&) {}), "passed: ");
+  EXPECT_EQ(after([](StepResult& s) { s.tests.push_back({"b", TestOutcome::failed}); }),
+            "failed: test: 1 of 2 tests failed");
+  EXPECT_EQ(after([](StepResult& s) { s.tests[0].outcome = TestOutcome::skipped; }),
+            "failed: test: no test ran: 1 test skipped");
+  EXPECT_EQ(after([](StepResult& s) { s.tests.clear(); }), "failed: test: no test ran: 0 tests skipped");
+  EXPECT_EQ(after([](StepResult& s) {
+              s.tests.clear();
+              s.faults = {{Kind::install, "uv exited with 2"}};
+            }),
+            "failed: test: uv exited with 2");
+  EXPECT_THAT(after([](StepResult& s) { s.changed = {{"a", "2"}, {"b", ""}}; }),
+              EndsWith("does not say 'unplanned': a 2, b removed"));
+  EXPECT_EQ(after([](StepResult& s) { s.unplanned = {{"app", "2"}}; }),
+            "failed: test: the command replaced or removed app, a wheel under test");
+}
+
+TEST(Rules, OnlyAnUnplannedStepMayChangeWhatIsInstalled) {
+  auto cell = sample_cell(3);
+  auto result = pass_of(cell);
+  result.steps[0].unplanned = result.installed = {{"app", "2"}};
+  EXPECT_EQ(judged(cell, result), "failed: app 1.0 is planned, and 2 is installed");
+  cell.steps[0].unplanned = "it builds its own";
+  EXPECT_EQ(judged(cell, result), "passed: ");
+}
+
+TEST(Rules, ALongListOfChecksIsCutAndATimeLimitStandsAlone) {
+  const auto cell = suite_cell("h100");
+  auto result = pass_of(cell);
+  result.steps[0].checks.resize(1);
+  EXPECT_THAT(judged(cell, result), EndsWith(" more checks"));
+  result.steps[0].outcome = StepOutcome::timed_out;
+  result.steps[0].faults = {{Kind::time_limit, "stopped"}};
+  EXPECT_EQ(judged(cell, result), "failed: test: stopped");
+}
+
+TEST(Rules, AnAllowedFailureDoesNotCoverWhatEndedTheCell) {
+  auto cell = sample_cell(3);
+  cell.allowed_failures = {exemption("", "2027-01-31")};
+  auto result = pass_of(cell);
+  result.steps[0].faults = {{Kind::command, "exit 1"}};
+  EXPECT_EQ(judged(cell, result), "allowed: test: exit 1");
+  result.steps[0].faults[0].kind = Kind::halt;
+  EXPECT_EQ(judged(cell, result), "failed: test: exit 1");
+}
+
+TEST(Rules, TheStepsBeforeACancellationAreJudged) {
+  auto cell = sample_cell(3);
+  cell.steps.push_back({.id = "later"});
+  auto result = pass_of(cell);
+  result.outcome = RunOutcome::cancelled;
+  result.steps[0].faults = {{Kind::command, "exit 1"}};
+  result.steps.push_back({.id = "later", .outcome = StepOutcome::cancelled});
+  EXPECT_EQ(judge_result(cell, result).outcome, Outcome::cancelled);
+  EXPECT_EQ(result.steps[0].outcome, StepOutcome::failed);
+}
+
+TEST(Rules, AResultOfTheFirstReleaseKeepsItsReason) {
+  const auto cell = sample_cell(3);
+  auto result = failure_of(cell);
+  result.steps[0].reason = "the command exited with 1\n1 of 1 test failed";
+  result.steps[0].tests = {{"a", TestOutcome::failed, "boom"}};
+  EXPECT_THAT(
+      judge_result(cell, result).reasons,
+      ElementsAre("step test: failed\n  1 of 1 test failed\n  the command exited with 1\n  a failed: boom"));
+}
+
+}  // namespace
+}  // namespace cumatrix::judge
