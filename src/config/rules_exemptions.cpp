@@ -76,6 +76,10 @@ std::vector<rules::ExemptionRule> read_exemption_list(Scope& scope, const Node& 
     for (const auto& subject :
          read_names(reader, item, members, form.subject_key, is_sound,
                     [&](const Node& name) { return read_subject(reader, name, form); })) {
+      const auto* kind = checks::find_kind(subject);
+      if (kind && kind->excuse == checks::Excuse::release && (members.has("when") || members.has("unless")))
+        reader.fault(item, fmt::format("{} is of no cell, so no selector can match it", subject),
+                     "narrow it with `package`");
       rule.exemption.subject = subject;
       for (const auto& package : packages) {
         rule.exemption.package = package;
