@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "cli/commands.hpp"
-#include "cli/planning.hpp"
+#include "cli/options.hpp"
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/github/log.hpp"
@@ -22,12 +22,14 @@ struct BumpArguments {
 
 upkeep::TryCells trial_with(const PlanOptions& options) {
   return [&options](const config::Project& project, const std::function<bool(const Cell&)>& wanted) {
-    Planning planning(options, project);
-    upkeep::Trial trial{planning.list()};
+    index::Client client(options.index.client_options());
+    plan::Planner planner(project, client, options.planner_options());
+    upkeep::Trial trial{planner.list()};
     std::erase_if(trial.plan.cells, std::not_fn(wanted));
-    planning.planner.plan(trial.plan);
-    trial.fixes = planning.planner.find_fixes(trial.plan.cells);
-    planning.finish(trial.plan);
+    planner.resolve(trial.plan);
+    trial.fixes = planner.find_fixes(trial.plan.cells);
+    planner.offer_fixes(trial.plan);
+    client.save_recording();
     return trial;
   };
 }
@@ -83,6 +85,9 @@ Subcommand bump_command() {
   given->options.files.add_to(command);
   given->options.install.add_to(command);
   given->options.index.add_to(command);
+  command.refuse({"What to install", "Indexes"}, "with --no-check, which plans nothing",
+                 [given] { return given->no_check; });
+  command.refuse({"--from", "--move"}, "with --drop", [given] { return given->request.drop; });
   command.action = [given] { return run_bump(*given); };
   return command;
 }

@@ -32,6 +32,8 @@ Subcommand cover_command() {
   add_format_option(command, given->output.format);
   command.out_option(given->output.file, "Write it here instead of stdout");
   given->files.add_to(command);
+  command.refuse({"--format"}, "with --rows, which prints YAML", [given] { return !given->rows.empty(); });
+  command.refuse({"--strength"}, "with --rows current", [given] { return given->rows == "current"; });
   command.action = [given] {
     const auto project = config::load_project(given->files.paths());
     show_diagnostics(project.warnings);

@@ -25,7 +25,9 @@ std::vector<Cell> cells_to_hold_against_machine(const DoctorArguments& given) {
   const auto project = config::load_project(paths);
   auto warnings = project.warnings;
   auto cells = matrix::make_cells(project, {}, warnings);
-  return cells.empty() ? cells : matrix::select(project, std::move(cells), given.cells.selection);
+  const auto& selection = given.cells.selection;
+  if (cells.empty() && selection.to_string().empty()) return cells;
+  return matrix::select(project, std::move(cells), selection);
 }
 
 }  // namespace
@@ -41,6 +43,8 @@ Subcommand doctor_command() {
   given->files.add_to(command);
   given->cells.add_to(command);
   given->index.add_to(command);
+  command.omit({"--changed-since", "--index", "--refresh", "--record", "--replay"});
+  command.refuse({"--index-url", "--cache-dir"}, "with --offline", [given] { return given->index.offline; });
   command.action = [given] {
     given->options.cuda_home = given->cuda_home;
     given->options.offline = given->index.offline;

@@ -1,7 +1,7 @@
 #include <memory>
 
 #include "cli/commands.hpp"
-#include "cli/planning.hpp"
+#include "cli/options.hpp"
 #include "cumatrix/report/emit.hpp"
 
 namespace cumatrix::cli {
@@ -23,10 +23,16 @@ Subcommand explain_command() {
   command.section = "Output";
   add_format_option(command, given->output.format).help = "json is the cell's plan";
   command.out_option(given->output.file, "Write it here instead of stdout");
+  command.omit({"--cell"});
+  command.refuse({"--package"}, "with --format json",
+                 [given] { return given->output.format == report::Format::json; });
   command.action = [given] {
     given->options.cells.selection.cells = {given->cell};
     Planning planning(given->options);
-    const Plan planned = planning.plan();
+    const Plan planned = planning.planner.plan();
+    planning.client.save_recording();
+    if (planned.cells.empty())
+      throw InputError({"--changed-since"}, "it leaves this cell out: " + planned.left_out.front().reason);
     Explanation explanation;
     if (given->output.format == report::Format::table)
       explanation = planning.planner.explain(planned.cells.front(), given->package);

@@ -1,7 +1,7 @@
 #include <memory>
 
 #include "cli/commands.hpp"
-#include "cli/planning.hpp"
+#include "cli/options.hpp"
 #include "cumatrix/report/emit.hpp"
 
 namespace cumatrix::cli {
@@ -16,14 +16,14 @@ Subcommand list_command() {
                      .summary = "Expand the matrix and choose each cell's sources, with no network",
                      .examples = {"cumatrix list --tier nightly --where 'cuda_major>=13'",
                                   "cumatrix list --platform linux-64 --format github"}};
-  // It takes the index options too, so that one set of options serves list and plan.
   given->options.add_to(command);
+  command.omit({"Indexes", "--exclude-newer"});
   add_output_options(command, given->output, report::k_plan_formats);
   command.action = [given] {
     report::check_plan_output(given->output);
     Planning planning(given->options);
     show_diagnostics(planning.project.absent_files);
-    return report::emit_plan(planning.list(), given->output);
+    return report::emit_plan(planning.planner.list(), given->output);
   };
   return command;
 }

@@ -3,10 +3,39 @@
 #include <fmt/format.h>
 
 #include "cumatrix/base/system.hpp"
+#include "cumatrix/base/text.hpp"
 #include "cumatrix/github/log.hpp"
 #include "cumatrix/github/publish.hpp"
 
 namespace cumatrix::cli {
+namespace {
+
+/// A bare date lets in the whole of that day.
+Timestamp cutoff_of(const std::string& text) {
+  if (const auto date = parse_date(text)) return *date + std::chrono::days(1);
+  if (const auto time = parse_timestamp(text)) return *time;
+  throw InputError({"--exclude-newer"},
+                   fmt::format("'{}' is not like 2027-01-31 or 2027-01-31T08:00:00Z", text));
+}
+
+/// Redraws one line on the terminal, once the work has taken long enough to be noticed.
+auto progress_line() {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds k_pause(150);
+  return [next = Clock::now() + k_pause, k_pause, shown = false](std::size_t done, std::size_t total,
+                                                                 const index::Progress& requests) mutable {
+    if (done == total && std::exchange(shown, false)) write_to(Stream::error, fmt::format("\r{:79}\r", ""));
+    if (done == total || Clock::now() < next) return;
+    next = Clock::now() + k_pause;
+    shown = true;
+    write_to(
+        Stream::error,
+        fmt::format("\r{:79}", fmt::format("Resolving: {} of {} done; {} answered, {} under way", done, total,
+                                           count_of(requests.finished, "request"), requests.pending)));
+  };
+}
+
+}  // namespace
 
 void FileOptions::add_to(Subcommand& command) {
   command.section = "Files";
@@ -49,11 +78,11 @@ void IndexOptions::add_to(Subcommand& command) {
   command.option("--record", "FILE", record, "Save what the indexes said");
   command.option("--replay", "FILE", replay, "Use a recording alone, with its date as today");
   command.option("--retry-for", "TIME", retry_for, "How long to try a failing index; default 24s");
+  command.refuse({"--refresh", "--retry-for"}, "with --offline or --replay, which ask no index",
+                 [this] { return offline || !replay.empty(); });
 }
 
 index::Options IndexOptions::client_options() const {
-  if (refresh && offline)
-    throw InputError({"--offline"}, "it cannot go with --refresh, which needs the network");
   index::Options options{
       .cache_folder = cache_dir, .refresh = refresh, .offline = offline, .record = record, .replay = replay};
   if (!retry_for.empty()) options.retry_budget = duration_option("--retry-for", retry_for);
@@ -70,6 +99,32 @@ Option& add_format_option(Subcommand& command, report::Format& format, const rep
     }
   };
   return command.options.emplace_back(std::move(option));
+}
+
+void PlanOptions::add_to(Subcommand& command) {
+  files.add_to(command);
+  cells.add_to(command);
+  install.add_to(command);
+  index.add_to(command);
+}
+
+plan::Options PlanOptions::planner_options() const {
+  plan::Options result{.selection = cells.selection,
+                       .changed_since = cells.changed_since,
+                       .wheels = install.wheels,
+                       .requirements = install.requirements,
+                       .constraints = install.constraints,
+                       .prereleases = install.prereleases,
+                       .addresses = index.addresses(),
+                       .on_warnings = show_diagnostics};
+  if (!install.resolution.empty()) {
+    result.strategy = install.resolution == "newest"   ? Strategy::newest
+                      : install.resolution == "oldest" ? Strategy::oldest
+                                                       : Strategy::oldest_direct;
+  }
+  if (!install.exclude_newer.empty()) result.exclude_newer = cutoff_of(install.exclude_newer);
+  if (is_terminal(Stream::error)) result.on_progress = progress_line();
+  return result;
 }
 
 void add_output_options(Subcommand& command, report::Output& output, const report::Formats& formats) {

@@ -7,8 +7,7 @@
 #include "cli/parser.hpp"
 #include "cumatrix/config/project.hpp"
 #include "cumatrix/index/client.hpp"
-#include "cumatrix/matrix/select.hpp"
-#include "cumatrix/model/index_addresses.hpp"
+#include "cumatrix/plan/planner.hpp"
 #include "cumatrix/report/output.hpp"
 
 // The options that several commands share, as typed.
@@ -60,6 +59,30 @@ struct IndexOptions {
 
 Option& add_format_option(Subcommand& command, report::Format& format,
                           const report::Formats& formats = {report::Format::table, report::Format::json});
+struct PlanOptions {
+  FileOptions files;
+  SelectionOptions cells;
+  InstallOptions install;
+  IndexOptions index;
+
+  /// Adds all four.
+  void add_to(Subcommand& command);
+  /// Throws InputError.
+  plan::Options planner_options() const;
+};
+
+/// A planner over the files on disk and the real indexes.
+struct Planning {
+  explicit Planning(const PlanOptions& options)
+      : project(config::load_project(options.files.paths())),
+        client(options.index.client_options()),
+        planner(project, client, options.planner_options()) {}
+
+  const config::Project project;
+  index::Client client;
+  plan::Planner planner;
+};
+
 /// --format, --out and --save.
 void add_output_options(Subcommand& command, report::Output& output, const report::Formats& formats);
 

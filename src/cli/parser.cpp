@@ -47,7 +47,31 @@ InputError unknown_word(const std::string& word, std::string_view what, const st
           meant ? fmt::format("did you mean {}?", *meant) : help};
 }
 
+bool is_among(const Option& option, const std::vector<std::string>& names) {
+  return std::any_of(names.begin(), names.end(),
+                     [&](const std::string& name) { return name == option.name || name == option.section; });
+}
+
+void refuse_idle_options(const Subcommand& command, const CLI::App& parsed) {
+  for (const auto& option : command.options) {
+    // An empty value, as from a workflow's unset variable, asks for nothing.
+    if (join(parsed.get_option(option.name)->results(), "").empty()) continue;
+    for (const auto& refusal : command.refusals) {
+      if (is_among(option, refusal.names) && refusal.applies())
+        throw InputError({option.name}, "it has no effect " + refusal.when, "leave it out");
+    }
+  }
+}
+
 }  // namespace
+
+void Subcommand::omit(const std::vector<std::string>& names) {
+  std::erase_if(options, [&](const Option& option) { return is_among(option, names); });
+}
+
+void Subcommand::refuse(std::vector<std::string> names, std::string when, std::function<bool()> applies) {
+  refusals.push_back({std::move(names), std::move(when), std::move(applies)});
+}
 
 Option& Subcommand::flag(std::string name, bool& target, std::string help) {
   return append_option(*this, {.kind = Option::Kind::flag,
@@ -129,6 +153,7 @@ ExitCode dispatch(const std::vector<Subcommand>& commands, std::vector<std::stri
     for (const auto& option : command.options) known.push_back(option.name);
     throw unknown_word(extras.front(), extras.front().starts_with('-') ? "option" : "argument", known, help);
   }
+  refuse_idle_options(command, *app.get_subcommand(command.name));
   return command.action();
 }
 

@@ -25,6 +25,13 @@ struct Option {
   bool positional() const { return !name.starts_with('-'); }
 };
 
+/// Options that would do nothing in some combination.
+struct Refusal {
+  std::vector<std::string> names;
+  std::string when;  ///< Ends the sentence "it has no effect ...".
+  std::function<bool()> applies;
+};
+
 /// The variables given to these functions must outlive the command; keep them in its action.
 /// A returned Option may be changed until the next one is added.
 struct Subcommand {
@@ -33,6 +40,7 @@ struct Subcommand {
   std::vector<std::string> examples;
   std::function<ExitCode()> action;
   std::vector<Option> options;
+  std::vector<Refusal> refusals;
   std::string section = "Options";  ///< Of the help, for the options added from now on.
 
   Option& flag(std::string name, bool& target, std::string help);
@@ -44,6 +52,12 @@ struct Subcommand {
   Option& list(std::string name, std::string value_name, std::vector<std::string>& target, std::string help);
   /// --out FILE; "-" leaves `target` empty, for stdout.
   Option& out_option(std::string& target, std::string help);
+
+  /// An option is honoured or refused. In these two a name may also be that of a whole section.
+  /// Takes back shared options that this command has no use for.
+  void omit(const std::vector<std::string>& names);
+  /// Makes it bad usage to give one of these if `applies`, which is asked once all arguments are taken.
+  void refuse(std::vector<std::string> names, std::string when, std::function<bool()> applies);
 };
 
 /// Parses the arguments and runs the command's action. Throws InputError for bad usage.

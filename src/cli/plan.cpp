@@ -1,7 +1,7 @@
 #include <memory>
 
 #include "cli/commands.hpp"
-#include "cli/planning.hpp"
+#include "cli/options.hpp"
 #include "cumatrix/report/emit.hpp"
 
 namespace cumatrix::cli {
@@ -27,7 +27,9 @@ Subcommand plan_command() {
   command.action = [given] {
     report::check_plan_output(given->output);
     given->strictness.final |= given->output.format == report::Format::github;
-    const Plan planned = Planning(given->options).plan();
+    Planning planning(given->options);
+    const Plan planned = planning.planner.plan();
+    planning.client.save_recording();
     const auto emitted = report::emit_plan(planned, given->output);
     return emitted == ExitCode::ok ? exit_code_of(planned, given->strictness) : emitted;
   };

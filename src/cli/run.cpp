@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "cli/commands.hpp"
-#include "cli/planning.hpp"
+#include "cli/options.hpp"
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/report/emit.hpp"
@@ -28,7 +28,9 @@ struct RunArguments {
 /// Addresses are left out, since they may hold credentials.
 std::vector<std::string> words_that_repeat(const RunArguments& given) {
   std::vector<std::string> words{"cumatrix", "run", "--plan", given.plan};
-  for (const auto& folder : given.planning.install.wheels) words.insert(words.end(), {"--wheels", folder});
+  for (const auto& folder : given.planning.install.wheels) {
+    if (!given.options.existing) words.insert(words.end(), {"--wheels", folder});
+  }
   if (!given.options.python.empty()) words.insert(words.end(), {"--python", given.options.python});
   if (given.options.existing) words.emplace_back("--existing");
   if (!given.cuda_home.empty()) words.insert(words.end(), {"--cuda-home", given.cuda_home});
@@ -55,13 +57,6 @@ run::Options run_options_of(const RunArguments& given) {
 }
 
 std::vector<Cell> cells_of_saved_plan(const RunArguments& given) {
-  const auto& install = given.planning.install;
-  if (!install.requirements.empty() || !install.constraints.empty() || install.prereleases ||
-      !install.resolution.empty() || !install.exclude_newer.empty()) {
-    throw InputError({"--plan"},
-                     "its files are settled, so options that change a resolution cannot go with it",
-                     "give them to 'cumatrix plan'");
-  }
   auto cells = load_plan(given.plan).cells;
   if (cells.empty()) throw InputError({given.plan}, "this plan has no cells");
   // Only --where can name what the three files define.
@@ -81,14 +76,15 @@ void require_choice(const RunArguments& given, std::size_t cells) {
 /// they are now, so that a result which is out of date shows as such.
 std::vector<Cell> cells_planned_now(RunArguments& given) {
   Planning planning(given.planning);
-  Plan plan = planning.list();
+  Plan plan = planning.planner.list();
   const auto chosen = plan.cells.size();
   require_choice(given, chosen);
-  planning.widen(plan,
-                 [&](const Cell& cell) { return std::filesystem::exists(Path(given.results) / cell.id); });
+  planning.planner.widen(
+      plan, [&](const Cell& cell) { return std::filesystem::exists(Path(given.results) / cell.id); });
   if (plan.cells.size() > chosen) plan.selection += ", with the cells of earlier runs";
-  planning.planner.plan(plan);
-  planning.finish(plan);
+  planning.planner.resolve(plan);
+  planning.planner.offer_fixes(plan);
+  planning.client.save_recording();
   given.plan = (Path(given.results) / "plan.json").generic_string();
   write_file(given.plan, plan_to_json(plan));
   plan.cells.resize(chosen);
@@ -132,6 +128,16 @@ Subcommand run_command() {
   command.section = "Output";
   add_format_option(command, given->output.format).help = "The form of the summary";
   command.out_option(given->output.file, "Write it here instead of stdout");
+  command.refuse({"--changed-since", "--require", "--constraint", "--pre", "--resolution", "--exclude-newer",
+                  "--record"},
+                 "with --plan, whose cells and files 'cumatrix plan' has settled",
+                 [given] { return !given->plan.empty(); });
+  command.refuse({"Files"}, "with --plan, unless --where names what the files define",
+                 [given] { return !given->plan.empty() && given->planning.cells.selection.where.empty(); });
+  command.refuse({"--installer"}, "with --existing, which installs nothing",
+                 [given] { return given->options.existing; });
+  command.refuse({"--wheels", "Indexes"}, "with --plan and --existing, which fetch nothing",
+                 [given] { return !given->plan.empty() && given->options.existing; });
   command.action = [given] { return run_as_given(*given); };
   return command;
 }

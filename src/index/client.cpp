@@ -52,14 +52,6 @@ bool Client::revalidate(const IndexRef& index, std::string_view name) {
   return m_impl->source(index).revalidate(name);
 }
 
-bool Client::revalidate() {
-  bool any = false;
-  for (Source& source : m_impl->sources) {
-    any |= source.revalidate();
-  }
-  return any;
-}
-
 void Client::expire() {
   m_impl->services.options.refresh = true;
   m_impl->services.http.forgive();
@@ -68,8 +60,7 @@ void Client::expire() {
   }
 }
 
-std::vector<Download> Client::download(const std::vector<WantedFile>& files,
-                                       const std::function<void(const Progress&)>& on_progress) {
+std::vector<Download> Client::download(const std::vector<WantedFile>& files, const OnProgress& on_progress) {
   std::vector<std::shared_ptr<FileDownload>> downloads;
   for (const WantedFile& file : files) {
     downloads.push_back(std::make_shared<FileDownload>(file, m_impl->source(file.index), m_impl->services));

@@ -148,14 +148,6 @@ bool Source::revalidate(std::string_view name) {
   return true;
 }
 
-bool Source::revalidate() {
-  bool any = false;
-  for (const auto& entry : m_pages) {
-    any |= revalidate(entry.first);
-  }
-  return any;
-}
-
 void Source::expire() {
   if (m_services.replay || m_services.options.offline) {
     return;

@@ -33,7 +33,6 @@ public:
   const Answer<Listing>& listing(std::string_view name);
   const Answer<CoreMetadata>& metadata(const DistributionFile& wheel);
   bool revalidate(std::string_view name);
-  bool revalidate();
   void expire();
   void record(Recording::Projects& projects) const;
   /// "could not get WHAT from index NAME: REASON".

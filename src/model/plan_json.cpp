@@ -153,6 +153,8 @@ void fields(Fields& f, Cell& cell) {
     if (cell.id.empty() || cell.id[0] == '.' || cell.id.find_first_of("/\\:") != std::string::npos) {
       throw std::invalid_argument(fmt::format("'{}' is not a cell's id", cell.id));
     }
+    // A matrix may have a tier of that name too, but then its rows stand on a line.
+    if (cell.entry.tier == "gate" && cell.entry.origin.line == 0) cell.entry.kind = CellKind::gate;
     cell.target = Target::of(cell.entry);
     if (!f.has("declared")) cell.declared = Declared::of(cell.entry, HardwareFacts::built_in());
     if (f.has("status")) cell.verdict.emplace();

@@ -65,7 +65,7 @@ Answer<Listing> CellProvider::ask(const IndexRef& index, const std::string& name
 }
 
 Answer<Listing> CellProvider::with_release(const std::string& name, Answer<Listing> published) {
-  const auto own = m_shared.options.release ? m_shared.options.release->listing(name) : nullptr;
+  const auto own = m_shared.release ? m_shared.release->listing(name) : nullptr;
   if (!own || published.state == State::waiting || published.state == State::failed) return published;
   if (!published.value) return {State::ready, own};
   auto& merged = m_shared.merged[{name, published.value}];
@@ -84,7 +84,7 @@ const index::WheelFolder* CellProvider::folder_of(const std::string& name,
   if (const auto artifact = m_artifacts.find(name); artifact != m_artifacts.end()) {
     return m_shared.wheels.folder(artifact->second);
   }
-  const auto* release = m_shared.options.release;
+  const auto* release = m_shared.release;
   const auto own = release ? release->listing(name) : nullptr;
   return own && lists_file(*own, &DistributionFile::url, file) ? release : nullptr;
 }

@@ -13,7 +13,8 @@ namespace cumatrix::plan {
 /// What all the resolutions of one planner share.
 struct Shared {
   const WheelSources& wheels;
-  index::Client& client;
+  const index::WheelFolder* release;  ///< As Planner::release().
+  index::Index& client;
   const Options& options;
   std::map<std::string, config::Pyproject> pyprojects;
   /// A release's files together with an index's, by package and the index's listing.

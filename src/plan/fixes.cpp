@@ -41,8 +41,8 @@ std::optional<Cell> variant_of(const Planner& planner, Shared& shared, const Cel
   auto entry = cell.entry;
   for (const auto& [key, value] : candidate.row_changes) entry.row.set(key, value);
   try {
-    // A gate's own cells stand on no line of the matrix, and no rule has a say in them.
-    Cell variant = entry.origin.line > 0 ? planner.make_cell(entry) : cell;
+    // No rule has a say in a gate's own cells.
+    Cell variant = entry.kind == CellKind::matrix ? planner.make_cell(entry) : cell;
     variant.target = Target::of(entry);
     if (!candidate.package.empty()) respecify(variant, candidate.package, candidate.specifier);
     // A wheel that is not built yet fits anything, so a change must not come to rest on one.
@@ -83,7 +83,8 @@ Fix fix_of(const Candidate& candidate, const Cell& cell, const Cell& tried) {
   }
   std::vector<std::string> changes;
   for (const auto& [key, value] : candidate.row_changes)
-    changes.push_back((key == row_key::glibc && cell.entry.origin.line == 0 ? "--glibc" : key) + " " + value);
+    changes.push_back((key == row_key::glibc && cell.entry.kind == CellKind::gate ? "--glibc" : key) + " " +
+                      value);
   return {candidate.row_changes, "use " + list_in_words(changes)};
 }
 
@@ -125,7 +126,7 @@ std::vector<std::vector<Fix>> Planner::find_fixes(const std::vector<Cell>& plann
     const auto resolutions = m_resolutions->resolve(variants);
     for (std::size_t i = 0; i < variants.size(); ++i)
       give_verdict(variants[i], *resolutions[i], m_wheels, m_project.rules);
-    checks::apply_waivers(variants, m_client.replay_date().value_or(today()));
+    checks::apply_waivers(variants, m_index.replay_date().value_or(today()));
     for (std::size_t i = 0; i < variants.size(); ++i) {
       const auto& [cell, candidate] = tried[i];
       if (candidate.probe) {

@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/checks/waivers.hpp"
+#include "cumatrix/matrix/expand.hpp"
+#include "cumatrix/plan/changes.hpp"
 #include "cumatrix/rules/make_cell.hpp"
 #include "plan/resolved_cell.hpp"
 
@@ -31,30 +34,30 @@ void take_from_index(Install& install, const WheelSources& wheels, const index::
   });
 }
 
-}  // namespace
-
-void Additions::apply_to(Cell& cell) const {
+void add_options(const Options& options, Cell& cell) {
   Install added{.group = "--require", .source = "published", .origin = {"--require"}};
-  for (const auto& text : requirements) added.requirements.push_back(checked_requirement(text, added.origin));
+  for (const auto& text : options.requirements)
+    added.requirements.push_back(checked_requirement(text, added.origin));
   for (auto& step : cell.steps) {
-    if (!requirements.empty()) step.installs.push_back(added);
+    if (!added.requirements.empty()) step.installs.push_back(added);
   }
   const Location origin{"--constraint"};
-  for (const auto& text : constraints)
+  for (const auto& text : options.constraints)
     cell.constraints.push_back({checked_requirement(text, origin), origin});
-  cell.prereleases |= prereleases;
-  cell.strategy = strategy.value_or(cell.strategy);
+  cell.prereleases |= options.prereleases;
+  cell.strategy = options.strategy.value_or(cell.strategy);
 }
 
-Planner::Planner(const config::Project& project, const WheelSources& wheels, index::Client& client,
-                 Options options)
+}  // namespace
+
+Planner::Planner(const config::Project& project, index::Index& index, Options options)
     : m_project(project),
-      m_wheels(wheels),
-      m_client(client),
+      m_index(index),
       m_options(std::move(options)),
-      m_resolutions(std::make_unique<Resolutions>(wheels, client, m_options)) {
+      m_wheels(m_options.wheels, project.rules),
+      m_resolutions(std::make_unique<Resolutions>(Shared{m_wheels, release(), index, m_options})) {
   std::vector<std::string> known{IndexRef::k_default};
-  for (const auto& index : project.rules.indexes) known.push_back(index.first);
+  for (const auto& named : project.rules.indexes) known.push_back(named.first);
   for (const auto& [name, url] : m_options.addresses.by_name()) {
     if (std::find(known.begin(), known.end(), name) != known.end()) continue;
     const auto meant = likely_meant(name, known);
@@ -66,8 +69,40 @@ Planner::Planner(const config::Project& project, const WheelSources& wheels, ind
 
 Planner::~Planner() = default;
 
+const index::WheelFolder* Planner::release() const {
+  return m_options.releasing ? m_wheels.folder(WheelSources::k_main) : nullptr;
+}
+
+Plan Planner::plan() {
+  Plan planned = list();
+  resolve(planned);
+  offer_fixes(planned);
+  return planned;
+}
+
+Plan Planner::list() const {
+  auto warnings = m_project.warnings;
+  const auto& selection = m_options.selection;
+  Plan listed{.selection = selection.to_string(), .partial = selection.partial()};
+  listed.cells = matrix::select(m_project, matrix::make_cells(m_project, has_wheel(), warnings), selection);
+  if (!m_options.changed_since.empty())
+    keep_affected(m_project, changed_paths(m_project, m_options.changed_since), listed);
+  for (auto& cell : listed.cells) prepare(cell);
+  if (m_options.on_warnings) m_options.on_warnings(warnings);
+  return listed;
+}
+
+void Planner::widen(Plan& listed, const std::function<bool(const Cell&)>& wanted) const {
+  std::set<std::string> ids;
+  for (const auto& cell : listed.cells) ids.insert(cell.id);
+  std::vector<Diagnostic> shown_already;
+  for (auto& cell : matrix::make_cells(m_project, has_wheel(), shown_already)) {
+    if (!ids.contains(cell.id) && wanted(cell)) prepare(listed.cells.emplace_back(std::move(cell)));
+  }
+}
+
 rules::HasWheel Planner::has_wheel() const {
-  if (!m_options.release) return m_wheels.has_wheel();
+  if (!release()) return m_wheels.has_wheel();
   // A release cannot wait for another CI build.
   return [this, in_folder = m_wheels.has_wheel()](const std::string& source, const std::string& package,
                                                   const Target& target) {
@@ -76,12 +111,12 @@ rules::HasWheel Planner::has_wheel() const {
 }
 
 void Planner::prepare(Cell& cell) const {
-  m_options.additions.apply_to(cell);
-  if (!m_options.release) return;
+  add_options(m_options, cell);
+  if (!release()) return;
   for (auto& step : cell.steps) {
     for (auto& install : step.installs) {
       if (install.artifacts.empty()) continue;
-      take_from_index(install, m_wheels, *m_options.release);
+      take_from_index(install, m_wheels, *release());
       if (!install.artifacts.empty()) continue;
       install.source = "published";
       set_value(cell.sources, install.group, install.source);
@@ -95,7 +130,7 @@ Cell Planner::make_cell(const MatrixEntry& entry) const {
   return cell;
 }
 
-void Planner::plan(Plan& listed) {
+void Planner::resolve(Plan& listed) {
   auto& cells = listed.cells;
   std::vector<std::shared_ptr<Resolution>> resolutions, blocked;
   do {
@@ -108,18 +143,18 @@ void Planner::plan(Plan& listed) {
     // No cell is blocked on the word of a cached page.
   } while (m_resolutions->revalidate(blocked));
 
-  const Date date = m_client.replay_date().value_or(today());
+  const Date date = m_index.replay_date().value_or(today());
   for (std::size_t i = 0; i < cells.size(); ++i) complete_steps(cells[i], *resolutions[i]);
   compare_neighbours(cells, resolutions);
   checks::apply_waivers(cells, date);
   for (auto& cell : cells) cell.verdict->digest = digest_of(cell);
   listed.command = "plan";
   listed.date = format_date(date);
-  listed.replayed = m_client.replay_date().has_value();
+  listed.replayed = m_index.replay_date().has_value();
 }
 
 void Planner::expire() {
-  m_client.expire();
+  m_index.expire();
   m_resolutions->clear();
 }
 

@@ -159,9 +159,6 @@ void Resolution::warn_of_broken_requirements(const std::vector<Package>& changes
   }
 }
 
-Resolutions::Resolutions(const WheelSources& wheels, index::Client& client, const Options& options)
-    : shared{.wheels = wheels, .client = client, .options = options} {}
-
 std::vector<std::shared_ptr<Resolution>> Resolutions::resolve(const std::vector<Cell>& cells) {
   std::vector<std::shared_ptr<Resolution>> all;
   std::vector<Resolution*> running;

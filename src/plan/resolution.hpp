@@ -54,7 +54,7 @@ private:
 /// Resolves many cells over one client. Cells that ask for the same share one resolution.
 class Resolutions {
 public:
-  Resolutions(const WheelSources& wheels, index::Client& client, const Options& options);
+  explicit Resolutions(Shared given) : shared(std::move(given)) {}
 
   /// One for each cell, in order.
   std::vector<std::shared_ptr<Resolution>> resolve(const std::vector<Cell>& cells);

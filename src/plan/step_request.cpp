@@ -123,8 +123,8 @@ resolve::Request base_request(const Shared& shared, const Cell& cell) {
     request.constraints.push_back(
         {Requirement::parse(constraint.requirement), constraint.origin.to_string()});
   }
-  if (shared.options.release) {
-    for (auto& name : shared.options.release->projects()) request.artifacts.insert(std::move(name));
+  if (shared.release) {
+    for (auto& name : shared.release->projects()) request.artifacts.insert(std::move(name));
   }
   return request;
 }

@@ -180,7 +180,8 @@ std::vector<std::string> problems_of(const Cell& cell) {
   const auto& problems = cell.verdict->problems;
   const bool waived = cell.verdict->waived;
   for (const auto& problem : problems)
-    texts.push_back(describe(waived ? problem : checks::with_ways_out(problem, cell.entry.origin.line == 0)));
+    texts.push_back(
+        describe(waived ? problem : checks::with_ways_out(problem, cell.entry.kind == CellKind::gate)));
   for (const auto& waiver : cell.waivers) {
     const auto covered = [&](const Finding& problem) { return checks::covers(waiver, problem); };
     if (!waived || std::none_of(problems.begin(), problems.end(), covered)) continue;
@@ -227,7 +228,7 @@ std::vector<Note> problem_notes(const std::vector<const Cell*>& cells) {
               problems_of(first)};
     std::vector<std::string> others;
     for (const auto* cell : members) {
-      const auto place = cell->entry.origin.line > 0 ? cell->entry.origin.to_string() + ": " : "";
+      const auto place = cell->entry.kind == CellKind::matrix ? cell->entry.origin.to_string() + ": " : "";
       if (cell != &first) others.push_back(fmt::format("{}{} ({})", place, title_of(*cell), short_id(*cell)));
     }
     add_others(note, others, 20);

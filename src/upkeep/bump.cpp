@@ -100,7 +100,7 @@ std::size_t block_of(const config::Project& project, const Cell& cell) {
   const auto& blocks = project.matrix.blocks;
   const auto found = std::find_if(blocks.begin(), blocks.end(), [&](const config::Block& block) {
     const auto is_shared = [&](const auto& pair) { return cell.entry.row.get(pair.first) == pair.second; };
-    const auto& [os, tier, row, origin] = block.entry;
+    const auto& [os, tier, row, origin, kind] = block.entry;
     return origin == cell.entry.origin && os == cell.entry.os && tier == cell.entry.tier &&
            std::all_of(row.keys.begin(), row.keys.end(), is_shared) &&
            std::all_of(row.env.begin(), row.env.end(), is_shared);

@@ -47,12 +47,18 @@ struct Row {
   bool operator==(const Row&) const = default;
 };
 
+enum class CellKind {
+  matrix,  ///< From a row of the matrix file.
+  gate,    ///< One that a gate makes for a promised target. It is never run.
+};
+
 /// A row in its place in the matrix, before any rule has been applied.
 struct MatrixEntry {
   Os os = Os::linux;
   std::string tier;
   Row row;
   Location origin;
+  CellKind kind = CellKind::matrix;
 
   bool operator==(const MatrixEntry&) const = default;
 };

@@ -1,10 +1,9 @@
-#include "plan/upload_order.hpp"
-
 #include <algorithm>
 #include <map>
-#include <set>
 
-namespace cumatrix::plan {
+#include "gate/parts.hpp"
+
+namespace cumatrix::gate {
 namespace {
 
 /// For each package of the release that is still to go up, the others of them that it needs.
@@ -24,7 +23,7 @@ void add_declared_needs(const index::WheelFolder& release, bool with_extras, Nee
 
 void add_resolved_needs(const std::vector<Cell>& cells, bool with_extras, Needs& needs) {
   for (const auto& cell : cells) {
-    if (cell.entry.origin.line > 0) continue;  // The matrix's cells install several packages at once.
+    if (cell.entry.kind != CellKind::gate) continue;  // The matrix's cells install several packages at once.
     const auto& asked = cell.steps.front().installs.front().artifacts.front();
     if (!with_extras && !asked.extras.empty()) continue;
     for (const auto& package : cell.verdict->packages) {
@@ -70,4 +69,4 @@ std::vector<std::vector<std::string>> upload_rounds(const index::WheelFolder& re
   return rounds;
 }
 
-}  // namespace cumatrix::plan
+}  // namespace cumatrix::gate

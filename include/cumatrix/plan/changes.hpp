@@ -6,7 +6,7 @@
 #include "cumatrix/config/project.hpp"
 #include "cumatrix/model/plan.hpp"
 
-namespace cumatrix::upkeep {
+namespace cumatrix::plan {
 
 /// What git says has changed since this branch left `ref`, committed or not, relative to the working
 /// directory. An untracked file counts only in a package below the root. Throws InputError if git cannot
@@ -17,4 +17,4 @@ std::vector<std::string> changed_paths(const config::Project& project, const std
 /// comes before a kept one still installs.
 void keep_affected(const config::Project& project, const std::vector<std::string>& paths, Plan& listed);
 
-}  // namespace cumatrix::upkeep
+}  // namespace cumatrix::plan

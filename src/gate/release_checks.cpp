@@ -4,13 +4,15 @@
 #include <set>
 
 #include "cumatrix/base/text.hpp"
-#include "cumatrix/plan/gate.hpp"
-#include "plan/target_facts.hpp"
-#include "plan/upload_order.hpp"
+#include "cumatrix/checks/kinds.hpp"
+#include "cumatrix/packaging/tags.hpp"
+#include "gate/parts.hpp"
 
-namespace cumatrix::plan {
+namespace cumatrix::gate {
 namespace {
 
+using checks::finding;
+using checks::Kind;
 using Release = Listing::Release;
 
 /// Platform tags without their OS versions: "linux-64", "musllinux-aarch64", "macos-arm64", "any".
@@ -45,7 +47,8 @@ std::set<std::string> pythons_lost(const Release& last, const Release& next) {
     for (const auto& abi : old.tags->abis) {
       const auto python = abi.starts_with("cp3") ? PythonVersion::parse("3." + abi.substr(3)) : std::nullopt;
       if (!python) continue;
-      const TagSet tags(tag_target_of({.python = *python, .platform = {Os::linux, Arch::amd64}}));
+      const TagSet tags(
+          TagTarget{python->major, python->minor, python->free_threaded, Os::linux, Arch::amd64});
       const auto fits = [&](const Listing::Wheel& wheel) { return tags.fits_python(*wheel.tags); };
       if (std::none_of(next.wheels.begin(), next.wheels.end(), fits)) lost.insert(python->to_string());
     }
@@ -53,11 +56,13 @@ std::set<std::string> pythons_lost(const Release& last, const Release& next) {
   return lost;
 }
 
-Finding release_finding(std::string kind, const std::string& message, std::string fix) {
-  return {.kind = std::move(kind),
-          .message = message,
-          .fixes = {std::move(fix)},
-          .cause = split(message, '\n')[0]};
+/// The table of kinds says which list it belongs in.
+void add(Plan& plan, Finding found) {
+  const auto severity = checks::find_kind(found.kind)->severity;
+  auto& list = severity == checks::Severity::blocks  ? plan.problems
+               : severity == checks::Severity::warns ? plan.warnings
+                                                     : plan.unknowns;
+  list.push_back(std::move(found));
 }
 
 void check_losses(const Listing& own, const Listing& published, const std::set<std::string>& announced,
@@ -72,23 +77,22 @@ void check_losses(const Listing& own, const Listing& published, const std::set<s
                !platforms_of(release).empty();
       });
   if (last == published.releases().rend()) return;
-  const auto report = [&](std::vector<Finding>& findings, const char* kind, const char* noun,
-                          std::set<std::string> lost) {
+  const auto report = [&](Kind kind, const char* noun, std::set<std::string> lost) {
     std::erase_if(lost, [&](const std::string& name) { return announced.contains(name); });
     if (lost.empty()) return;
     const std::vector<std::string> names(lost.begin(), lost.end());
-    findings.push_back(release_finding(
-        kind,
-        fmt::format("{} {} has no wheel for {}{}, which {} had", own.name(), next.version.to_string(), noun,
-                    list_in_words(names, "or"), last->version.to_string()),
-        "build them, or announce the loss with --drop " + join(names, ",")));
+    add(plan,
+        finding(kind,
+                fmt::format("{} {} has no wheel for {}{}, which {} had", own.name(), next.version.to_string(),
+                            noun, list_in_words(names, "or"), last->version.to_string()),
+                "build them, or announce the loss with --drop " + join(names, ","), {own.name()}));
   };
   auto lost = platforms_of(*last);
   const auto kept = platforms_of(next);
   std::erase_if(lost,
                 [&](const std::string& platform) { return kept.contains("any") || kept.contains(platform); });
-  report(plan.problems, "lost-platform", "", lost);
-  report(plan.warnings, "lost-python", "Python ", pythons_lost(*last, next));
+  report(Kind::lost_platform, "", lost);
+  report(Kind::lost_python, "Python ", pythons_lost(*last, next));
 }
 
 void check_uploadable(const Listing& own, Plan& plan) {
@@ -97,12 +101,12 @@ void check_uploadable(const Listing& own, Plan& plan) {
     for (const auto& wheel : release.wheels) {
       const bool bare = std::any_of(wheel.tags->platforms.begin(), wheel.tags->platforms.end(), is_bare);
       if (!bare && release.version.local().empty()) continue;
-      plan.warnings.push_back(
-          release_finding("not-for-pypi",
-                          fmt::format("PyPI would refuse {} for its {}", wheel.file->filename,
-                                      bare ? "platform tag" : "local version"),
-                          bare ? "repair it to a manylinux tag, as auditwheel does"
-                               : "build it from a clean, tagged commit"));
+      add(plan, finding(Kind::not_for_pypi,
+                        fmt::format("PyPI would refuse {} for its {}", wheel.file->filename,
+                                    bare ? "platform tag" : "local version"),
+                        bare ? "repair it to a manylinux tag, as auditwheel does"
+                             : "build it from a clean, tagged commit",
+                        {own.name()}));
     }
   }
 }
@@ -110,21 +114,20 @@ void check_uploadable(const Listing& own, Plan& plan) {
 void check_whole(const index::WheelFolder& release, const Listing& own, Plan& plan) {
   for (const auto& file : own.files()) {
     if (const auto& damage = release.damage(file); !damage.empty()) {
-      plan.problems.push_back(
-          release_finding("damaged-wheel", fmt::format("{} cannot be installed: {}", file.filename, damage),
-                          "build it again"));
+      add(plan, finding(Kind::damaged_wheel, fmt::format("{} cannot be installed: {}", file.filename, damage),
+                        "build it again", {own.name()}));
     }
   }
 }
 
 }  // namespace
 
-ReleaseCheck::ReleaseCheck(const index::WheelFolder& release, const rules::ReleasePromise& promise,
-                           const GateOptions& options, index::Client& client, IndexRef index)
-    : m_release(release),
-      m_client(client),
+ReleaseCheck::ReleaseCheck(const plan::Planner& planner, const Options& options, IndexRef index)
+    : m_release(*planner.release()),
+      m_client(planner.index()),
       m_index(std::move(index)),
       m_must_be_published(options.published) {
+  const auto& promise = planner.project().rules.release;
   for (const auto& name : options.dropped) m_announced.insert(to_lower(name));
   for (const auto& platform : promise.dropped_platforms) m_announced.insert(platform.name());
   for (const auto& python : promise.dropped_pythons) m_announced.insert(python.to_string());
@@ -142,32 +145,29 @@ void ReleaseCheck::check_uploads(const Listing& own, const Listing* published, P
     std::string hash = twin->sha256;
     if (hash.empty() || (m_must_be_published && hash == file.sha256)) {
       // Asked for with no hash, it comes from this index, and never from the cache.
-      const auto download = m_client.download({{m_index, own.name(), file.filename, ""}}).front();
+      const auto download = m_client.download({{m_index, own.name(), file.filename, ""}}, {}).front();
       if (download.state == index::State::absent) {
         absent.push_back(file.filename + " (listed, but not served)");
         continue;
       }
       if (download.state != index::State::ready) {
-        plan.unknowns.push_back(
-            {.kind = "index-failure", .message = download.reason, .cause = download.reason});
+        add(plan, finding(Kind::index_failure, download.reason));
         continue;
       }
       hash = download.sha256;
       if (hash == file.sha256) m_confirmed.insert(file.filename);
     }
     if (hash == file.sha256) continue;
-    plan.problems.push_back(
-        release_finding("different-file",
-                        fmt::format("the index has another {}\n  theirs: sha256 {}\n  ours:   sha256 {}",
-                                    file.filename, hash, file.sha256),
-                        "an index never replaces a file: release under a new version"));
+    add(plan, finding(Kind::different_file,
+                      fmt::format("the index has another {}\n  theirs: sha256 {}\n  ours:   sha256 {}",
+                                  file.filename, hash, file.sha256),
+                      "an index never replaces a file: release under a new version", {own.name()}));
   }
   if (!m_must_be_published || absent.empty()) return;
-  plan.problems.push_back(
-      release_finding("not-published",
-                      fmt::format("the index lacks {} of {}\n  {}", count_of(absent.size(), "wheel"),
-                                  own.name(), join(absent, "\n  ")),
-                      "upload them, or use --wait while the index catches up"));
+  add(plan, finding(Kind::not_published,
+                    fmt::format("the index lacks {} of {}\n  {}", count_of(absent.size(), "wheel"),
+                                own.name(), join(absent, "\n  ")),
+                    "upload them, or use --wait while the index catches up", {own.name()}));
 }
 
 void ReleaseCheck::add_to(Plan& plan) {
@@ -177,17 +177,17 @@ void ReleaseCheck::add_to(Plan& plan) {
     std::vector<std::string> versions;
     for (const auto& version : own->releases()) versions.push_back(version.version.to_string());
     if (versions.size() > 1) {
-      plan.problems.push_back(release_finding("several-versions",
-                                              fmt::format("the release has {} in {} versions: {}", name,
-                                                          versions.size(), list_in_words(versions)),
-                                              "remove the wheels of other builds from the folder"));
+      add(plan, finding(Kind::several_versions,
+                        fmt::format("the release has {} in {} versions: {}", name, versions.size(),
+                                    list_in_words(versions)),
+                        "remove the wheels of other builds from the folder", {name}));
     }
     check_whole(m_release, *own, plan);
     check_uploadable(*own, plan);
     while (m_client.listing(m_index, name).state == index::State::waiting) m_client.wait();
     const auto page = m_client.listing(m_index, name);
     if (page.state == index::State::failed) {
-      plan.unknowns.push_back({.kind = "index-failure", .message = page.reason, .cause = page.reason});
+      add(plan, finding(Kind::index_failure, page.reason));
       continue;
     }
     if (page.value) check_losses(*own, *page.value, m_announced, plan);
@@ -196,4 +196,4 @@ void ReleaseCheck::add_to(Plan& plan) {
   plan.upload_order = upload_rounds(m_release, plan.cells);
 }
 
-}  // namespace cumatrix::plan
+}  // namespace cumatrix::gate

@@ -1,4 +1,4 @@
-#include "cumatrix/upkeep/changes.hpp"
+#include "cumatrix/plan/changes.hpp"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/rules/facts.hpp"
 
-namespace cumatrix::upkeep {
+namespace cumatrix::plan {
 namespace {
 
 using Names = std::set<std::string>;
@@ -187,4 +187,4 @@ void keep_affected(const config::Project& project, const std::vector<std::string
   listed.cells = std::move(kept);
 }
 
-}  // namespace cumatrix::upkeep
+}  // namespace cumatrix::plan

@@ -1,0 +1,1 @@
+cumatrix_layer(gate USES plan)
