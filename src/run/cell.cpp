@@ -4,11 +4,11 @@
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/judge/machine_fit.hpp"
-#include "run/environment.hpp"
-#include "run/fit.hpp"
+#include "run/cell_run.hpp"
+#include "run/environment/packages.hpp"
 #include "run/halt.hpp"
-#include "run/job.hpp"
-#include "run/suite.hpp"
+#include "run/machine/fit.hpp"
+#include "run/steps/suite.hpp"
 
 namespace cumatrix::run {
 namespace {
@@ -31,90 +31,90 @@ Path claim_attempt(const Path& cell_folder, int& attempt) {
   }
 }
 
-Interpreter suitable_interpreter(const std::string& executable, const Job& job) {
+Interpreter suitable_interpreter(const std::string& executable, const CellRun& run) {
   auto found =
-      inspect_interpreter(executable, job.space, job.options.existing ? Inspect::packages : Inspect::version,
-                          judge::wheels_under_test(job.cell));
+      inspect_interpreter(executable, run.space, run.options.existing ? Inspect::packages : Inspect::version,
+                          judge::wheels_under_test(run.cell));
   if (const auto* reason = std::get_if<std::string>(&found)) {
     throw Halt(RunOutcome::failed, fmt::format("{} is no Python that works: it {}", executable, *reason));
   }
   auto& interpreter = std::get<Interpreter>(found);
-  if (!interpreter.suits(job.cell.target)) {
+  if (!interpreter.suits(run.cell.target)) {
     throw Halt(
         RunOutcome::failed,
-        fmt::format("the cell wants cpython {} for {}, and {} is {}", job.cell.target.python.to_string(),
-                    job.cell.target.platform.name(), executable, interpreter.describe()));
+        fmt::format("the cell wants cpython {} for {}, and {} is {}", run.cell.target.python.to_string(),
+                    run.cell.target.platform.name(), executable, interpreter.describe()));
   }
   return std::move(interpreter);
 }
 
-void make_environment(Job& job) {
-  const Options& options = job.options;
-  const auto base = options.python.empty() ? find_interpreter(job.cell.target, job.space)
-                                           : suitable_interpreter(options.python, job);
+void make_environment(CellRun& run) {
+  const Options& options = run.options;
+  const auto base = options.python.empty() ? find_interpreter(run.cell.target, run.space)
+                                           : suitable_interpreter(options.python, run);
   if (!base && (options.installer == "pip" || !uv_may_download(options.offline))) {
     throw Halt(RunOutcome::bad_runner, fmt::format("the cell wants Python {}, and there is none on PATH or "
                                                    "to be had from uv; give one with --python",
-                                                   job.cell.target.python.to_string()));
+                                                   run.cell.target.python.to_string()));
   }
-  job.installer = Installer::find(options.installer, base ? base->executable : Path());
-  if (!job.installer) {
+  run.installer = Installer::find(options.installer, base ? base->executable : Path());
+  if (!run.installer) {
     throw Halt(RunOutcome::bad_runner,
                "there is no " + (options.installer.empty() ? "uv or pip" : options.installer));
   }
-  job.result.installer = job.installer->name();
-  const std::string request = base ? base->executable.string() : uv_request(job.cell.target.python);
-  job.python = suitable_interpreter(job.installer->create_environment(request, job.space).string(), job);
-  job.space.say(fmt::format("{} in a fresh environment, with {} {}", job.python.describe(),
-                            job.installer->name(), job.installer->version()));
+  run.result.installer = run.installer->name();
+  const std::string request = base ? base->executable.string() : uv_request(run.cell.target.python);
+  run.python = suitable_interpreter(run.installer->create_environment(request, run.space).string(), run);
+  run.space.say(fmt::format("{} in a fresh environment, with {} {}", run.python.describe(),
+                            run.installer->name(), run.installer->version()));
 }
 
-void adopt_environment(Job& job) {
-  job.python = suitable_interpreter(job.options.python.empty() ? "python" : job.options.python, job);
-  job.space.say(fmt::format("{} in {}", job.python.describe(), job.python.prefix.generic_string()));
-  const auto faults = judge::missing_from(versions_of(job.python.packages), job.cell.verdict->packages);
+void adopt_environment(CellRun& run) {
+  run.python = suitable_interpreter(run.options.python.empty() ? "python" : run.options.python, run);
+  run.space.say(fmt::format("{} in {}", run.python.describe(), run.python.prefix.generic_string()));
+  const auto faults = judge::missing_from(versions_of(run.python.packages), run.cell.verdict->packages);
   if (!faults.empty()) throw Halt(RunOutcome::failed, join(faults, "\n"));
-  for (const auto& package : job.cell.verdict->packages)
-    job.placed[package.name] = {package, job.python.packages.at(package.name)};
+  for (const auto& package : run.cell.verdict->packages)
+    run.placed[package.name] = {package, run.python.packages.at(package.name)};
 }
 
-void check_toolkit(Job& job) {
-  job.toolkit = Toolkit::locate(job.options.cuda_home);
-  if (const auto reason = job.toolkit.mismatch(job.cell.declared.cuda); !reason.empty()) {
+void check_toolkit(CellRun& run) {
+  run.toolkit = Toolkit::locate(run.options.cuda_home);
+  if (const auto reason = run.toolkit.mismatch(run.cell.declared.cuda); !reason.empty()) {
     throw Halt(RunOutcome::bad_runner, reason);
   }
-  job.result.toolkit = job.toolkit.root.generic_string();
-  job.space.say(fmt::format("CUDA {} in {}", job.toolkit.version, job.result.toolkit));
+  run.result.toolkit = run.toolkit.root.generic_string();
+  run.space.say(fmt::format("CUDA {} in {}", run.toolkit.version, run.result.toolkit));
 }
 
-void check_machine(Job& job) {
-  const auto probed = probe_machine(job.cell.env);
+void check_machine(CellRun& run) {
+  const auto probed = probe_machine(run.cell.env);
   if (const auto* reason = std::get_if<std::string>(&probed)) throw Halt(RunOutcome::bad_runner, *reason);
-  const Machine& machine = job.result.machine.emplace(std::get<Machine>(probed));
-  job.space.say(fmt::format("{}, driver {}", machine.gpu, machine.driver));
-  if (job.options.stand_in && !judge::mismatches(job.cell.declared, machine).empty()) {
-    job.result.stand_in = judge::stand_in_for(job.cell.declared, machine);
+  const Machine& machine = run.result.machine.emplace(std::get<Machine>(probed));
+  run.space.say(fmt::format("{}, driver {}", machine.gpu, machine.driver));
+  if (run.options.stand_in && !judge::mismatches(run.cell.declared, machine).empty()) {
+    run.result.stand_in = judge::stand_in_for(run.cell.declared, machine);
   }
-  if (const auto reasons = judge::mismatches(job.declared(), machine); !reasons.empty()) {
+  if (const auto reasons = judge::mismatches(run.declared(), machine); !reasons.empty()) {
     throw Halt(RunOutcome::bad_runner, join(reasons, "\n"));
   }
 }
 
 /// What is wrong with the cell is looked for before what is wrong with the GPU: a definite no outranks.
-void prepare(Job& job, index::Client& client) {
-  job.space.heading(fmt::format("{} (attempt {})", job.cell.id, job.result.attempt));
-  if (const auto reason = host_mismatch(job.cell.target); !reason.empty())
+void prepare(CellRun& run, index::Client& client) {
+  run.space.heading(fmt::format("{} (attempt {})", run.cell.id, run.result.attempt));
+  if (const auto reason = host_mismatch(run.cell.target); !reason.empty())
     throw Halt(RunOutcome::bad_runner, reason);
-  if (job.options.existing) {
-    adopt_environment(job);
+  if (run.options.existing) {
+    adopt_environment(run);
   } else {
-    make_environment(job);
+    make_environment(run);
     const Stopwatch clock;
-    job.files = fetch_files(job.cell, job.options, client, job.space);
-    job.result.download_seconds = clock.seconds();
+    run.files = fetch_files(run.cell, run.options, client, run.space);
+    run.result.download_seconds = clock.seconds();
   }
-  if (job.cell.declared.local_toolkit) check_toolkit(job);
-  if (declares_hardware(job.cell.declared)) check_machine(job);
+  if (run.cell.declared.local_toolkit) check_toolkit(run);
+  if (declares_hardware(run.cell.declared)) check_machine(run);
 }
 
 /// Keeps the result on disk true at every moment, for a job that is killed.
@@ -131,8 +131,9 @@ public:
     std::optional<Workspace> space;
     try {
       space.emplace(m_options.keep.empty() ? Path() : m_options.keep / m_cell.id);
-      Job job{.cell = m_cell, .options = m_options, .space = *space, .result = m_result, .folder = m_folder};
-      run_steps(job, client);
+      CellRun run{
+          .cell = m_cell, .options = m_options, .space = *space, .result = m_result, .folder = m_folder};
+      run_steps(run, client);
       m_result.outcome = RunOutcome::passed;  // Nothing stopped it; the judge has the last word.
     } catch (const Halt& halt) {
       stop(halt.outcome(), halt.what());
@@ -146,15 +147,15 @@ public:
   }
 
 private:
-  void run_steps(Job& job, index::Client& client) {
-    prepare(job, client);
-    m_result.python = job.python.version.to_string();
+  void run_steps(CellRun& run, index::Client& client) {
+    prepare(run, client);
+    m_result.python = run.python.version.to_string();
     for (std::size_t i = 0; i < m_cell.steps.size(); ++i) {
       m_step = &m_result.steps[i];
       m_step_clock = {};
       save_unfinished(fmt::format("in step '{}'", m_step->id));
-      run_step(job, m_cell.steps[i], *m_step);
-      m_result.installed = versions_of(job.python.packages);
+      run_step(run, m_cell.steps[i], *m_step);
+      m_result.installed = versions_of(run.python.packages);
       if (interrupted()) throw Halt(RunOutcome::cancelled, {});
       m_step->seconds = m_step_clock.seconds();
     }

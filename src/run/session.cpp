@@ -6,7 +6,7 @@
 #include "cumatrix/github/publish.hpp"
 #include "cumatrix/model/plan.hpp"
 #include "cumatrix/packaging/wheel_name.hpp"
-#include "run/fit.hpp"
+#include "run/machine/fit.hpp"
 
 namespace cumatrix::run {
 namespace {

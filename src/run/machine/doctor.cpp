@@ -1,8 +1,8 @@
 #include "cumatrix/run/doctor.hpp"
 
-#include "run/fit.hpp"
-#include "run/installer.hpp"
-#include "run/interpreter.hpp"
+#include "run/environment/installer.hpp"
+#include "run/machine/fit.hpp"
+#include "run/machine/interpreter.hpp"
 
 namespace cumatrix::run {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "run/job.hpp"
+#include "run/cell_run.hpp"
 
 namespace cumatrix::run {
 
@@ -9,7 +9,7 @@ namespace cumatrix::run {
 class CommandGuard {
 public:
   /// Changes the variables that the command will get.
-  CommandGuard(Job& job, Environment& variables);
+  CommandGuard(CellRun& run, Environment& variables);
 
   /// After the command: each module of a wheel under test that came from outside the environment.
   std::vector<std::string> foreign_imports() const;

@@ -1,4 +1,4 @@
-#include "run/command_guard.hpp"
+#include "run/steps/command_guard.hpp"
 
 #include <fmt/format.h>
 
@@ -23,25 +23,25 @@ std::string shim_script(const std::string& tool, const Path& found) {
 }
 
 /// Returns the folder of the scripts.
-Path write_shims(const Job& job, const std::string& search_path) {
+Path write_shims(const CellRun& run, const std::string& search_path) {
   namespace fs = std::filesystem;
-  Path folder = job.space.folder() / "shims";
+  Path folder = run.space.folder() / "shims";
   fs::remove_all(folder);
-  const auto versioned_pip = fmt::format("pip3.{}", job.python.version.minor);
+  const auto versioned_pip = fmt::format("pip3.{}", run.python.version.minor);
   for (const std::string tool :
        {"pip", "pip3", versioned_pip.c_str(), "pytest", "py.test", "coverage", "coverage3"}) {
     const auto found = find_on_path(tool, search_path);
-    if (!found || found->parent_path() == job.python.scripts) continue;
+    if (!found || found->parent_path() == run.python.scripts) continue;
     write_file(folder / tool, "#!/usr/bin/env bash\n" + shim_script(tool, fs::absolute(*found)) + "\n");
     fs::permissions(folder / tool, fs::perms::owner_exec, fs::perm_options::add);
   }
   return folder;
 }
 
-void watch_imports(Job& job) {
-  Command command{.arguments = {job.python.executable.string(), "-I", job.space.probe().string(), "watch"}};
+void watch_imports(CellRun& run) {
+  Command command{.arguments = {run.python.executable.string(), "-I", run.space.probe().string(), "watch"}};
   const auto without_names = command.arguments.size();
-  for (const auto& [name, placed] : job.placed) {
+  for (const auto& [name, placed] : run.placed) {
     if (!placed.first.source.empty()) command.arguments.push_back(name);
   }
   if (command.arguments.size() == without_names) return;
@@ -51,21 +51,21 @@ void watch_imports(Job& job) {
 
 }  // namespace
 
-CommandGuard::CommandGuard(Job& job, Environment& variables)
-    : m_import_log(job.space.folder() / "imports.log") {
+CommandGuard::CommandGuard(CellRun& run, Environment& variables)
+    : m_import_log(run.space.folder() / "imports.log") {
   std::filesystem::remove(m_import_log);
   // Otherwise `uv run` makes an environment of its own, from the checkout.
-  if (std::filesystem::exists(job.python.prefix / "pyvenv.cfg")) {
-    variables.emplace("UV_PROJECT_ENVIRONMENT", job.python.prefix.string());
+  if (std::filesystem::exists(run.python.prefix / "pyvenv.cfg")) {
+    variables.emplace("UV_PROJECT_ENVIRONMENT", run.python.prefix.string());
     variables.emplace("UV_NO_SYNC", "1");
   }
   // An environment that existed is not ours to write in, and may well have its tools elsewhere.
-  if (!job.installer) return;
-  watch_imports(job);
+  if (!run.installer) return;
+  watch_imports(run);
   variables.emplace(k_import_log, m_import_log.string());
   // After the environment's own folder, so that a tool which the command installs is found.
   auto folders = split(variables["PATH"], path_separator());
-  folders.insert(folders.begin() + 1, write_shims(job, variables["PATH"]).string());
+  folders.insert(folders.begin() + 1, write_shims(run, variables["PATH"]).string());
   variables["PATH"] = join(folders, std::string(1, path_separator()));
 }
 

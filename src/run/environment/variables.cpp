@@ -1,5 +1,5 @@
 #include "cumatrix/base/text.hpp"
-#include "run/job.hpp"
+#include "run/cell_run.hpp"
 
 namespace cumatrix::run {
 namespace {
@@ -24,30 +24,30 @@ std::vector<Path> wheel_dll_folders(const Path& site_packages) {
 
 }  // namespace
 
-Environment variables_for(const Job& job, const Step& step) {
+Environment variables_for(const CellRun& run, const Step& step) {
   const bool windows = host().os == Os::windows;
   auto variables = current_environment();
   for (const char* name : {"PYTHONPATH", "PYTHONHOME", "CUDA_HOME", "CUDA_PATH", "UV_PYTHON",
                            "UV_SYSTEM_PYTHON", "UV_PROJECT_ENVIRONMENT"}) {
     variables.erase(name);
   }
-  variables["VIRTUAL_ENV"] = job.python.prefix.string();
+  variables["VIRTUAL_ENV"] = run.python.prefix.string();
   variables["PYTHONUNBUFFERED"] = "1";
-  variables["CUMATRIX_CELL"] = job.cell.id;
+  variables["CUMATRIX_CELL"] = run.cell.id;
   variables["CUMATRIX_STEP"] = step.id;
-  variables["CUMATRIX_RESULTS"] = std::filesystem::absolute(job.folder).generic_string();
-  const Path& toolkit = job.toolkit.root;
+  variables["CUMATRIX_RESULTS"] = std::filesystem::absolute(run.folder).generic_string();
+  const Path& toolkit = run.toolkit.root;
   if (!toolkit.empty()) variables["CUDA_HOME"] = variables["CUDA_PATH"] = toolkit.string();
-  for (const KeyValues* layer : {&job.cell.env, &step.env}) {
+  for (const KeyValues* layer : {&run.cell.env, &step.env}) {
     for (const auto& [name, value] : *layer) variables[windows ? to_upper(name) : name] = value;
   }
-  if (windows) put_first(variables, "PATH", wheel_dll_folders(job.python.site_packages));
+  if (windows) put_first(variables, "PATH", wheel_dll_folders(run.python.site_packages));
   if (!toolkit.empty()) {
-    put_first(variables, windows ? "PATH" : "LD_LIBRARY_PATH", job.toolkit.library_folders());
+    put_first(variables, windows ? "PATH" : "LD_LIBRARY_PATH", run.toolkit.library_folders());
     put_first(variables, "PATH", {toolkit / "bin"});
   }
-  std::vector<Path> own{job.python.executable.parent_path()};
-  if (job.python.scripts != own.front()) own.push_back(job.python.scripts);
+  std::vector<Path> own{run.python.executable.parent_path()};
+  if (run.python.scripts != own.front()) own.push_back(run.python.scripts);
   put_first(variables, "PATH", own);
   return variables;
 }

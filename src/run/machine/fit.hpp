@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cumatrix/run/run.hpp"
-#include "run/toolkit.hpp"
+#include "run/machine/toolkit.hpp"
 #include "run/workspace.hpp"
 
 namespace cumatrix::run {

@@ -1,4 +1,4 @@
-#include "run/fit.hpp"
+#include "run/machine/fit.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/judge/machine_fit.hpp"
-#include "run/suite.hpp"
+#include "run/steps/suite.hpp"
 
 namespace cumatrix::run {
 

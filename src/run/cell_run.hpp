@@ -2,16 +2,16 @@
 
 #include "cumatrix/judge/attempt.hpp"
 #include "cumatrix/run/run.hpp"
+#include "run/environment/installer.hpp"
 #include "run/fetch.hpp"
-#include "run/installer.hpp"
-#include "run/interpreter.hpp"
-#include "run/toolkit.hpp"
+#include "run/machine/interpreter.hpp"
+#include "run/machine/toolkit.hpp"
 #include "run/workspace.hpp"
 
 namespace cumatrix::run {
 
 /// One attempt at one cell, as its steps share it.
-struct Job {
+struct CellRun {
   const Cell& cell;
   const Options& options;
   Workspace& space;
@@ -29,13 +29,13 @@ struct Job {
 
 /// What a step's command and the suite see: ours without foreign Pythons and toolkits, then the cell's,
 /// then the step's, with the environment first on PATH.
-Environment variables_for(const Job& job, const Step& step);
+Environment variables_for(const CellRun& run, const Step& step);
 
 inline void record_faults(StepResult& result, StepFault::Kind kind, const std::vector<std::string>& texts) {
   for (const auto& text : texts) result.faults.push_back({kind, text});
 }
 
 /// Installs, verifies, and runs the suite and the command. Throws Halt for what ends the whole cell.
-void run_step(Job& job, const Step& step, StepResult& result);
+void run_step(CellRun& run, const Step& step, StepResult& result);
 
 }  // namespace cumatrix::run

@@ -1,4 +1,4 @@
-#include "run/suite.hpp"
+#include "run/steps/suite.hpp"
 
 #include <fmt/format.h>
 
@@ -12,26 +12,26 @@ namespace {
 constexpr std::chrono::minutes k_suite_time_limit{10};
 
 /// What is installed now. Of an environment that already existed, only what the plan names counts.
-InstalledVersions versions_under_test(const Job& job) {
+InstalledVersions versions_under_test(const CellRun& run) {
   InstalledVersions versions;
-  for (const auto& package : job.cell.verdict->packages) {
-    const auto found = job.python.packages.find(package.name);
-    if (found != job.python.packages.end()) versions[package.name] = found->second.version;
+  for (const auto& package : run.cell.verdict->packages) {
+    const auto found = run.python.packages.find(package.name);
+    if (found != run.python.packages.end()) versions[package.name] = found->second.version;
   }
   return versions;
 }
 
-SuiteReport run_native_routes(Job& job, const Step& step) {
-  const Path report = job.space.folder() / "suite.json";
+SuiteReport run_native_routes(CellRun& run, const Step& step) {
+  const Path report = run.space.folder() / "suite.json";
   std::filesystem::remove(report);
-  const Path libraries = job.toolkit.root.empty() ? job.python.site_packages : job.toolkit.root;
-  Command command{.arguments = {suite_path().string(), "--declared", to_json(job.declared()), "--libraries",
+  const Path libraries = run.toolkit.root.empty() ? run.python.site_packages : run.toolkit.root;
+  Command command{.arguments = {suite_path().string(), "--declared", to_json(run.declared()), "--libraries",
                                 libraries.string(), "--json", report.string()},
-                  .environment = variables_for(job, step),
+                  .environment = variables_for(run, step),
                   .time_limit = k_suite_time_limit};
-  if (job.options.seed)
-    command.arguments.insert(command.arguments.end(), {"--seed", std::to_string(*job.options.seed)});
-  const auto process = job.space.stream(command);
+  if (run.options.seed)
+    command.arguments.insert(command.arguments.end(), {"--seed", std::to_string(*run.options.seed)});
+  const auto process = run.space.stream(command);
   const auto text = read_file(report);
   SuiteReport parsed;
   if (text) parsed = parse_suite_report(*text, "cumatrix-suite");
@@ -43,16 +43,16 @@ SuiteReport run_native_routes(Job& job, const Step& step) {
   return parsed;
 }
 
-LoadedLibrary loaded_by_suite(const Job& job, const std::string& name, const std::string& path) {
+LoadedLibrary loaded_by_suite(const CellRun& run, const std::string& name, const std::string& path) {
   LoadedLibrary library{.name = name, .path = path, .loaded_by = "suite"};
   const bool nvrtc = name == "nvrtc";
   if (!nvrtc && to_lower(name) != "nvjitlink") return library;
-  if (!job.toolkit.root.empty()) {
+  if (!run.toolkit.root.empty()) {
     library.origin = "toolkit";
-    library.version = job.toolkit.version;
+    library.version = run.toolkit.version;
     return library;
   }
-  for (const auto& [package, installed] : job.python.packages) {
+  for (const auto& [package, installed] : run.python.packages) {
     if (!package.starts_with(nvrtc ? k_nvrtc_package : k_nvjitlink_package)) continue;
     library.origin = package;
     library.version = installed.version;
@@ -61,16 +61,16 @@ LoadedLibrary loaded_by_suite(const Job& job, const std::string& name, const std
 }
 
 /// The suite's own replay names a folder that is about to go, so the cell is installed again first.
-std::string replay_of(const Job& job, const CheckResult& check, std::uint64_t seed) {
-  const Path kept = job.options.keep.empty() ? Path("kept") : job.options.keep;
-  auto words = job.options.command;
-  words.insert(words.end(), {"--cell", job.cell.id, "--seed", std::to_string(seed)});
-  if (job.result.stand_in) words.emplace_back("--stand-in");
+std::string replay_of(const CellRun& run, const CheckResult& check, std::uint64_t seed) {
+  const Path kept = run.options.keep.empty() ? Path("kept") : run.options.keep;
+  auto words = run.options.command;
+  words.insert(words.end(), {"--cell", run.cell.id, "--seed", std::to_string(seed)});
+  if (run.result.stand_in) words.emplace_back("--stand-in");
   if (check.replay.empty()) return shell_line(words);
-  const std::string folder = job.space.folder().string();
-  if (!job.options.keep.empty() || check.replay.find(folder) == std::string::npos) return check.replay;
+  const std::string folder = run.space.folder().string();
+  if (!run.options.keep.empty() || check.replay.find(folder) == std::string::npos) return check.replay;
   words.insert(words.end(), {"--keep", kept.generic_string()});
-  return shell_line(words) + "; " + replace_all(check.replay, folder, (kept / job.cell.id).generic_string());
+  return shell_line(words) + "; " + replace_all(check.replay, folder, (kept / run.cell.id).generic_string());
 }
 
 }  // namespace
@@ -93,22 +93,22 @@ std::variant<Machine, std::string> probe_machine(const KeyValues& added) {
   return explained ? std::string(trim(process.error)) : "cumatrix-suite --probe " + process.describe();
 }
 
-void run_suite(Job& job, const Step& step, StepResult& result) {
-  job.space.heading(step.id + ": the suite");
+void run_suite(CellRun& run, const Step& step, StepResult& result) {
+  run.space.heading(step.id + ": the suite");
   if (!std::filesystem::exists(suite_path()))
     throw Halt(RunOutcome::bad_runner, std::get<std::string>(probe_machine()));
-  const SuiteReport report = run_native_routes(job, step);
-  if (report.machine) job.result.machine = report.machine;
+  const SuiteReport report = run_native_routes(run, step);
+  if (report.machine) run.result.machine = report.machine;
   result.checks = report.checks;
   for (const auto& [name, path] : report.libraries)
-    result.libraries.push_back(loaded_by_suite(job, name, path));
+    result.libraries.push_back(loaded_by_suite(run, name, path));
 
-  run_python_route(job, step, Stack::promised(job.declared(), versions_under_test(job)), report.seed, result);
+  run_python_route(run, step, Stack::promised(run.declared(), versions_under_test(run)), report.seed, result);
   // So that a check which is missing gets a replay too.
   result.checks =
-      hold_to_catalogue(std::move(result.checks), judge::promised_stack(job.cell, job.result, step));
+      hold_to_catalogue(std::move(result.checks), judge::promised_stack(run.cell, run.result, step));
   for (auto& check : result.checks) {
-    if (check.is_bad()) check.replay = replay_of(job, check, report.seed);
+    if (check.is_bad()) check.replay = replay_of(run, check, report.seed);
   }
 }
 

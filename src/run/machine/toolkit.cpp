@@ -1,4 +1,4 @@
-#include "run/toolkit.hpp"
+#include "run/machine/toolkit.hpp"
 
 #include <fmt/format.h>
 

@@ -4,7 +4,7 @@
 #include <variant>
 #include <vector>
 
-#include "run/job.hpp"
+#include "run/cell_run.hpp"
 
 namespace cumatrix::run {
 
@@ -15,9 +15,10 @@ Path suite_path();
 std::variant<Machine, std::string> probe_machine(const KeyValues& added = {});
 
 /// Runs the checks of every route, and records them. Throws Halt for a bad runner.
-void run_suite(Job& job, const Step& step, StepResult& result);
+void run_suite(CellRun& run, const Step& step, StepResult& result);
 
 /// Adds the checks of the Python route, and the libraries that they loaded.
-void run_python_route(Job& job, const Step& step, const Stack& stack, std::uint64_t seed, StepResult& result);
+void run_python_route(CellRun& run, const Step& step, const Stack& stack, std::uint64_t seed,
+                      StepResult& result);
 
 }  // namespace cumatrix::run

@@ -1,4 +1,4 @@
-#include "run/junit.hpp"
+#include "run/steps/junit.hpp"
 
 #include <libxml/parser.h>
 #include <libxml/tree.h>

@@ -1,4 +1,4 @@
-#include "run/installer.hpp"
+#include "run/environment/installer.hpp"
 
 #include "cumatrix/base/text.hpp"
 #include "run/halt.hpp"

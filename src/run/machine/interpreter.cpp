@@ -1,4 +1,4 @@
-#include "run/interpreter.hpp"
+#include "run/machine/interpreter.hpp"
 
 #include <fmt/format.h>
 

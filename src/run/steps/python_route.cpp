@@ -2,14 +2,14 @@
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/model/suite_report_json.hpp"
-#include "run/suite.hpp"
+#include "run/steps/suite.hpp"
 
 namespace cumatrix::run {
 namespace {
 
 /// All that this machine can run, which may be more than the cell's declaration demands.
-std::vector<std::string> python_checks_to_run(const Job& job, Stack stack) {
-  if (job.result.machine) stack.declared.sm = job.result.machine->sm;
+std::vector<std::string> python_checks_to_run(const CellRun& run, Stack stack) {
+  if (run.result.machine) stack.declared.sm = run.result.machine->sm;
   std::vector<std::string> ids;
   for (const auto& expected : expectations(stack)) {
     if (expected.route == Route::python && expected.must_run()) ids.push_back(expected.id);
@@ -18,21 +18,21 @@ std::vector<std::string> python_checks_to_run(const Job& job, Stack stack) {
 }
 
 /// The installed wheels under test, but for those that were installed without their dependencies.
-std::vector<std::string> artifacts_to_import(const Job& job) {
+std::vector<std::string> artifacts_to_import(const CellRun& run) {
   std::vector<std::string> names;
-  for (const auto& step : job.cell.steps) {
+  for (const auto& step : run.cell.steps) {
     for (const auto& install : step.installs) {
       for (const auto& artifact : install.artifacts) {
-        if (!install.no_deps && job.python.packages.contains(artifact.name)) names.push_back(artifact.name);
+        if (!install.no_deps && run.python.packages.contains(artifact.name)) names.push_back(artifact.name);
       }
     }
   }
   return names;
 }
 
-json::Json describe_python_job(const Job& job, const Stack& stack, std::uint64_t seed) {
+json::Json describe_probe_job(const CellRun& run, const Stack& stack, std::uint64_t seed) {
   std::vector<std::string> folders;
-  for (const auto& folder : job.toolkit.library_folders()) folders.push_back(folder.string());
+  for (const auto& folder : run.toolkit.library_folders()) folders.push_back(folder.string());
   std::vector<std::string> libraries;
   if (stack.version_of(k_nvrtc_package)) libraries.emplace_back("nvrtc");
   if (stack.version_of(k_nvjitlink_package)) libraries.emplace_back("nvJitLink");
@@ -41,9 +41,9 @@ json::Json describe_python_job(const Job& job, const Stack& stack, std::uint64_t
   return {{"seed", seed},
           {"cuda", stack.declared.cuda},
           {"packages", stack.packages},
-          {"artifacts", artifacts_to_import(job)},
+          {"artifacts", artifacts_to_import(run)},
           {"libraries", libraries},
-          {"toolkit", job.toolkit.root.string()},
+          {"toolkit", run.toolkit.root.string()},
           {"toolkit_folders", folders},
           {"suite", suite_path().string()}};
 }
@@ -59,22 +59,22 @@ void read_python_report(const std::string& text, StepResult& result) {
 
 }  // namespace
 
-void run_python_route(Job& job, const Step& step, const Stack& stack, std::uint64_t seed,
+void run_python_route(CellRun& run, const Step& step, const Stack& stack, std::uint64_t seed,
                       StepResult& result) {
-  auto ids = python_checks_to_run(job, stack);
-  if (ids.empty() && !artifacts_to_import(job).empty()) ids.emplace_back("stack.imports");
+  auto ids = python_checks_to_run(run, stack);
+  if (ids.empty() && !artifacts_to_import(run).empty()) ids.emplace_back("stack.imports");
   if (ids.empty()) return;
-  job.space.heading(step.id + ": the Python route");
-  const Path request = job.space.folder() / "python-job.json";
-  const Path report = job.space.folder() / "python-report.json";
-  auto description = describe_python_job(job, stack, seed);
+  run.space.heading(step.id + ": the Python route");
+  const Path request = run.space.folder() / "python-job.json";
+  const Path report = run.space.folder() / "python-report.json";
+  auto description = describe_probe_job(run, stack, seed);
   description["checks"] = ids;
   write_file(request, json::dump(description));
   std::filesystem::remove(report);
   const auto process =
-      job.space.stream({.arguments = {job.python.executable.string(), job.space.probe().string(), "check",
+      run.space.stream({.arguments = {run.python.executable.string(), run.space.probe().string(), "check",
                                       request.string(), report.string()},
-                        .environment = variables_for(job, step),
+                        .environment = variables_for(run, step),
                         .time_limit = std::chrono::minutes(20)});
   if (const auto text = read_file(report); text && process.succeeded()) {
     read_python_report(*text, result);
