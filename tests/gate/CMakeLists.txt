@@ -1,0 +1,1 @@
+target_link_libraries(gate_tests PRIVATE PkgConfig::zip)

@@ -1,0 +1,1 @@
+target_link_libraries(plan_tests PRIVATE PkgConfig::zip)
