@@ -59,6 +59,13 @@ def test_a_change_keeps_the_steps_that_it_can_affect(branch, path, expected):
     assert running(branch) == expected
 
 
+def test_explain_says_that_its_cell_is_left_out(branch):
+    commit(branch, "app/a.py")
+    done = branch.run("explain", "windows", "--changed-since", "main")
+    assert done.returncode == 2
+    assert "it leaves this cell out: the change affects only app" in done.stderr
+
+
 def test_a_step_that_is_left_out_still_installs_and_the_plan_says_why(branch):
     commit(branch, "app/a.py")
     plan = branch.json("list", "--changed-since", "main")[1]
