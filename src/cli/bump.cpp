@@ -53,7 +53,7 @@ ExitCode run_bump(const BumpArguments& given) {
     results.push_back(edits.result());
     names.push_back(name);
   }
-  if (given.dry_run || !given.out.empty()) write_output(given.out, patch);
+  if (given.dry_run || !given.out.empty()) report::deliver({.file = given.out}, patch);
   if (!given.dry_run) upkeep::write_all(results);
   show_diagnostics(bump.new_findings);
   if (!names.empty()) say(join(bump.notes, "\n") + "\n");

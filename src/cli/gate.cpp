@@ -22,7 +22,7 @@ struct GateArguments {
 };
 
 ExitCode run_gate(GateArguments& given) {
-  report::check_plan_output(given.output);
+  report::check_saves(given.output, report::k_plan_formats);
   for (const auto& text : given.accepted) given.gate.accepted.push_back(checks::parse_acceptance(text));
   if (!given.wait.empty()) given.gate.patience = duration_option("--wait", given.wait);
   given.gate.interval = duration_option("--interval", given.interval);

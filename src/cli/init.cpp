@@ -34,9 +34,10 @@ Subcommand init_command() {
       return !there.empty();
     });
     upkeep::write_all(files);
-    write_output("", text +
-                         "Next: set GPU in the matrix and 'runner' in the rules, then try 'cumatrix plan'.\n"
-                         "The workflow installs cumatrix from its wheels: put them in ci/cumatrix.\n");
+    report::deliver({},
+                    text +
+                        "Next: set GPU in the matrix and 'runner' in the rules, then try 'cumatrix plan'.\n"
+                        "The workflow installs cumatrix from its wheels: put them in ci/cumatrix.\n");
     return ExitCode::ok;
   };
   return command;

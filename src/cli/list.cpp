@@ -20,7 +20,7 @@ Subcommand list_command() {
   command.omit({"Indexes", "--exclude-newer"});
   add_output_options(command, given->output, report::k_plan_formats);
   command.action = [given] {
-    report::check_plan_output(given->output);
+    report::check_saves(given->output, report::k_plan_formats);
     Planning planning(given->options);
     show_diagnostics(planning.project.absent_files);
     return report::emit_plan(planning.planner.list(), given->output);

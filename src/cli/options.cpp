@@ -135,11 +135,6 @@ void add_output_options(Subcommand& command, report::Output& output, const repor
                  "Also write this file, in the format of its extension; repeats");
 }
 
-void write_output(const std::string& file, const std::string& text) {
-  if (file.empty()) return write_to(Stream::out, github::for_log(text));
-  write_file(file, text);
-}
-
 std::chrono::milliseconds duration_option(const std::string& option, const std::string& text) {
   if (const auto duration = parse_duration(text)) return *duration;
   throw InputError({option}, fmt::format("'{}' is not a time like 20s, 30m or 1h30m", text));

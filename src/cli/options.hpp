@@ -86,9 +86,6 @@ struct Planning {
 /// --format, --out and --save.
 void add_output_options(Subcommand& command, report::Output& output, const report::Formats& formats);
 
-/// To the file of --out, or to stdout if that is empty.
-void write_output(const std::string& file, const std::string& text);
-
 /// Throws InputError, naming the option.
 std::chrono::milliseconds duration_option(const std::string& option, const std::string& text);
 

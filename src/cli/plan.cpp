@@ -25,7 +25,7 @@ Subcommand plan_command() {
   given->options.add_to(command);
   add_output_options(command, given->output, report::k_plan_formats);
   command.action = [given] {
-    report::check_plan_output(given->output);
+    report::check_saves(given->output, report::k_plan_formats);
     given->strictness.final |= given->output.format == report::Format::github;
     Planning planning(given->options);
     const Plan planned = planning.planner.plan();

@@ -1,4 +1,4 @@
-#include "cumatrix/report/report.hpp"
+#include "cumatrix/report/emit.hpp"
 
 #include <gmock/gmock.h>
 

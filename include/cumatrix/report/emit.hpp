@@ -4,12 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "cumatrix/base/diagnostic.hpp"
+#include "cumatrix/judge/report.hpp"
 #include "cumatrix/model/diagnosis.hpp"
 #include "cumatrix/model/diff.hpp"
 #include "cumatrix/model/explanation.hpp"
-#include "cumatrix/model/plan.hpp"
-#include "cumatrix/model/result.hpp"
 #include "cumatrix/model/tier_coverage.hpp"
 #include "cumatrix/report/output.hpp"
 
@@ -24,14 +22,18 @@ inline const Formats k_plan_formats{Format::table, Format::json, Format::github,
 /// Throws InputError if the plan cannot be written in that format. Only the table has colour.
 std::string write_plan(const Plan& plan, Format format, bool colour = false);
 
-/// Throws InputError for a file to save whose extension names no format. Call it before long work.
-void check_plan_output(const Output& output);
-
 /// Also hands GitHub Actions its outputs, variables, annotations and summary. If stdout does not get the
 /// table, stderr says why cells are not ready.
 ///
 /// Returns `ok`, unless the format needs a ready cell and there is none: that outranks --keep-going.
 ExitCode emit_plan(const Plan& plan, const Output& output);
+
+using judge::JudgedAttempt, judge::JudgedCell, judge::Outcome, judge::Report;
+inline const Formats k_report_formats{Format::table, Format::markdown, Format::junit, Format::json,
+                                      Format::html};
+std::string write_report(const Report& report, Format format, bool colour = false);
+/// Also hands GitHub Actions its outputs, annotations and summary.
+void emit_report(const Report& report, const Output& output);
 
 inline const Formats k_diff_formats{Format::table, Format::markdown, Format::json};
 /// In a GitHub Actions job, to the step summary too.

@@ -18,4 +18,10 @@ struct Output {
   std::vector<std::string> saves;
 };
 
+/// Throws InputError for a file to save whose extension names none of the formats. Call it before long work.
+void check_saves(const Output& output, const Formats& formats);
+
+/// To --out or stdout. In a job, nothing on stdout can be read as a workflow command.
+void deliver(const Output& output, const std::string& text);
+
 }  // namespace cumatrix::report

@@ -31,14 +31,6 @@ std::string safe_for_stdout(const std::string& text, Format format) {
   return safe;
 }
 
-}  // namespace
-
-std::string_view to_string(Format format) {
-  constexpr std::array k_names{"table", "json", "github", "markdown",    "html",
-                               "junit", "env",  "pylock", "requirements"};
-  return k_names.at(static_cast<std::size_t>(format));
-}
-
 Format format_of_file(const std::string& file, const Formats& formats) {
   std::vector<std::string> known;
   for (const auto& [extension, format] : {std::pair{".json", Format::json},
@@ -52,6 +44,18 @@ Format format_of_file(const std::string& file, const Formats& formats) {
   }
   throw InputError({"--save"}, fmt::format("'{}' does not end in {}", file, list_in_words(known, "or")),
                    "rename it, or use --format and --out");
+}
+
+}  // namespace
+
+std::string_view to_string(Format format) {
+  constexpr std::array k_names{"table", "json", "github", "markdown",    "html",
+                               "junit", "env",  "pylock", "requirements"};
+  return k_names.at(static_cast<std::size_t>(format));
+}
+
+void check_saves(const Output& output, const Formats& formats) {
+  for (const auto& file : output.saves) format_of_file(file, formats);
 }
 
 void save_files(const Output& output, const Formats& formats, const Writer& write) {

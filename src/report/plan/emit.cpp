@@ -92,10 +92,6 @@ std::string write_plan(const Plan& plan, Format format, bool colour) {
   return *find_value(github::outputs_of(plan, true), "matrix") + '\n';
 }
 
-void check_plan_output(const Output& output) {
-  for (const auto& file : output.saves) format_of_file(file, k_plan_formats);
-}
-
 ExitCode emit_plan(const Plan& plan, const Output& output) {
   const Writer write = [&](Format format, bool colour) { return write_plan(plan, format, colour); };
   save_files(output, k_plan_formats, write);

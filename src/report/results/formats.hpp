@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "cumatrix/report/report.hpp"
+#include "cumatrix/report/emit.hpp"
 #include "report/forms/document.hpp"
 
 namespace cumatrix::report {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "cumatrix/report/report.hpp"
+#include "cumatrix/report/emit.hpp"
 
 // What only the whole run shows.
 namespace cumatrix::report {
