@@ -178,7 +178,7 @@ Exemption parse_acceptance(std::string_view text) {
 }
 
 Finding with_ways_out(Finding problem, bool gates_own) {
-  if (excuse_of(problem) == Excuse::never) return problem;
+  if (!find_kind(problem.kind) || excuse_of(problem) == Excuse::never) return problem;
   const auto package = problem.packages.empty() ? "" : problem.packages.front();
   if (problem.fixes.empty()) problem.fixes.emplace_back("change the requirements, or the Python or platform");
   problem.fixes.push_back(

@@ -12,7 +12,7 @@ bool same_word(std::string_view a, std::string_view b) {
 }
 
 std::string remedy_among(std::string_view typed, const std::vector<std::string>& words) {
-  constexpr std::size_t k_most_to_list = 24;
+  constexpr std::size_t k_most_to_list = 40;
   if (const auto meant = likely_meant(typed, words)) return fmt::format("did you mean {}?", *meant);
   return words.empty() || words.size() > k_most_to_list ? "" : "use " + list_in_words(words, "or");
 }

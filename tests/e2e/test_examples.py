@@ -195,6 +195,7 @@ def test_a_schema_refuses_what_cumatrix_refuses(repo, kind, text):
         ("install_rule", "install: {a: [%s]}"),
         ("waiver", "waive: [%s]"),
         ("allowed_failure", "allow_failure: [%s]"),
+        ("acceptance", "accept: [%s]"),
         ("expected_failure", "expect_failure: [%s]"),
         ("coverage_rule", "coverage: [%s]"),
         ("pin", "pins: [%s]"),

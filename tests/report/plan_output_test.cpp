@@ -40,6 +40,7 @@ matrix.yml:4: blocked: Python 3.15, CUDA 13.0.2, linux-64
     1.0 has cp314
   fix: wait for one
    or: use PY_VER 3.14
+   or: `waive` it until a date, or `accept` it if it is by design (check: no-wheel)
   1 more cell, for the same cause:
     matrix.yml:9: Python 3.15, CUDA 12.9.1, win-64 (c9)
 
