@@ -162,6 +162,8 @@ Plan list_cells(const plan::Planner& planner, const Options& options) {
                      "without a matrix, choose with --python and --platform");
   }
   if (!with_matrix && !asked.changed_since.empty()) refuse("--changed-since", "without a matrix's cells");
+  if (!release && !with_matrix && !asked.wheels.empty())
+    refuse("--wheels", "for another source than main, without a matrix's cells");
   if (!release && !options.dropped.empty()) refuse("--drop", "without --wheels to release");
   if (!release && !options.skipped_extras.empty()) refuse("--skip-extra", "without --wheels to release");
 

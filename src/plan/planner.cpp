@@ -10,7 +10,7 @@
 #include "cumatrix/matrix/expand.hpp"
 #include "cumatrix/plan/changes.hpp"
 #include "cumatrix/rules/make_cell.hpp"
-#include "plan/resolved_cell.hpp"
+#include "plan/resolution/resolved_cell.hpp"
 
 namespace cumatrix::plan {
 namespace {

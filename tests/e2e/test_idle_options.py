@@ -24,7 +24,13 @@ WITHOUT_EFFECT = {
     "bump cuda 13.1.0 --no-check": ["--wheels .", "--pre", "--offline", "--record r.json"],
     "bump python 3.13 --drop": ["--from 3.12", "--move"],
     "cover --rows current": ["--format json", "--strength 3"],
-    GATE: ["--interval 1s", "--changed-since main", "--drop win-64", "--skip-extra dev"],
+    GATE: [
+        "--interval 1s",
+        "--changed-since main",
+        "--drop win-64",
+        "--skip-extra dev",
+        "--wheels backport=.",
+    ],
     GATE + " --replay r.json": ["--wait 1s"],
     "gate --tier pr": ["--glibc 2.17"],
 }

@@ -6,9 +6,9 @@
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/checks/waivers.hpp"
 #include "cumatrix/matrix/expand.hpp"
-#include "plan/fix_candidates.hpp"
-#include "plan/resolved_cell.hpp"
-#include "plan/step_request.hpp"
+#include "plan/fixes/fix_candidates.hpp"
+#include "plan/resolution/resolved_cell.hpp"
+#include "plan/resolution/step_request.hpp"
 
 namespace cumatrix::plan {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 /// Beyond this many blocked cells the trouble is a general one, and trying fixes would only cost time.
 constexpr std::size_t k_max_cells_to_fix = 300;
 
-struct Attempt {
+struct FixToTry {
   std::size_t cell = 0;  ///< Its place among the planned cells.
   Candidate candidate;
 };
@@ -102,7 +102,7 @@ std::optional<Candidate> follow_toolkit(Candidate probe, const Cell& tried) {
 
 std::vector<std::vector<Fix>> Planner::find_fixes(const std::vector<Cell>& planned) {
   std::vector<std::vector<Fix>> fixes(planned.size());
-  std::vector<Attempt> attempts;
+  std::vector<FixToTry> attempts;
   std::optional<MatrixValues> values;
   for (std::size_t i = 0, taken = 0; i < planned.size() && taken < k_max_cells_to_fix; ++i) {
     if (!planned[i].is(Status::blocked)) continue;
@@ -115,7 +115,7 @@ std::vector<std::vector<Fix>> Planner::find_fixes(const std::vector<Cell>& plann
 
   std::set<std::pair<std::size_t, std::string>> mended;
   while (!attempts.empty()) {
-    std::vector<Attempt> tried, next;
+    std::vector<FixToTry> tried, next;
     std::vector<Cell> variants;
     for (auto& attempt : attempts) {
       if (auto variant = variant_of(*this, m_resolutions->shared, planned[attempt.cell], attempt.candidate)) {

@@ -1,4 +1,4 @@
-#include "plan/resolved_cell.hpp"
+#include "plan/resolution/resolved_cell.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 
 #include "cumatrix/checks/kinds.hpp"
 #include "cumatrix/packaging/name.hpp"
-#include "plan/step_request.hpp"
+#include "plan/resolution/step_request.hpp"
 #include "plan/target_facts.hpp"
 
 namespace cumatrix::plan {

@@ -7,7 +7,7 @@
 
 #include "cumatrix/checks/cell.hpp"
 #include "cumatrix/resolve/solver.hpp"
-#include "plan/cell_provider.hpp"
+#include "plan/resolution/cell_provider.hpp"
 
 namespace cumatrix::plan {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/resolution.hpp"
+#include "plan/resolution/resolution.hpp"
 
 namespace cumatrix::plan {
 

@@ -1,4 +1,4 @@
-#include "plan/cell_provider.hpp"
+#include "plan/resolution/cell_provider.hpp"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cumatrix/resolve/request.hpp"
-#include "plan/cell_provider.hpp"
+#include "plan/resolution/cell_provider.hpp"
 
 namespace cumatrix::plan {
 

@@ -1,4 +1,4 @@
-#include "plan/resolution.hpp"
+#include "plan/resolution/resolution.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -8,7 +8,7 @@
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/checks/kinds.hpp"
-#include "plan/step_request.hpp"
+#include "plan/resolution/step_request.hpp"
 
 namespace cumatrix::plan {
 namespace {

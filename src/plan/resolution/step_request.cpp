@@ -1,4 +1,4 @@
-#include "plan/step_request.hpp"
+#include "plan/resolution/step_request.hpp"
 
 #include <fmt/format.h>
 

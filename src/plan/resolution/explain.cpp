@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cumatrix/packaging/name.hpp"
-#include "plan/resolution.hpp"
+#include "plan/resolution/resolution.hpp"
 #include "plan/target_facts.hpp"
 
 namespace cumatrix::plan {

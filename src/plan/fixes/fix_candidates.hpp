@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "plan/resolution.hpp"
+#include "plan/resolution/resolution.hpp"
 
 namespace cumatrix::plan {
 

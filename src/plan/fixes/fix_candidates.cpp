@@ -1,4 +1,4 @@
-#include "plan/fix_candidates.hpp"
+#include "plan/fixes/fix_candidates.hpp"
 
 #include <fmt/format.h>
 
