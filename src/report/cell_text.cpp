@@ -8,6 +8,7 @@
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/checks/waivers.hpp"
+#include "cumatrix/judge/attempt.hpp"
 #include "cumatrix/packaging/name.hpp"
 #include "report/groups.hpp"
 
@@ -158,12 +159,6 @@ KeyValues installs_of(const Cell& cell) {
   return installs;
 }
 
-std::string describe(const Exemption& exemption) {
-  const auto place = exemption.origin.to_string();
-  return fmt::format("{} (until {}{})", exemption.reason, format_date(exemption.until),
-                     place.empty() ? "" : ", " + place);
-}
-
 std::string describe(const Finding& finding) {
   auto text = finding.message;
   const auto place = finding.origin.to_string();
@@ -187,7 +182,7 @@ std::vector<std::string> problems_of(const Cell& cell) {
     if (!waived || std::none_of(problems.begin(), problems.end(), covered)) continue;
     texts.push_back(waiver.is_acceptance()
                         ? fmt::format("accepted: {} ({})", waiver.reason, waiver.origin.to_string())
-                        : "waived: " + describe(waiver));
+                        : "waived: " + judge::describe(waiver));
   }
   return texts;
 }

@@ -26,8 +26,6 @@ std::string gpu_of(const Cell& cell);
 /// Those that hold only dependency groups, the tests' own tools, are left out.
 KeyValues installs_of(const Cell& cell);
 
-/// "no cp315 wheels yet (until 2027-01-31, ci/rules.yml:30)".
-std::string describe(const Exemption& exemption);
 /// Its message, with the rule at fault beside the first line, then its fixes.
 std::string describe(const Finding& finding);
 /// Why the cell is not ready, and the waivers that excuse it.

@@ -309,7 +309,7 @@ private:
     const VersionSet agreeable = meeting(project, fixed);
 
     std::vector<std::tuple<bool, bool, std::size_t, std::size_t>> ranked;
-    for (std::size_t release = 0; release < project.releases && !project.stand_in; ++release) {
+    for (std::size_t release = 0; release < project.releases && !project.unbuilt; ++release) {
       if (left.contains(release) || m_table.candidate(project, release).known_refusal() != Refusal::none)
         continue;
       ranked.emplace_back(!agreeable.contains(release), project.version(release).is_prerelease(),

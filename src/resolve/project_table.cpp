@@ -36,7 +36,7 @@ std::string metadata_fault(const Project& project, const Version& version, const
 VersionSet matching(const Project& project, const Requirement& requirement) {
   VersionSet set = VersionSet::none(project.releases);
   if (!requirement.url.empty()) return set;
-  if (project.stand_in || requirement.specifiers.empty()) return VersionSet::any_release(project.releases);
+  if (project.unbuilt || requirement.specifiers.empty()) return VersionSet::any_release(project.releases);
   for (std::size_t release = 0; release < project.releases; ++release) {
     if (requirement.specifiers.contains(project.version(release))) set.insert(release);
   }
@@ -61,19 +61,20 @@ Project& ProjectTable::project(const std::string& name) {
   Project& project = entry->second;
   if (is_new) {
     project.name = name;
-    project.stand_in = m_request.stand_ins.contains(name);
-    project.artifact = project.stand_in || m_request.artifacts.contains(name);
+    project.unbuilt = m_request.unbuilt_artifacts.contains(name);
+    project.artifact = project.unbuilt || m_request.artifacts.contains(name);
   }
   return project;
 }
 
 State ProjectTable::list(Project& project) {
   if (project.listing.state != State::waiting) return project.listing.state;
-  if (project.stand_in) {
+  if (project.unbuilt) {
     // A listing of one release, which has no wheel to choose or to fetch.
     const std::vector<DistributionFile> files = {{.filename = project.name + "-0.tar.gz"}};
     project.listing = {State::ready, std::make_shared<const Listing>(project.name, files)};
-    const CoreMetadata metadata{.name = project.name, .requires_dist = m_request.stand_ins.at(project.name)};
+    const CoreMetadata metadata{.name = project.name,
+                                .requires_dist = m_request.unbuilt_artifacts.at(project.name)};
     project.candidates[0] = {.refusal = Refusal::none,
                              .metadata = {State::ready, std::make_shared<const CoreMetadata>(metadata)}};
   } else {

@@ -24,7 +24,7 @@ struct Candidate {
   /// From the page alone. What metadata shows is kept apart, since whether it has been read by a given
   /// moment depends on the network, and no choice may.
   Refusal refusal = Refusal::no_wheel;
-  const Listing::Wheel* wheel = nullptr;  ///< The best one; null for `no_wheel` and for a stand-in.
+  const Listing::Wheel* wheel = nullptr;  ///< The best one; null for `no_wheel` and for an unbuilt artifact.
 
   bool asked = false;
   Answer<CoreMetadata> metadata;
@@ -43,8 +43,8 @@ struct Project {
   std::string name;
   std::vector<const Root*> roots;  ///< Those whose markers hold, as with `constraints`.
   std::vector<const Root*> constraints;
-  bool stand_in = false;
-  bool artifact = false;  ///< True of stand-ins too.
+  bool unbuilt = false;
+  bool artifact = false;  ///< True of unbuilt ones too.
   bool direct = false;    ///< For Prefer::oldest_direct.
 
   /// The members below are set once this is ready or absent. An absent project has no releases.

@@ -32,7 +32,7 @@ std::map<std::string, Resolved> collect_packages(ProjectTable& table, const Sele
       const Candidate& candidate = table.candidate(project, release);
       package = {.name = project.name,
                  .version = project.version(release),
-                 .file = project.stand_in ? nullptr : candidate.wheel->file,
+                 .file = project.unbuilt ? nullptr : candidate.wheel->file,
                  .metadata = candidate.metadata.value};
       follow({});
     }
@@ -129,7 +129,7 @@ Solution make_solution(ProjectTable& table, const Selection& selection) {
   Solution solution;
   for (auto& [name, package] : collect_packages(table, selection)) {
     Project& project = table.project(name);
-    if (!project.stand_in) {
+    if (!project.unbuilt) {
       note_file(table, project, package, solution.notes);
       note_passed_over(table, project, selection.at(&project), package, solution.notes);
     }

@@ -23,7 +23,7 @@ public:
 
   std::vector<ReleaseChoice> explain(const std::string& name) {
     Project& project = m_table.project(name);
-    if (project.stand_in) return {};
+    if (project.unbuilt) return {};
     std::vector<const Requirement*> requirements;
     for (const Root* root : project.roots) requirements.push_back(&root->requirement);
     for (const Root* root : project.constraints) requirements.push_back(&root->requirement);

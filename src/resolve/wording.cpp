@@ -132,7 +132,7 @@ std::string describe_versions(const Project& project, const std::vector<std::siz
 std::string describe_releases(const Project& project, const std::vector<std::size_t>& releases,
                               const std::string& extra) {
   const std::string name = extra.empty() ? project.name : project.name + '[' + extra + ']';
-  return name + ' ' + (project.stand_in ? "(not built yet)" : describe_versions(project, releases));
+  return name + ' ' + (project.unbuilt ? "(not built yet)" : describe_versions(project, releases));
 }
 
 std::string describe_target(const TagSet& tags) {

@@ -93,12 +93,12 @@ TEST(Choice, OldestDirectCoversTheDependenciesOfArtifacts) {
   EXPECT_EQ(solve(index, request), "a 1, b 2, c 1");
 }
 
-TEST(Choice, AStandInMeetsAnySpecifierAndIsNeverAskedFor) {
+TEST(Choice, AnUnbuiltArtifactMeetsAnySpecifierAndIsNeverAskedFor) {
   FakeIndex index({{"app 1", {"core==7.*"}}, {"lib 1"}, {"lib 2"}});
   Request request = requiring({"core[x]", "app"});
-  request.stand_ins["core"] = {Requirement::parse("lib<2; extra == 'x'")};
+  request.unbuilt_artifacts["core"] = {Requirement::parse("lib<2; extra == 'x'")};
   index.failing = {"core"};
-  EXPECT_EQ(solve(index, request), "app 1, core stand-in, lib 1");
+  EXPECT_EQ(solve(index, request), "app 1, core unbuilt, lib 1");
 }
 
 TEST(Choice, ExcludeNewerRefusesLaterUploadsAndSaysWhenItCannotTell) {

@@ -75,9 +75,9 @@ the index has no a==3.*
   it has 1 to 6; the nearest are 2 and 4)");
 }
 
-TEST(Conflict, NamesAMissingPackageAndAStandIn) {
+TEST(Conflict, NamesAMissingPackageAndAnUnbuiltArtifact) {
   Request request = requiring({"core"});
-  request.stand_ins["core"] = {Requirement::parse("gone>=1")};
+  request.unbuilt_artifacts["core"] = {Requirement::parse("gone>=1")};
   EXPECT_EQ(solve(std::vector<FakeRelease>{}, request), R"(no-package: there is no package gone
 rules:1 asks for core
 core (not built yet) needs gone>=1

@@ -111,7 +111,7 @@ inline std::string text_of(const Outcome& outcome) {
   std::vector<std::string> packages;
   for (const Resolved& package : std::get<Solution>(outcome).packages) {
     packages.push_back(package.name + ' ' +
-                       (package.file == nullptr ? "stand-in" : package.version.to_string()));
+                       (package.file == nullptr ? "unbuilt" : package.version.to_string()));
   }
   std::string text = join(packages, ", ");
   for (const Note& note : std::get<Solution>(outcome).notes)

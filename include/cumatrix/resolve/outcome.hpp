@@ -23,8 +23,8 @@ struct Requirer {
 
 struct Resolved {
   std::string name;
-  Version version;                               ///< 0 for a stand-in.
-  const DistributionFile* file = nullptr;        ///< Null for a stand-in. Lives as long as its Listing.
+  Version version;                         ///< 0 for an unbuilt artifact.
+  const DistributionFile* file = nullptr;  ///< Null for an unbuilt artifact. Lives as long as its Listing.
   std::shared_ptr<const CoreMetadata> metadata;  ///< Of that very file.
   std::vector<std::string> extras;               ///< Those asked for, sorted.
   std::vector<Requirer> required_by;             ///< Roots first.

@@ -41,7 +41,7 @@ struct Request {
   /// Artifacts that are not built yet, with their dependencies as Requires-Dist would give them
   /// (`; extra == "x"` for those of an extra). Each meets any specifier, and the provider is never
   /// asked about it. Like any package, one is in the solution only if something requires it.
-  std::map<std::string, std::vector<Requirement>> stand_ins;
+  std::map<std::string, std::vector<Requirement>> unbuilt_artifacts;
   /// What is installed already: tried first, even if it is yanked or a pre-release.
   std::map<std::string, Version> preferred;
 

@@ -84,7 +84,7 @@ bool Resolution::take(const resolve::Failure& failure) {
   if (!m_doubt)
     m_doubt = checks::finding(failure.package.empty() ? checks::Kind::too_hard : checks::Kind::index_failure,
                               failure.message);
-  return !failure.package.empty() && m_request.stand_ins.try_emplace(failure.package).second;
+  return !failure.package.empty() && m_request.unbuilt_artifacts.try_emplace(failure.package).second;
 }
 
 void Resolution::take(const resolve::Conflict& found) {

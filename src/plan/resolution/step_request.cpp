@@ -145,7 +145,8 @@ std::optional<Finding> ask_for_step(Shared& shared, const Cell& cell, const Step
         provider.bind_artifact(artifact.name, install.source);
       } else {
         if (auto problem = check_pyproject(shared, artifact, install.origin, request.python)) return problem;
-        request.stand_ins.emplace(artifact.name, static_dependencies(shared, artifact, install.origin));
+        request.unbuilt_artifacts.emplace(artifact.name,
+                                          static_dependencies(shared, artifact, install.origin));
       }
     }
     for (const auto& text : install.requirements) {
