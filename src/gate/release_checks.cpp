@@ -146,11 +146,11 @@ void ReleaseCheck::check_uploads(const Listing& own, const Listing* published, P
     if (hash.empty() || (m_must_be_published && hash == file.sha256)) {
       // Asked for with no hash, it comes from this index, and never from the cache.
       const auto download = m_client.download({{m_index, own.name(), file.filename, ""}}, {}).front();
-      if (download.state == index::State::absent) {
+      if (download.state == State::absent) {
         absent.push_back(file.filename + " (listed, but not served)");
         continue;
       }
-      if (download.state != index::State::ready) {
+      if (download.state != State::ready) {
         add(plan, finding(Kind::index_failure, download.reason));
         continue;
       }
@@ -184,9 +184,9 @@ void ReleaseCheck::add_to(Plan& plan) {
     }
     check_whole(m_release, *own, plan);
     check_uploadable(*own, plan);
-    while (m_client.listing(m_index, name).state == index::State::waiting) m_client.wait();
+    while (m_client.listing(m_index, name).state == State::waiting) m_client.wait();
     const auto page = m_client.listing(m_index, name);
-    if (page.state == index::State::failed) {
+    if (page.state == State::failed) {
       add(plan, finding(Kind::index_failure, page.reason));
       continue;
     }

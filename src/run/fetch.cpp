@@ -71,12 +71,12 @@ FetchedFiles fetch_files(const Cell& cell, const Options& options, index::Client
   std::vector<std::string> failed;
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     const auto& download = downloads.at(i);
-    if (download.state == index::State::ready) {
+    if (download.state == State::ready) {
       fetched[{wanted[i].filename, wanted[i].sha256}] = download.path;
       continue;
     }
     const bool named = download.reason.find(wanted[i].filename) != std::string::npos;
-    (download.state == index::State::absent ? stale : failed)
+    (download.state == State::absent ? stale : failed)
         .push_back(named ? download.reason : wanted[i].filename + ": " + download.reason);
   }
   if (!stale.empty()) throw Halt(RunOutcome::stale_plan, join(stale, "\n"));

@@ -345,6 +345,28 @@ def test_torch_must_be_the_variant_that_the_row_and_its_neighbours_need(repo, ke
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "version", "facts", "kinds"),
+    [
+        ("torch", "2.30.0+cu129", {}, []),
+        (
+            "torch",
+            "2.30.0+cu129",
+            {"torch_builds": [{"torch": ">=2.30", "oldest_sm": 10.0}]},
+            ["unsupported-gpu"],
+        ),
+        ("nvidia-cunew", "13.1.0", {}, []),
+        ("nvidia-cunew", "13.1.0", {"nvidia": {"numbered_like_cuda": "NVIDIA_cuNew"}}, ["mixed-cuda"]),
+    ],
+)
+def test_the_rules_add_facts_of_packages(repo, name, version, facts, kinds):
+    rules = {"install": {"it": {"require": name}}, "package_facts": facts}
+    repo.files(linux(row(cuda="12.9.1", GPU="h100")), rules=rules)
+    with Index({name: {version: {}}}) as index:
+        _, planned = repo.json("plan", "--index-url", index.url)
+    assert [problem["kind"] for problem in planned["cells"][0]["problems"]] == kinds
+
+
 def test_one_step_cannot_bind_a_package_to_two_indexes(repo):
     with Index({"lib": {"1.0": {}}}) as index:
         install = {name: {"require": "lib", "index": name} for name in "ab"}

@@ -15,8 +15,6 @@
 
 namespace cumatrix::index {
 
-using cumatrix::State;
-
 struct Progress {
   std::size_t finished = 0;  ///< Requests that have ended, well or badly.
   std::size_t pending = 0;

@@ -11,8 +11,8 @@ namespace {
 void ask_index(Diagnosis& found, const IndexRef& index, index::Client& client) {
   try {
     const auto& answer = client.listing(index, "cuda-pathfinder");
-    while (answer.state == index::State::waiting) client.wait();
-    if (answer.state != index::State::failed) return;
+    while (answer.state == State::waiting) client.wait();
+    if (answer.state != State::failed) return;
     found.index = Diagnosis::Index::silent;
     found.index_fault = answer.reason;
   } catch (const InputError& error) {
