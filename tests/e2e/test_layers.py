@@ -8,10 +8,14 @@ from support.repo import ROOT
 LAYERS = sorted(path.parent.name for path in ROOT.glob("src/*/CMakeLists.txt"))
 
 
-def reachable(layer):
+def used_by(layer):
     declaration = (ROOT / "src" / layer / "CMakeLists.txt").read_text()
     uses = re.search(r"USES([a-z\s]+)", declaration)
-    return {layer}.union(*(reachable(name) for name in (uses[1].split() if uses else [])))
+    return set(uses[1].split() if uses else [])
+
+
+def reachable(layer):
+    return {layer}.union(*map(reachable, used_by(layer)))
 
 
 def sources(layer):
@@ -45,3 +49,8 @@ def test_github_variables_json_dumps_and_junit_each_have_one_home(home, pattern)
 def test_only_base_knows_the_operating_system():
     for path in (path for layer in LAYERS if layer != "base" for path in sources(layer)):
         assert not re.search(r"\b_WIN32\b|__APPLE__|<(unistd|windows|dlfcn|uv)\.h>", path.read_text()), path
+
+
+def test_the_map_has_each_layer_and_what_it_uses():
+    rows = re.findall(r"^\| `(\w+)` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.M)
+    assert {name: set(re.findall(r"\w+", uses)) for name, uses in rows} == {n: used_by(n) for n in LAYERS}
