@@ -29,7 +29,8 @@ class Planned:
         if not (repo.path / "ci").exists():
             repo.files(MATRIX)
         where = ["--index-url", url] if url else []
-        arguments = ["--format", "json", "--require", require, "--retry-for", budget, *where, *options]
+        patience = [] if {"--offline", "--replay"} & set(options) else ["--retry-for", budget]
+        arguments = ["--format", "json", "--require", require, *patience, *where, *options]
         self.done = repo.run("plan", *arguments, env=env)
         assert self.done.stdout, self.done.stderr
         (cell,) = json.loads(self.done.stdout)["cells"]
