@@ -265,12 +265,14 @@ Document parse_yaml(std::string file, std::string bytes, Owner owner) {
   Document document{.file = std::move(file), .bytes = std::move(bytes)};
   // The parser's offsets do not count a byte order mark.
   const std::size_t skipped = document.bytes.starts_with(k_byte_order_mark) ? k_byte_order_mark.size() : 0;
-  std::string text(without_final_blanks(std::string_view(document.bytes).substr(skipped)));
+  const auto text = without_final_blanks(std::string_view(document.bytes).substr(skipped));
   // The parser would take lines that end in CR alone for one, and a leading comment for all of them.
-  if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
-  YamlSurvey survey = survey_yaml(document.file, text);
+  const auto with_line_feeds = [&] {
+    return replace_all(text, "\r", text.find('\n') == std::string_view::npos ? "\n" : "\r");
+  };
+  YamlSurvey survey = survey_yaml(document.file, with_line_feeds());
   if (owner == Owner::us && survey.misreading) throw InputError({*survey.misreading});
-  std::istringstream stream(std::move(text));
+  std::istringstream stream(with_line_feeds());
   TreeBuilder builder(document.file, skipped, owner);
   try {
     for (YAML::Parser parser(stream); parser.HandleNextDocument(builder);) {

@@ -204,10 +204,9 @@ private:
 
 }  // namespace
 
-YamlSurvey survey_yaml(const std::string& file, std::string_view bytes) {
+YamlSurvey survey_yaml(const std::string& file, std::string text) {
   // YAML's punctuation is ASCII, and these bytes are never part of UTF-8 text. Without them, every
   // encoding that the parser reads shows the same punctuation.
-  std::string text(bytes);
   std::erase_if(text, [](char c) { return c == '\0' || c == '\xfe' || c == '\xff'; });
   return Surveyor(file).run(text);
 }

@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "cumatrix/base/diagnostic.hpp"
@@ -25,7 +24,7 @@ struct YamlSurvey {
 };
 
 /// Throws InputError for a passed limit, and for nothing else.
-YamlSurvey survey_yaml(const std::string& file, std::string_view bytes);
+YamlSurvey survey_yaml(const std::string& file, std::string text);
 
 Diagnostic too_deep(Location location);
 Diagnostic too_many_nodes(Location location);
