@@ -75,7 +75,8 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
     result.append(text.substr(0, at)).append(to);
     text.remove_prefix(at + from.size());
   }
-  return result.append(text);
+  result.append(text);
+  return result;
 }
 
 std::string list_in_words(const std::vector<std::string>& items, std::string_view conjunction) {
