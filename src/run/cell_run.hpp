@@ -2,8 +2,8 @@
 
 #include "cumatrix/judge/attempt.hpp"
 #include "cumatrix/run/run.hpp"
+#include "run/environment/fetch.hpp"
 #include "run/environment/installer.hpp"
-#include "run/fetch.hpp"
 #include "run/machine/interpreter.hpp"
 #include "run/machine/toolkit.hpp"
 #include "run/workspace.hpp"

@@ -1,4 +1,4 @@
-#include "run/fetch.hpp"
+#include "run/environment/fetch.hpp"
 
 #include <fmt/format.h>
 
