@@ -184,7 +184,10 @@ Stack promised_stack(const Cell& cell, const Result& result, const Step& step) {
     for (const auto& package : earlier.packages) planned[package.name] = package.version;
     if (earlier.id == step.id) break;
   }
-  return Stack::promised(result.stand_in.value_or(cell.declared), std::move(planned));
+  Stack stack = Stack::promised_on(result.machine.value_or(Machine()),
+                                   result.stand_in.value_or(cell.declared), std::move(planned));
+  stack.edition = result.edition;
+  return stack;
 }
 
 }  // namespace cumatrix::judge

@@ -26,11 +26,16 @@ std::string driver_wanted(const Declared& declared, const Machine& machine) {
     const bool same = dotted_order(found, declared.driver) == 0;
     return same ? "" : "driver " + declared.driver;
   }
-  // With no DRIVER to verify, what the driver says of itself is enough where NVML is absent.
+  // With no version to verify, what the driver says of itself is enough, also where NVML is absent.
   const auto cuda = CudaVersion::parse(declared.cuda);
-  if (declared.driver.empty() && cuda && machine.driver_cuda / 1000 >= cuda->major) return {};
+  if (declared.driver != "earliest" && cuda && machine.driver_cuda / 1000 >= cuda->major) return {};
   if (dotted_order(machine.driver, declared.minimum_driver) >= 0) return {};
   return fmt::format("driver {} or later", declared.minimum_driver);
+}
+
+std::string partition_text(const std::string& partition) {
+  if (partition.empty()) return "a whole GPU";
+  return partition == "mig" ? "a MIG slice" : "a vGPU";
 }
 
 }  // namespace
@@ -60,6 +65,10 @@ std::vector<std::string> mismatches(const Declared& declared, const Machine& mac
     differs("driver mode " + declared.driver_mode,
             machine.driver_mode.empty() ? "none" : machine.driver_mode);
   }
+  // A row that names no partition takes one too, and then owes all that a whole GPU can do.
+  if (!declared.partition.empty() && declared.partition != machine.partition) {
+    differs(partition_text(declared.partition), partition_text(machine.partition));
+  }
   return found;
 }
 
@@ -73,6 +82,8 @@ Declared stand_in_for(const Declared& declared, const Machine& machine) {
   stand_in.minimum_driver = machine.driver;
   stand_in.driver_mode = machine.driver_mode;
   stand_in.wsl = machine.wsl;
+  stand_in.partition = machine.partition;
+  stand_in.driver_cuda = machine.driver_cuda;
   // A driver too old for the toolkit's major is no stand-in: keep that much of the demand.
   const auto cuda = CudaVersion::parse(declared.cuda);
   if (cuda && machine.driver_cuda / 1000 < cuda->major) stand_in.minimum_driver = declared.minimum_driver;

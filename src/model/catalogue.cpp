@@ -23,16 +23,6 @@ int cuda_number(std::string_view text) {
   return version ? static_cast<int>(version->at(0) * 1000 + version->at(1) * 10) : 0;
 }
 
-/// A driver's branch, the number before its first dot, settles which CUDA it supports.
-int cuda_of_driver(std::string_view driver) {
-  int newest = k_oldest_supported_cuda;
-  for (const auto& [series, toolkit] : HardwareFacts::built_in().toolkits) {
-    const std::string branch = toolkit.linux_driver.substr(0, toolkit.linux_driver.find('.'));
-    if (!branch.empty() && dotted_order(driver, branch) >= 0) newest = std::max(newest, cuda_number(series));
-  }
-  return newest;
-}
-
 std::string lacks_capability(const Stack& stack, int sm) {
   const Declared& declared = stack.declared;
   // No GPU that CUDA 13 supports is older, and none that the suite supports is older than the V100.
@@ -77,6 +67,7 @@ std::string lacks_route(const Stack& stack, Route route, const Needs& needs) {
 }
 
 std::string excuse_for(const Stack& stack, Route route, const Needs& needs) {
+  if (needs.since > stack.edition) return "it was added after this result was made";
   if (needs.faults && !stack.faults) return "provokes a device fault, so it runs only with --faults";
   if (stack.declared.gpu_count < needs.gpu_count) return fmt::format("needs {} GPUs", needs.gpu_count);
   std::string excuse =
@@ -92,8 +83,15 @@ std::string excuse_for(const Stack& stack, Route route, const Needs& needs) {
 
 Stack Stack::promised(const Declared& declared, InstalledVersions packages) {
   return {.declared = declared,
-          .driver_cuda = cuda_of_driver(declared.minimum_driver),
+          .driver_cuda = std::max(declared.driver_cuda, k_oldest_supported_cuda),
           .packages = std::move(packages)};
+}
+
+Stack Stack::promised_on(const Machine& machine, const Declared& declared, InstalledVersions packages) {
+  Stack stack = promised(declared, std::move(packages));
+  if (declared.driver == "latest") stack.driver_cuda = std::max(stack.driver_cuda, machine.driver_cuda);
+  stack.exclusive = machine.exclusive;
+  return stack;
 }
 
 Stack Stack::found(const Machine& machine, InstalledVersions packages) {
@@ -104,9 +102,12 @@ Stack Stack::found(const Machine& machine, InstalledVersions packages) {
                        .gpu_count = machine.gpu_count,
                        .minimum_driver = machine.driver,
                        .driver_mode = machine.driver_mode,
-                       .wsl = machine.wsl},
+                       .wsl = machine.wsl,
+                       .partition = machine.partition,
+                       .driver_cuda = machine.driver_cuda},
           .driver_cuda = machine.driver_cuda,
-          .packages = std::move(packages)};
+          .packages = std::move(packages),
+          .exclusive = machine.exclusive};
 }
 
 std::optional<std::string> Stack::version_of(std::string_view package) const {

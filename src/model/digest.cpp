@@ -53,7 +53,9 @@ std::string digest_of(const Cell& cell) {
             sorted_by_key(cell.sources));
   input.add(to_string(d.os), to_string(d.arch), d.cuda, d.local_toolkit, d.gpu, d.sm, d.gpu_count, d.driver,
             d.minimum_driver, d.driver_mode, d.wsl);
+  if (!d.partition.empty()) input.add(d.partition);
   input.add(cell.steps, cell.allowed_failures, cell.expected_failures);
+  if (!cell.tma_builder.empty()) input.add(std::string("tma_builder"), cell.tma_builder);
   if (cell.verdict) input.add(std::string(to_string(cell.verdict->status)), cell.verdict->packages);
   return input.finish();
 }

@@ -40,6 +40,10 @@ Value value_or_empty(const std::map<std::string, Value>& map, const std::string&
   return found == map.end() ? Value{} : found->second;
 }
 
+std::string branch_of(const std::string& driver) {
+  return driver.substr(0, driver.find('.'));
+}
+
 }  // namespace
 
 const HardwareFacts& HardwareFacts::built_in() {
@@ -71,6 +75,29 @@ std::string HardwareFacts::minimum_driver_of(const CudaVersion& cuda, Os os) con
   return value_or_empty(value_or_empty(minimum_drivers, std::to_string(cuda.major)), to_string(os));
 }
 
+int HardwareFacts::cuda_of_driver(std::string_view driver) const {
+  int newest = 12000;
+  for (const auto& [series, toolkit] : toolkits) {
+    const auto cuda = CudaVersion::parse(series);
+    const std::string branch = branch_of(toolkit.linux_driver);
+    if (cuda && !branch.empty() && dotted_order(driver, branch) >= 0)
+      newest = std::max(newest, cuda->major * 1000 + cuda->minor * 10);
+  }
+  return newest;
+}
+
+std::string HardwareFacts::first_branch_for(int sm) const {
+  std::optional<std::string> first;
+  for (const auto& [series, toolkit] : toolkits) {
+    if (toolkit.newest_sm > 0 && toolkit.newest_sm / 10 < sm / 10) continue;
+    const std::string branch = branch_of(toolkit.linux_driver);
+    // Only the toolkits from before every driver that we know of tell nothing by having none.
+    if (branch.empty() && toolkit.newest_sm == 0) continue;
+    if (!first || dotted_order(branch, *first) < 0) first = branch;
+  }
+  return first.value_or("");
+}
+
 bool names_gpu_model(std::string_view label, std::string_view model) {
   const auto words_of = [](std::string_view text) {
     return split(replace_all(replace_all(to_lower(text), "-", " "), "_", " "), ' ');
@@ -98,18 +125,16 @@ Declared Declared::of(const MatrixEntry& entry, const HardwareFacts& facts) {
                     .gpu_count = static_cast<int>(parse_integer(row.get(row_key::gpu_count)).value_or(1)),
                     .driver = row.get(row_key::driver),
                     .driver_mode = row.get(row_key::driver_mode),
-                    .wsl = row.get(row_key::flavor).starts_with("wsl")};
+                    .wsl = row.get(row_key::flavor).starts_with("wsl"),
+                    .partition = row.get(row_key::gpu_partition)};
   declared.gpu_is_model = facts.gpus.contains(declared.gpu);
   declared.sm = facts.capability_of(declared.gpu);
   if (declared.has_exact_driver()) {
     declared.minimum_driver = declared.driver;
   } else if (const auto cuda = CudaVersion::parse(declared.cuda)) {
-    const auto toolkit = facts.toolkit_of(*cuda);
-    const auto& own = declared.os == Os::windows ? toolkit.windows_driver : toolkit.linux_driver;
     declared.minimum_driver = facts.minimum_driver_of(*cuda, declared.os);
-    if (declared.driver == "latest" && dotted_order(own, declared.minimum_driver) >= 0)
-      declared.minimum_driver = own;
   }
+  declared.driver_cuda = facts.cuda_of_driver(declared.minimum_driver);
   return declared;
 }
 

@@ -31,6 +31,11 @@ void fields(Fields& f, Declared& declared) {
   f.if_set("minimum_driver", declared.minimum_driver);
   f.if_set("driver_mode", declared.driver_mode);
   f.if_set("wsl", declared.wsl);
+  f.if_set("partition", declared.partition);
+  // Nor did it write this.
+  const int usual_cuda = HardwareFacts::built_in().cuda_of_driver(declared.minimum_driver);
+  if (f.reading()) declared.driver_cuda = usual_cuda;
+  f.if_set("driver_cuda", declared.driver_cuda, usual_cuda);
 }
 
 Json parse_document(std::string_view text, const std::string& file, std::string_view what, int schema) {

@@ -168,6 +168,7 @@ void fields(Fields& f, Cell& cell) {
   f.if_set("waivers", cell.waivers);
   f.if_set("allowed_failures", cell.allowed_failures);
   f.if_set("expected_failures", cell.expected_failures);
+  f.if_set("tma_builder", cell.tma_builder);
   if (cell.verdict) fields(f, *cell.verdict);
 }
 

@@ -92,6 +92,8 @@ void fields(Fields& f, Result& result) {
   f.always("schema", schema);
   f.always("cell", result.cell);
   f.always("digest", result.digest);
+  if (f.reading()) result.edition = 1;
+  f.if_set("edition", result.edition, 1);
   f.always("attempt", result.attempt);
   f.always("outcome", result.outcome);
   f.if_set("reason", result.reason);

@@ -55,6 +55,8 @@ void fields(Fields& f, Machine& machine) {
   f.if_set("driver_cuda", machine.driver_cuda);
   f.if_set("driver_mode", machine.driver_mode);
   f.if_set("driver_path", machine.driver_path);
+  f.if_set("partition", machine.partition);
+  f.if_set("exclusive", machine.exclusive);
 }
 
 void fields(Fields& f, Figure& figure) {

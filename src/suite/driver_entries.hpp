@@ -19,6 +19,7 @@
   X(device_get_pci_bus_id, cuDeviceGetPCIBusId, 4010) \
   X(device_get_by_pci_bus_id, cuDeviceGetByPCIBusId, 4010) \
   X(device_can_access_peer, cuDeviceCanAccessPeer, 4000) \
+  X(get_error_string, cuGetErrorString, 6000) \
   /* Contexts */ \
   X(device_primary_ctx_retain, cuDevicePrimaryCtxRetain, 7000) \
   X(device_primary_ctx_release, cuDevicePrimaryCtxRelease, 11000) \
@@ -45,6 +46,11 @@
   X(green_ctx_destroy, cuGreenCtxDestroy, 12040) \
   X(green_ctx_get_dev_resource, cuGreenCtxGetDevResource, 12040) \
   X(ctx_from_green_ctx, cuCtxFromGreenCtx, 12040) \
+  X(ctx_get_dev_resource, cuCtxGetDevResource, 12040) \
+  X(green_ctx_stream_create, cuGreenCtxStreamCreate, 12050) \
+  X(ctx_get_limit, cuCtxGetLimit, 3010) \
+  X(ctx_set_limit, cuCtxSetLimit, 3010) \
+  X(device_primary_ctx_reset, cuDevicePrimaryCtxReset, 11000) \
   /* Code */ \
   X(module_load_data, cuModuleLoadData, 2000) \
   X(module_unload, cuModuleUnload, 2000) \
@@ -61,6 +67,15 @@
   X(link_destroy, cuLinkDestroy, 5050) \
   X(func_set_attribute, cuFuncSetAttribute, 9000) \
   X(func_get_param_info, cuFuncGetParamInfo, 12040) \
+  X(func_get_attribute, cuFuncGetAttribute, 2020) \
+  X(kernel_get_attribute, cuKernelGetAttribute, 12000) \
+  X(kernel_set_attribute, cuKernelSetAttribute, 12000) \
+  X(kernel_set_cache_config, cuKernelSetCacheConfig, 12000) \
+  X(kernel_get_param_info, cuKernelGetParamInfo, 12040) \
+  X(module_load, cuModuleLoad, 2000) \
+  X(library_load_from_file, cuLibraryLoadFromFile, 12000) \
+  X(library_get_global, cuLibraryGetGlobal, 12000) \
+  X(link_add_file, cuLinkAddFile, 6050) \
   /* Launches */ \
   X(launch_kernel, cuLaunchKernel, 4000) \
   X(launch_kernel_ex, cuLaunchKernelEx, 11060) \
@@ -68,6 +83,10 @@
   X(launch_host_func, cuLaunchHostFunc, 10000) \
   X(occupancy_max_active_blocks, cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
   X(occupancy_max_potential_cluster_size, cuOccupancyMaxPotentialClusterSize, 11070) \
+  X(occupancy_max_active_blocks_with_flags, cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, 7000) \
+  X(occupancy_available_dynamic_smem_per_block, cuOccupancyAvailableDynamicSMemPerBlock, 10020) \
+  X(occupancy_max_active_clusters, cuOccupancyMaxActiveClusters, 11070) \
+  X(occupancy_max_potential_block_size, cuOccupancyMaxPotentialBlockSize, 6050) \
   /* Allocation */ \
   X(mem_get_info, cuMemGetInfo, 3020) \
   X(mem_alloc, cuMemAlloc, 3020) \
@@ -86,6 +105,11 @@
   X(mem_prefetch_async_v2, cuMemPrefetchAsync, 12020) \
   X(mem_range_get_attribute, cuMemRangeGetAttribute, 8000) \
   X(pointer_get_attribute, cuPointerGetAttribute, 4000) \
+  X(pointer_get_attributes, cuPointerGetAttributes, 7000) \
+  X(mem_alloc_host, cuMemAllocHost, 3020) \
+  X(mem_prefetch_batch_async, cuMemPrefetchBatchAsync, 13000) \
+  X(mem_discard_batch_async, cuMemDiscardBatchAsync, 13000) \
+  X(mem_discard_and_prefetch_batch_async, cuMemDiscardAndPrefetchBatchAsync, 13000) \
   /* Pools */ \
   X(device_get_default_mem_pool, cuDeviceGetDefaultMemPool, 11020) \
   X(mem_pool_create, cuMemPoolCreate, 11020) \
@@ -97,6 +121,10 @@
   X(mem_alloc_async, cuMemAllocAsync, 11020) \
   X(mem_alloc_from_pool_async, cuMemAllocFromPoolAsync, 11020) \
   X(mem_free_async, cuMemFreeAsync, 11020) \
+  X(device_get_mem_pool, cuDeviceGetMemPool, 11020) \
+  X(device_set_mem_pool, cuDeviceSetMemPool, 11020) \
+  X(mem_get_mem_pool, cuMemGetMemPool, 13000) \
+  X(mem_pool_get_access, cuMemPoolGetAccess, 11020) \
   /* Virtual memory */ \
   X(mem_get_allocation_granularity, cuMemGetAllocationGranularity, 10020) \
   X(mem_address_reserve, cuMemAddressReserve, 10020) \
@@ -150,6 +178,19 @@
   X(memset_2d16_async, cuMemsetD2D16Async, 3020) \
   X(memset_d32_async, cuMemsetD32Async, 3020) \
   X(memset_2d32_async, cuMemsetD2D32Async, 3020) \
+  /* Arrays, textures and surfaces */ \
+  X(array_3d_create, cuArray3DCreate, 3020) \
+  X(array_3d_get_descriptor, cuArray3DGetDescriptor, 3020) \
+  X(array_destroy, cuArrayDestroy, 2000) \
+  X(mipmapped_array_create, cuMipmappedArrayCreate, 5000) \
+  X(mipmapped_array_get_level, cuMipmappedArrayGetLevel, 5000) \
+  X(mipmapped_array_destroy, cuMipmappedArrayDestroy, 5000) \
+  X(tex_object_create, cuTexObjectCreate, 5000) \
+  X(tex_object_get_resource_desc, cuTexObjectGetResourceDesc, 5000) \
+  X(tex_object_get_texture_desc, cuTexObjectGetTextureDesc, 5000) \
+  X(tex_object_destroy, cuTexObjectDestroy, 5000) \
+  X(surf_object_create, cuSurfObjectCreate, 5000) \
+  X(surf_object_destroy, cuSurfObjectDestroy, 5000) \
   /* Streams and events */ \
   X(stream_create, cuStreamCreate, 2000) \
   X(stream_create_with_priority, cuStreamCreateWithPriority, 5050) \
@@ -199,6 +240,42 @@
   X(graph_exec_update, cuGraphExecUpdate, 12000) \
   X(graph_exec_kernel_node_set_params, cuGraphExecKernelNodeSetParams, 12000) \
   X(device_graph_mem_trim, cuDeviceGraphMemTrim, 11040) \
+  X(device_get_graph_mem_attribute, cuDeviceGetGraphMemAttribute, 11040) \
+  X(device_set_graph_mem_attribute, cuDeviceSetGraphMemAttribute, 11040) \
+  X(stream_is_capturing, cuStreamIsCapturing, 10000) \
+  X(stream_begin_capture_to_graph, cuStreamBeginCaptureToGraph, 12030) \
+  X(stream_update_capture_dependencies, cuStreamUpdateCaptureDependencies, 11030) \
+  X(stream_update_capture_dependencies_v2, cuStreamUpdateCaptureDependencies, 12030) \
+  X(graph_add_empty_node, cuGraphAddEmptyNode, 10000) \
+  X(graph_add_event_record_node, cuGraphAddEventRecordNode, 11010) \
+  X(graph_add_event_wait_node, cuGraphAddEventWaitNode, 11010) \
+  X(graph_destroy_node, cuGraphDestroyNode, 10000) \
+  X(graph_remove_dependencies, cuGraphRemoveDependencies, 10000) \
+  X(graph_remove_dependencies_v2, cuGraphRemoveDependencies, 12030) \
+  X(graph_get_edges, cuGraphGetEdges, 10000) \
+  X(graph_get_edges_v2, cuGraphGetEdges, 12030) \
+  X(graph_node_get_dependencies, cuGraphNodeGetDependencies, 10000) \
+  X(graph_node_get_dependencies_v2, cuGraphNodeGetDependencies, 12030) \
+  X(graph_node_get_dependent_nodes, cuGraphNodeGetDependentNodes, 10000) \
+  X(graph_node_get_dependent_nodes_v2, cuGraphNodeGetDependentNodes, 12030) \
+  X(graph_node_get_type, cuGraphNodeGetType, 10000) \
+  X(graph_node_find_in_clone, cuGraphNodeFindInClone, 10000) \
+  X(graph_kernel_node_get_params, cuGraphKernelNodeGetParams, 12000) \
+  X(graph_memcpy_node_get_params, cuGraphMemcpyNodeGetParams, 10000) \
+  X(graph_memset_node_get_params, cuGraphMemsetNodeGetParams, 10000) \
+  X(graph_host_node_get_params, cuGraphHostNodeGetParams, 10000) \
+  X(graph_mem_alloc_node_get_params, cuGraphMemAllocNodeGetParams, 11040) \
+  X(graph_mem_free_node_get_params, cuGraphMemFreeNodeGetParams, 11040) \
+  X(graph_child_graph_node_get_graph, cuGraphChildGraphNodeGetGraph, 10000) \
+  X(graph_event_record_node_get_event, cuGraphEventRecordNodeGetEvent, 11010) \
+  X(graph_event_wait_node_get_event, cuGraphEventWaitNodeGetEvent, 11010) \
+  X(graph_instantiate_with_params, cuGraphInstantiateWithParams, 12000) \
+  X(graph_upload, cuGraphUpload, 11010) \
+  X(graph_debug_dot_print, cuGraphDebugDotPrint, 11030) \
+  X(user_object_create, cuUserObjectCreate, 11030) \
+  X(user_object_release, cuUserObjectRelease, 11030) \
+  X(graph_retain_user_object, cuGraphRetainUserObject, 11030) \
+  X(graph_release_user_object, cuGraphReleaseUserObject, 11030) \
   /* Tensor maps */ \
   X(tensor_map_encode_tiled, cuTensorMapEncodeTiled, 12000) \
   X(tensor_map_encode_im2col, cuTensorMapEncodeIm2col, 12000) \

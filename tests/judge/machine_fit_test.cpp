@@ -62,8 +62,11 @@ TEST(MachineFit, KnowsTheBuiltInModelsInAPlanOfTheFirstRelease) {
 TEST(MachineFit, VerifiesEachKindOfDriver) {
   EXPECT_EQ(misfit({{"DRIVER", "latest"}}), "");
   EXPECT_EQ(misfit({{"DRIVER", "earliest"}, {"CUDA_VER", "13.1.0"}}), "");
-  EXPECT_EQ(misfit({{"DRIVER", "latest"}, {"CUDA_VER", "13.1.0"}}),
-            "the cell wants driver 590.44.01 or later, and this machine has 580.95.05");
+  EXPECT_EQ(misfit({{"DRIVER", "latest"}, {"CUDA_VER", "13.3.0"}}), "");
+  Machine old = machine_with("NVIDIA H100", 90, "570.26");
+  old.driver_cuda = 12080;
+  EXPECT_EQ(misfit({{"DRIVER", "latest"}}, old),
+            "the cell wants driver 580 or later, and this machine has 570.26");
   EXPECT_EQ(misfit({{"DRIVER", "580.95.5"}}), "");
   EXPECT_EQ(misfit({{"DRIVER", "580"}}), "");
   EXPECT_EQ(misfit({{"DRIVER", "580.65.06"}}),
@@ -73,7 +76,18 @@ TEST(MachineFit, VerifiesEachKindOfDriver) {
 TEST(MachineFit, NeedsNvmlOnlyToVerifyADeclaredDriver) {
   const Machine unnamed = machine_with("NVIDIA H100", 90, "");
   EXPECT_EQ(misfit({}, unnamed), "");
-  EXPECT_THAT(misfit({{"DRIVER", "latest"}}, unnamed), testing::EndsWith("has no NVML to tell its version"));
+  EXPECT_THAT(misfit({{"DRIVER", "580"}}, unnamed), testing::EndsWith("has no NVML to tell its version"));
+}
+
+TEST(MachineFit, VerifiesADeclaredPartition) {
+  Machine slice = machine_with();
+  slice.partition = "mig";
+  EXPECT_EQ(misfit({{"GPU_PARTITION", "mig"}}, slice), "");
+  EXPECT_EQ(misfit({}, slice), "");
+  EXPECT_EQ(misfit({{"GPU_PARTITION", "vgpu"}}, slice),
+            "the cell wants a vGPU, and this machine has a MIG slice");
+  EXPECT_EQ(misfit({{"GPU_PARTITION", "mig"}}),
+            "the cell wants a MIG slice, and this machine has a whole GPU");
 }
 
 TEST(MachineFit, NamesEveryDifference) {

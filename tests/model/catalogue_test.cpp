@@ -9,8 +9,7 @@ namespace cumatrix {
 namespace {
 
 const InstalledVersions k_nvrtc_12{{"nvidia-cuda-nvrtc-cu12", "12.6.85"}};
-const Declared k_h100_on_13{
-    .os = Os::linux, .cuda = "13.0.2", .gpu = "h100", .sm = 90, .minimum_driver = "580"};
+const Declared k_h100_on_13{.os = Os::linux, .cuda = "13.0.2", .gpu = "h100", .sm = 90, .driver_cuda = 13000};
 
 std::string excuse_of(const Stack& stack, std::string_view id, Route route) {
   for (const Expectation& one : expectations(stack)) {
@@ -24,16 +23,17 @@ TEST(Catalogue, IdsAreUnique) {
   for (const CatalogueEntry& entry : catalogue()) EXPECT_TRUE(ids.insert(entry.id).second) << entry.id;
 }
 
-TEST(Catalogue, ADriversBranchGivesItsCuda) {
-  for (const auto& [driver, cuda] : std::map<std::string, int>{
-           {"", 12000}, {"528.33", 12000}, {"550.54.14", 12040}, {"576.02", 12090}, {"580", 13000}}) {
-    EXPECT_EQ(Stack::promised({.minimum_driver = driver}, {}).driver_cuda, cuda) << driver;
-  }
+TEST(Catalogue, LatestOwesWhatTheRunnersDriverCanDo) {
+  Declared declared{.cuda = "12.9.1", .gpu = "h100", .sm = 90, .driver_cuda = 12000};
+  const Machine machine{.driver_cuda = 13000};
+  EXPECT_NE(excuse_of(Stack::promised_on(machine, declared, {}), "tma.load", Route::embedded), "");
+  declared.driver = "latest";
+  EXPECT_EQ(excuse_of(Stack::promised_on(machine, declared, {}), "tma.load", Route::embedded), "");
 }
 
 TEST(Catalogue, ACuda12CellOwesOnlyTheNvrtcRoute) {
   const Stack stack =
-      Stack::promised({.cuda = "12.6.3", .gpu = "h100", .sm = 90, .minimum_driver = "560.28.03"}, k_nvrtc_12);
+      Stack::promised({.cuda = "12.6.3", .gpu = "h100", .sm = 90, .driver_cuda = 12060}, k_nvrtc_12);
   EXPECT_EQ(excuse_of(stack, "tma.load", Route::nvrtc), "");
   EXPECT_EQ(excuse_of(stack, "tma.load", Route::embedded),
             "the embedded image needs a driver for CUDA 13.0, and the cell's may stop at 12.6");
@@ -41,7 +41,7 @@ TEST(Catalogue, ACuda12CellOwesOnlyTheNvrtcRoute) {
 
 TEST(Catalogue, AV100OwesNoTmaAndNoEmbeddedRoute) {
   const Stack stack =
-      Stack::promised({.cuda = "12.6.3", .gpu = "v100", .sm = 70, .minimum_driver = "580"}, k_nvrtc_12);
+      Stack::promised({.cuda = "12.6.3", .gpu = "v100", .sm = 70, .driver_cuda = 13000}, k_nvrtc_12);
   EXPECT_EQ(excuse_of(stack, "tma.load", Route::nvrtc), "needs compute capability 9.0, and v100 has 7.0");
   for (const Expectation& one : expectations(stack))
     EXPECT_FALSE(one.route == Route::embedded && one.must_run());

@@ -30,8 +30,23 @@ TEST(Hardware, ALabelHasTheCapabilityOfTheModelThatItNames) {
   }
 }
 
-TEST(Hardware, LatestMeansTheToolkitsOwnDriver) {
-  EXPECT_EQ(declared_in({{"CUDA_VER", "12.9.1"}, {"DRIVER", "latest"}}).minimum_driver, "575.51.03");
+TEST(Hardware, ADriversBranchGivesItsCudaByTheFactsThatArePassedIn) {
+  HardwareFacts facts = HardwareFacts::built_in();
+  for (const auto& [driver, cuda] : std::map<std::string, int>{
+           {"", 12000}, {"528.33", 12000}, {"550.54.14", 12040}, {"576.02", 12090}, {"580", 13000}}) {
+    EXPECT_EQ(facts.cuda_of_driver(driver), cuda) << driver;
+  }
+  facts.toolkits["14.0"] = {.oldest_sm = 80, .linux_driver = "700.10"};
+  EXPECT_EQ(Declared::of({.row = {{{"DRIVER", "700.01"}}}}, facts).driver_cuda, 14000);
+}
+
+TEST(Hardware, ANewGenerationNeedsTheDriverOfTheFirstToolkitThatKnowsIt) {
+  for (const auto& [sm, branch] : std::map<int, std::string>{{70, ""}, {90, ""}, {100, "570"}, {120, "570"}})
+    EXPECT_EQ(HardwareFacts::built_in().first_branch_for(sm), branch) << sm;
+}
+
+TEST(Hardware, LatestMeansAnyDriverOfTheToolkitsMajor) {
+  EXPECT_EQ(declared_in({{"CUDA_VER", "12.9.1"}, {"DRIVER", "latest"}}).minimum_driver, "525.60.13");
   EXPECT_EQ(declared_in({{"CUDA_VER", "12.9.1"}, {"DRIVER", "earliest"}}).minimum_driver, "525.60.13");
   EXPECT_EQ(declared_in({{"CUDA_VER", "12.0.0"}, {"DRIVER", "latest"}}, Os::windows).minimum_driver,
             "528.33");

@@ -15,15 +15,22 @@ namespace cumatrix {
 /// Versions by normalised name.
 using InstalledVersions = std::map<std::string, std::string>;
 
+/// Goes up with each release that adds checks. A result owes those of the edition that it was made with.
+constexpr int k_catalogue_edition = 2;
+
 /// All that decides which checks apply.
 struct Stack {
   Declared declared;
   int driver_cuda = 0;  ///< The CUDA version that the driver supports at least.
   InstalledVersions packages;
-  bool faults = false;  ///< Whether provoking device faults was asked for.
+  bool faults = false;     ///< Whether provoking device faults was asked for.
+  bool exclusive = false;  ///< One process at a time can use the GPU.
+  int edition = k_catalogue_edition;
 
   /// What a cell can count on, whichever machine it gets.
   static Stack promised(const Declared& declared, InstalledVersions packages);
+  /// The same, once it got `machine`, which settles what `DRIVER: latest` and the compute mode are.
+  static Stack promised_on(const Machine& machine, const Declared& declared, InstalledVersions packages);
   /// What a machine that was probed offers.
   static Stack found(const Machine& machine, InstalledVersions packages);
 
@@ -49,6 +56,7 @@ struct Needs {
   std::vector<PackageNeed> packages;
   /// Any further reason why it cannot run; empty if there is none.
   std::string (*excuse)(const Stack&) = nullptr;
+  int since = 1;  ///< The edition that added the check.
 };
 
 struct CatalogueEntry {

@@ -164,6 +164,8 @@ struct Cell {
   std::vector<Exemption> waivers;  ///< And acceptances.
   std::vector<Exemption> allowed_failures;
   std::vector<Exemption> expected_failures;
+  std::string
+      tma_builder;  ///< Who must build cuda-core's tensor maps: "cccl", "driver", or empty for either.
   std::optional<Verdict> verdict;  ///< Absent in a list.
 
   bool is(Status status) const { return verdict && verdict->status == status; }

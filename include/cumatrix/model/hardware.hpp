@@ -30,6 +30,10 @@ struct HardwareFacts {
   Toolkit toolkit_of(const CudaVersion& cuda) const;
   /// Empty if it is not known.
   std::string minimum_driver_of(const CudaVersion& cuda, Os os) const;
+  /// The newest CUDA that a driver supports, which its branch settles: 12080 is 12.8. At least 12.0.
+  int cuda_of_driver(std::string_view driver) const;
+  /// The oldest driver branch that can know a GPU of this capability; empty if any will do.
+  std::string first_branch_for(int sm) const;
 
   /// From data/hardware.json.
   static const HardwareFacts& built_in();
@@ -53,6 +57,8 @@ struct Declared {
   std::string minimum_driver;  ///< The oldest driver that honours it; empty if not known.
   std::string driver_mode;     ///< "TCC", "WDDM", "MCDM" or empty.
   bool wsl = false;
+  std::string partition;  ///< "mig" or "vgpu"; empty for a whole GPU.
+  int driver_cuda = 0;    ///< The CUDA version that `minimum_driver` supports: 12080 is 12.8.
 
   static Declared of(const MatrixEntry& entry, const HardwareFacts& facts);
   /// Whether DRIVER names one version.

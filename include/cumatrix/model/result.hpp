@@ -103,6 +103,7 @@ struct StepResult {
 struct Result {
   std::string cell;
   std::string digest;
+  int edition = k_catalogue_edition;  ///< Of the catalogue that its checks are held to.
   int attempt = 1;  ///< GITHUB_RUN_ATTEMPT, or the first free number above those in the folder.
   RunOutcome outcome = RunOutcome::unfinished;
   std::string reason;  ///< Why it did not pass; may have several lines.

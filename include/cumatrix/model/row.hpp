@@ -26,6 +26,7 @@ inline constexpr const char* cuda_ver = "CUDA_VER";
 inline constexpr const char* local_ctk = "LOCAL_CTK";
 inline constexpr const char* gpu = "GPU";
 inline constexpr const char* gpu_count = "GPU_COUNT";
+inline constexpr const char* gpu_partition = "GPU_PARTITION";
 inline constexpr const char* driver = "DRIVER";
 inline constexpr const char* driver_mode = "DRIVER_MODE";
 inline constexpr const char* flavor = "FLAVOR";

@@ -36,6 +36,8 @@ struct Machine {
   int driver_cuda = 0;       ///< The newest CUDA that the driver supports: 13000 is 13.0.
   std::string driver_mode;   ///< "TCC", "WDDM", "MCDM" or empty.
   std::string driver_path;
+  std::string partition;   ///< "mig" or "vgpu"; empty for a whole GPU.
+  bool exclusive = false;  ///< Its compute mode lets one process at a time have a context.
 
   bool operator==(const Machine&) const = default;
 };

@@ -89,7 +89,7 @@ void check_driver(Context& context) {
                        "the CUDA version by cuGetProcAddress's cuDriverGetVersion");
   // A forward-compatibility package makes the library newer than the kernel's driver, but nothing makes it
   // older.
-  const int of_branch = Stack::promised({.minimum_driver = machine.driver}, {}).driver_cuda;
+  const int of_branch = HardwareFacts::built_in().cuda_of_driver(machine.driver);
   expect(version >= of_branch,
          fmt::format("{} supports CUDA {}, but driver {} comes with {}", machine.driver_path,
                      cuda_version_text(version), machine.driver, cuda_version_text(of_branch)));
