@@ -29,6 +29,8 @@ private:
   void add_part(const Exemption& e) { add(e.subject, e.route, format_date(e.until)); }
   void add_part(const Step& s) {
     add(s.id, s.suite, s.dir, s.run, s.env, s.time_limit, s.junit, s.unplanned.empty(), s.packages);
+    if (s.fresh) add(std::string("fresh"));
+    if (s.checkout) add(std::string("checkout"), s.checkout->git, s.checkout->commit);
   }
   template <class T>
   void add_part(const std::vector<T>& items) {

@@ -127,6 +127,7 @@ Declared Declared::of(const MatrixEntry& entry, const HardwareFacts& facts) {
                     .driver_mode = row.get(row_key::driver_mode),
                     .wsl = row.get(row_key::flavor).starts_with("wsl"),
                     .partition = row.get(row_key::gpu_partition)};
+  if (declared.cuda == k_no_cuda) declared.cuda.clear();
   declared.gpu_is_model = facts.gpus.contains(declared.gpu);
   declared.sm = facts.capability_of(declared.gpu);
   if (declared.has_exact_driver()) {

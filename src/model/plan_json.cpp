@@ -36,6 +36,9 @@ void fields(Fields& f, Artifact& artifact) {
   f.always("name", artifact.name);
   f.if_set("extras", artifact.extras);
   f.if_set("pyproject", artifact.pyproject);
+  f.if_set("variant", artifact.variant);
+  f.if_set("from", artifact.from);
+  f.if_set("keys", artifact.keys);
 }
 
 void fields(Fields& f, DependencyGroup& group) {
@@ -49,6 +52,20 @@ void fields(Fields& f, Floor& floor) {
   f.if_set("extras", floor.extras);
 }
 
+void fields(Fields& f, ConstraintFile& file) {
+  f.always("path", file.path);
+  f.if_set("origin", file.origin);
+  f.if_set("without", file.without);
+}
+
+void fields(Fields& f, Checkout& checkout) {
+  f.always("git", checkout.git);
+  f.always("ref", checkout.ref);
+  f.if_set("groups", checkout.groups);
+  f.if_set("without", checkout.without);
+  f.if_set("commit", checkout.commit);
+}
+
 void fields(Fields& f, Install& install) {
   f.always("group", install.group);
   f.always("source", install.source);
@@ -60,6 +77,9 @@ void fields(Fields& f, Install& install) {
   f.if_set("index", install.index);
   f.if_set("index_serves_dependencies", install.index_serves_dependencies);
   f.if_set("no_deps", install.no_deps);
+  f.if_set("built_dependencies", install.built_dependencies);
+  f.if_set("requirements", install.requirement_files);
+  f.if_set("without", install.without);
 }
 
 void fields(Fields& f, Package& package) {
@@ -69,12 +89,15 @@ void fields(Fields& f, Package& package) {
   f.always("sha256", package.sha256);
   f.if_set("index", package.index);
   f.if_set("source", package.source);
+  f.if_set("built_from", package.built_from);
 }
 
 void fields(Fields& f, Step& step) {
   f.always("id", step.id);
   f.if_set("origin", step.origin);
   f.always("install", step.installs);
+  f.if_set("fresh", step.fresh);
+  f.if_set("checkout", step.checkout);
   f.if_set("suite", step.suite);
   f.if_set("dir", step.dir);
   f.if_set("run", step.run);
@@ -163,6 +186,7 @@ void fields(Fields& f, Cell& cell) {
   f.if_set("default_index", cell.default_index);
   f.if_set("steps", cell.steps);
   f.if_set("constraints", cell.constraints);
+  f.if_set("constraint_files", cell.constraint_files);
   f.if_set("resolution", cell.strategy);
   f.if_set("prereleases", cell.prereleases);
   f.if_set("waivers", cell.waivers);

@@ -19,6 +19,9 @@ struct Artifact {
   std::string name;  ///< Normalised.
   std::vector<std::string> extras;
   std::string pyproject;  ///< Gives its dependencies until it is built; may be empty.
+  std::string variant;    ///< A glob on the local label of its version, normalised; empty for any.
+  std::string from;       ///< What `build` makes it from: a folder, git+ADDRESS or "sdist". May be empty.
+  KeyValues keys;         ///< The row's keys that tell its name, its variant and what it is made from.
 
   bool operator==(const Artifact&) const = default;
 };
@@ -39,6 +42,26 @@ struct Floor {
   bool operator==(const Floor&) const = default;
 };
 
+/// A file of constraints in pip's format, or a lock file whose versions count as such.
+struct ConstraintFile {
+  std::string path;
+  Location origin;
+  std::vector<std::string> without;  ///< Globs of the packages on which it has no say.
+
+  bool operator==(const ConstraintFile&) const = default;
+};
+
+/// Another project's sources, in which a step's command runs.
+struct Checkout {
+  std::string git;  ///< The repository's address.
+  std::string ref;
+  std::vector<DependencyGroup> groups;  ///< Their paths start from the root of these sources.
+  std::vector<std::string> without;     ///< Packages to leave out of them.
+  std::string commit;                   ///< From the planner: what `ref` stood for.
+
+  bool operator==(const Checkout&) const = default;
+};
+
 /// The rule that won in one install group.
 struct Install {
   std::string group;
@@ -52,6 +75,10 @@ struct Install {
   /// Other packages that this index has are taken from it too; the rest from the default index.
   bool index_serves_dependencies = false;
   bool no_deps = false;
+  /// Built from git or an sdist. These are dependencies, and not under test.
+  std::vector<Artifact> built_dependencies;
+  std::vector<std::string> requirement_files;  ///< In pip's format.
+  std::vector<std::string> without;            ///< Packages to leave out, whatever depends on them.
 
   bool operator==(const Install&) const = default;
 };
@@ -66,6 +93,8 @@ struct Package {
   std::string source;  ///< The --wheels source of an artifact; otherwise empty.
   /// Where the planner saw it: an address without credentials, or an artifact's path. Never stored.
   std::string url;
+  /// Of a built dependency, which has no `index` or `source`: git+ADDRESS@COMMIT, or SDIST#sha256=HASH.
+  std::string built_from;
 
   bool operator==(const Package&) const = default;
 };
@@ -83,6 +112,8 @@ struct Step {
   std::string unplanned;           ///< Why `run` installs things itself; empty if it may not.
   /// From the planner: the files that this step adds to the environment or replaces in it.
   std::vector<Package> packages;
+  bool fresh = false;  ///< It has an environment of its own; all other steps share one.
+  std::optional<Checkout> checkout;
 
   bool operator==(const Step&) const = default;
 };
@@ -137,7 +168,7 @@ struct Finding {
 struct Verdict {
   Status status = Status::unknown;
   bool waived = false;            ///< Blocked, but it fails nothing.
-  std::vector<Package> packages;  ///< The environment after the last step, by name.
+  std::vector<Package> packages;  ///< The environment of Cell::closing_step(), by name.
   std::vector<Finding> problems;
   std::vector<Finding> warnings;
   std::string digest;  ///< Of all that decides what `run` does; a result repeats it.
@@ -159,6 +190,7 @@ struct Cell {
   IndexRef default_index;
   std::vector<Step> steps;
   std::vector<Constraint> constraints;
+  std::vector<ConstraintFile> constraint_files;
   Strategy strategy = Strategy::newest;
   bool prereleases = false;
   std::vector<Exemption> waivers;  ///< And acceptances.
@@ -173,6 +205,10 @@ struct Cell {
   std::string summary() const;
   /// Whether any step runs the suite or a command.
   bool runs_anything() const;
+  /// The last step in the shared environment, or the last of all if each is fresh. The cell must have steps.
+  const Step& closing_step() const;
+  /// What is installed when this step of a planned cell runs, by name.
+  std::vector<Package> environment_of(const Step& step) const;
   /// The index that a Package names; null if the cell has none such.
   const IndexRef* find_index(std::string_view key) const;
   bool operator==(const Cell&) const = default;

@@ -36,6 +36,9 @@ inline constexpr const char* torch_ver = "TORCH_VER";
 inline constexpr const char* torch_cuda = "TORCH_CUDA";
 }  // namespace row_key
 
+/// The CUDA_VER of a row that has no CUDA.
+inline constexpr const char* k_no_cuda = "none";
+
 /// One row of the matrix. Known keys are in upper case and their values in the usual spelling.
 struct Row {
   KeyValues keys;
