@@ -203,6 +203,7 @@ void fields(Fields& f, Plan& plan) {
   f.if_set("replayed", plan.replayed);
   f.if_set("selection", plan.selection);
   f.if_set("partial", plan.partial);
+  f.if_set("tier_sizes", plan.tier_sizes);
   f.if_set("left_out", plan.left_out);
   f.if_set("problems", plan.problems);
   f.if_set("unknowns", plan.unknowns);

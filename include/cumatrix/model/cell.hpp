@@ -110,6 +110,7 @@ struct Step {
   int time_limit = 0;              ///< Seconds; 0 for none.
   std::vector<std::string> junit;  ///< Globs of the JUnit files that `run` writes, relative to `dir`.
   std::string unplanned;           ///< Why `run` installs things itself; empty if it may not.
+  bool lost_command = false;       ///< Its rule has a `run`, but none for this cell. Never stored.
   /// From the planner: the files that this step adds to the environment or replaces in it.
   std::vector<Package> packages;
   bool fresh = false;  ///< It has an environment of its own; all other steps share one.

@@ -24,7 +24,9 @@ struct Plan {
   std::string date;              ///< The "today" of its verdicts; empty in a list.
   bool replayed = false;         ///< The indexes' answers came from a recording of that date.
   std::string selection;         ///< The options that chose its cells, as typed; empty for all.
-  bool partial = false;          ///< Narrowed by --cell or --where.
+  bool partial = false;          ///< It lacks some of its tiers' cells or steps.
+  /// Of a partial plan: how many cells each of its tiers has in all, so that several plans can add up.
+  std::map<std::string, int> tier_sizes;
   std::vector<Cell> cells;
   std::vector<LeftOut> left_out;
   std::vector<Finding> problems;  ///< Of a release as a whole. Each is a definite no.
