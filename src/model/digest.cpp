@@ -25,10 +25,17 @@ private:
   }
   void add_part(long long number) { m_bytes.append(fmt::format_int(number).c_str()).push_back(':'); }
   void add_part(const std::pair<std::string, std::string>& pair) { add(pair.first, pair.second); }
-  void add_part(const Package& p) { add(p.name, p.version, p.file, p.sha256, p.index, p.source); }
+  void add_part(const Package& p) {
+    add(p.name, p.version, p.file, p.sha256, p.index, p.source);
+    if (!p.metadata.empty()) add(p.metadata);
+  }
   void add_part(const Exemption& e) { add(e.subject, e.route, format_date(e.until)); }
   void add_part(const Step& s) {
     add(s.id, s.suite, s.dir, s.run, s.env, s.time_limit, s.junit, s.unplanned.empty(), s.packages);
+    if (s.min_tests != MinTests{})
+      add(fmt::format("min_tests {} {}%", s.min_tests.count, s.min_tests.percent));
+    if (!s.required_env.empty()) add(std::string("require_env"), s.required_env);
+    if (s.left_out) add(std::string("left_out"));
     if (s.fresh) add(std::string("fresh"));
     if (s.checkout) add(std::string("checkout"), s.checkout->git, s.checkout->commit);
   }
@@ -59,6 +66,7 @@ std::string digest_of(const Cell& cell) {
   input.add(cell.steps, cell.allowed_failures, cell.expected_failures);
   if (!cell.tma_builder.empty()) input.add(std::string("tma_builder"), cell.tma_builder);
   if (cell.verdict) input.add(std::string(to_string(cell.verdict->status)), cell.verdict->packages);
+  if (!cell.inherit_env.empty()) input.add(std::string("inherit_env"), cell.inherit_env);
   return input.finish();
 }
 

@@ -89,6 +89,7 @@ void fields(Fields& f, Package& package) {
   f.always("sha256", package.sha256);
   f.if_set("index", package.index);
   f.if_set("source", package.source);
+  f.if_set("metadata", package.metadata);
   f.if_set("built_from", package.built_from);
 }
 
@@ -105,6 +106,10 @@ void fields(Fields& f, Step& step) {
   f.if_set("time_limit", step.time_limit);
   f.if_set("junit", step.junit);
   f.if_set("unplanned", step.unplanned);
+  f.if_set("min_percent", step.min_tests.percent, MinTests{}.percent);
+  f.if_set("min_tests", step.min_tests.count, MinTests{}.count);
+  f.if_set("require_env", step.required_env);
+  f.if_set("left_out", step.left_out);
   f.if_set("packages", step.packages);
 }
 
@@ -192,6 +197,7 @@ void fields(Fields& f, Cell& cell) {
   f.if_set("waivers", cell.waivers);
   f.if_set("allowed_failures", cell.allowed_failures);
   f.if_set("expected_failures", cell.expected_failures);
+  f.if_set("inherit_env", cell.inherit_env);
   f.if_set("tma_builder", cell.tma_builder);
   if (cell.verdict) fields(f, *cell.verdict);
 }
@@ -201,6 +207,8 @@ void fields(Fields& f, Plan& plan) {
   f.if_set("command", plan.command);
   f.if_set("date", plan.date);
   f.if_set("replayed", plan.replayed);
+  f.if_set("commit", plan.revision.commit);
+  f.if_set("tree_changed", plan.revision.changed);
   f.if_set("selection", plan.selection);
   f.if_set("partial", plan.partial);
   f.if_set("tier_sizes", plan.tier_sizes);

@@ -20,7 +20,8 @@ EnumNames<RunOutcome> names(Of<RunOutcome>) {
   return {{RunOutcome::passed, "passed"},         {RunOutcome::allowed, "allowed-failure"},
           {RunOutcome::failed, "failed"},         {RunOutcome::stale_plan, "stale-plan"},
           {RunOutcome::bad_runner, "bad-runner"}, {RunOutcome::unknown, "unknown"},
-          {RunOutcome::cancelled, "cancelled"},   {RunOutcome::unfinished, "unfinished"}};
+          {RunOutcome::cancelled, "cancelled"},   {RunOutcome::unfinished, "unfinished"},
+          {RunOutcome::installed, "installed"}};
 }
 
 EnumNames<StepOutcome> names(Of<StepOutcome>) {
@@ -32,14 +33,18 @@ EnumNames<StepOutcome> names(Of<StepOutcome>) {
 }
 
 EnumNames<TestOutcome> names(Of<TestOutcome>) {
-  return {
-      {TestOutcome::passed, "passed"}, {TestOutcome::failed, "failed"}, {TestOutcome::skipped, "skipped"}};
+  return {{TestOutcome::passed, "passed"},
+          {TestOutcome::failed, "failed"},
+          {TestOutcome::skipped, "skipped"},
+          {TestOutcome::xfailed, "xfailed"}};
 }
 
 EnumNames<StepFault::Kind> names(Of<StepFault::Kind>) {
   using enum StepFault::Kind;
-  return {{install, "install"}, {command, "command"},       {time_limit, "time-limit"},
-          {junit, "junit"},     {foreign_import, "import"}, {halt, "halt"}};
+  return {{install, "install"},         {command, "command"},
+          {time_limit, "time-limit"},   {junit, "junit"},
+          {foreign_import, "import"},   {halt, "halt"},
+          {not_started, "not-started"}, {full_disk, "full-disk"}};
 }
 
 void fields(Fields& f, StepFault& fault) {
@@ -85,6 +90,9 @@ void fields(Fields& f, StepResult& step) {
   f.if_set("expected_failures", step.expected_failures);
   f.if_set("libraries", step.libraries);
   f.if_set("tests", step.tests);
+  f.if_set("ran_pytest", step.ran_pytest);
+  f.if_set("imported", step.imported);
+  f.if_set("unwatched", step.unwatched);
 }
 
 void fields(Fields& f, Result& result) {
@@ -102,6 +110,10 @@ void fields(Fields& f, Result& result) {
   const auto time = parse_timestamp(started);
   if (!time) throw std::invalid_argument(fmt::format("'{}' is not a time", started));
   if (f.reading()) result.started = *time;
+  f.if_set("started_millisecond", result.started_millisecond);
+  f.if_set("cumatrix", result.version);
+  f.if_set("commit", result.revision.commit);
+  f.if_set("tree_changed", result.revision.changed);
   f.always("seconds", result.seconds);
   f.if_set("download_seconds", result.download_seconds);
   f.if_set("machine", result.machine);
@@ -109,6 +121,8 @@ void fields(Fields& f, Result& result) {
   f.if_set("python", result.python);
   f.if_set("installer", result.installer);
   f.if_set("toolkit", result.toolkit);
+  f.if_set("inherited", result.inherited);
+  f.if_set("hashes", result.hashes);
   f.always("installed", result.installed);
   f.always("steps", result.steps);
 }
@@ -126,7 +140,8 @@ std::string_view to_string(StepOutcome outcome) {
 }
 
 ExitCode exit_code_of(RunOutcome outcome) {
-  if (outcome == RunOutcome::passed || outcome == RunOutcome::allowed) return ExitCode::ok;
+  if (outcome == RunOutcome::passed || outcome == RunOutcome::installed || outcome == RunOutcome::allowed)
+    return ExitCode::ok;
   if (outcome == RunOutcome::failed || outcome == RunOutcome::stale_plan) return ExitCode::no;
   return ExitCode::unknown;
 }

@@ -95,8 +95,17 @@ struct Package {
   std::string url;
   /// Of a built dependency, which has no `index` or `source`: git+ADDRESS@COMMIT, or SDIST#sha256=HASH.
   std::string built_from;
+  std::string metadata;  ///< Of a file with no hash: the digest of the metadata that it was planned by.
 
   bool operator==(const Package&) const = default;
+};
+
+/// How many of a step's tests must run.
+struct MinTests {
+  double percent = 10;
+  int count = 1;
+
+  bool operator==(const MinTests&) const = default;
 };
 
 struct Step {
@@ -115,6 +124,9 @@ struct Step {
   std::vector<Package> packages;
   bool fresh = false;  ///< It has an environment of its own; all other steps share one.
   std::optional<Checkout> checkout;
+  MinTests min_tests;
+  std::vector<std::string> required_env;  ///< Variables that must be set, and not empty.
+  bool left_out = false;                  ///< It has a command, which no changed path calls for.
 
   bool operator==(const Step&) const = default;
 };
@@ -199,7 +211,8 @@ struct Cell {
   std::vector<Exemption> expected_failures;
   std::string
       tma_builder;  ///< Who must build cuda-core's tensor maps: "cccl", "driver", or empty for either.
-  std::optional<Verdict> verdict;  ///< Absent in a list.
+  std::vector<std::string> inherit_env;  ///< Globs of the runner's variables that stay, and are recorded.
+  std::optional<Verdict> verdict;        ///< Absent in a list.
 
   bool is(Status status) const { return verdict && verdict->status == status; }
   /// "Python 3.15, CUDA 12.9.1, linux-64".

@@ -6,6 +6,7 @@
 
 #include "cumatrix/base/files.hpp"
 #include "cumatrix/model/cell.hpp"
+#include "cumatrix/model/revision.hpp"
 
 namespace cumatrix {
 
@@ -34,6 +35,7 @@ struct Plan {
   std::vector<Finding> warnings;  ///< Of the files or the release as a whole.
   /// A release's packages, in rounds: each round must be on the index before the next goes up.
   std::vector<std::vector<std::string>> upload_order;
+  Revision revision;
 
   bool operator==(const Plan&) const = default;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -7,6 +8,7 @@
 
 #include "cumatrix/base/time.hpp"
 #include "cumatrix/model/catalogue.hpp"
+#include "cumatrix/model/revision.hpp"
 #include "cumatrix/model/suite_report.hpp"
 
 // What `run` found for one cell. Each attempt has a file of its own: ID/attempt-N/result.json.
@@ -16,6 +18,7 @@ constexpr std::string_view k_result_file = "result.json";
 
 enum class RunOutcome {
   passed,
+  installed,   ///< All went well, but the cell has neither a command nor the suite.
   allowed,     ///< It failed, and the cell's allowed failures cover all that did.
   failed,      ///< An install, a check or a command failed, or the interpreter is the wrong one.
   stale_plan,  ///< A planned file is gone, or has other bytes now.
@@ -24,7 +27,7 @@ enum class RunOutcome {
   cancelled,
   unfinished,  ///< Written before the work starts, so it is what a killed job leaves.
 };
-/// "passed", "allowed-failure", "failed", "stale-plan", "bad-runner", "unknown", "cancelled", "unfinished".
+/// As a result spells it: "passed", "allowed-failure", "stale-plan".
 std::string_view to_string(RunOutcome outcome);
 ExitCode exit_code_of(RunOutcome outcome);
 
@@ -32,9 +35,10 @@ enum class StepOutcome { passed, failed, timed_out, cancelled, not_run };
 /// "passed", "failed", "timed-out", "cancelled" or "not-run".
 std::string_view to_string(StepOutcome outcome);
 
-enum class TestOutcome { passed, failed, skipped };
+/// An xfailed test ran, and failed as its author expects.
+enum class TestOutcome { passed, failed, skipped, xfailed };
 
-/// A case of the user's JUnit files.
+/// A case of the user's JUnit files, or as pytest told it.
 struct TestCase {
   std::string name;  ///< "classname::name".
   TestOutcome outcome = TestOutcome::passed;
@@ -67,7 +71,7 @@ struct LoadedLibrary {
 
 /// Something that went wrong in a step. The judge goes by its kind, and only repeats its text.
 struct StepFault {
-  enum class Kind { install, command, time_limit, junit, foreign_import, halt };
+  enum class Kind { install, command, time_limit, junit, foreign_import, halt, not_started, full_disk };
   Kind kind = Kind::halt;  ///< A halt ended the whole cell.
   std::string text;
 
@@ -94,6 +98,10 @@ struct StepResult {
   std::vector<ExpectedFailure> expected_failures;
   std::vector<LoadedLibrary> libraries;
   std::vector<TestCase> tests;
+  bool ran_pytest = false;  ///< So it has tests to show, even with no JUnit file.
+  /// Each installed wheel under test that has a module, and whether the command imported it from there.
+  std::map<std::string, bool> imported;
+  bool unwatched = false;  ///< The command may have started Python in a way that hides its imports.
 
   /// The entry of `expected_failures` for that check; null if it has none.
   const ExpectedFailure* expectation_of(const CheckResult& check) const;
@@ -118,6 +126,11 @@ struct Result {
   std::string toolkit;    ///< The folder of a local toolkit.
   InstalledVersions installed;
   std::vector<StepResult> steps;  ///< One for each of the cell's, from the start.
+  std::string version;            ///< Of cumatrix; empty for the first release, which recorded less.
+  int started_millisecond = 0;    ///< Within the second of `started`.
+  Revision revision;
+  KeyValues inherited;  ///< The runner's variables that `inherit_env` names.
+  KeyValues hashes;     ///< By file: the SHA-256 of each that the plan has none for.
 
   bool operator==(const Result&) const = default;
 };
