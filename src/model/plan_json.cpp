@@ -125,6 +125,8 @@ void fields(Fields& f, Exemption& exemption) {
 void fields(Fields& f, Constraint& constraint) {
   f.always("require", constraint.requirement);
   f.if_set("origin", constraint.origin);
+  f.if_set("reason", constraint.reason);
+  f.if_set("until", constraint.until, Exemption::k_never);
 }
 
 void fields(Fields& f, Finding& finding) {

@@ -123,6 +123,9 @@ void fields(Fields& f, Result& result) {
   f.if_set("toolkit", result.toolkit);
   f.if_set("inherited", result.inherited);
   f.if_set("hashes", result.hashes);
+  f.if_set("runner", result.runner);
+  f.if_set("host", result.host);
+  f.if_set("only_step", result.only_step);
   f.always("installed", result.installed);
   f.always("steps", result.steps);
 }

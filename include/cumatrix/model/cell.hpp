@@ -108,6 +108,14 @@ struct MinTests {
   bool operator==(const MinTests&) const = default;
 };
 
+/// What --pin-from and `bisect` ask of one step's resolution. Never stored.
+struct Pins {
+  KeyValues preferred;              ///< Packages, and the version to take wherever it is allowed.
+  std::vector<std::string> limits;  ///< Constraints, for this step alone.
+
+  bool operator==(const Pins&) const = default;
+};
+
 struct Step {
   std::string id;
   Location origin;
@@ -154,6 +162,8 @@ struct Exemption {
 struct Constraint {
   std::string requirement;
   Location origin;
+  std::string reason;
+  Date until = Exemption::k_never;  ///< The last day on which it holds.
 
   bool operator==(const Constraint&) const = default;
 };

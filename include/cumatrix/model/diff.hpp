@@ -5,7 +5,7 @@
 
 namespace cumatrix {
 
-/// What changed between two lists or plans.
+/// What changed between two lists, plans or reports.
 struct Diff {
   /// One change, with the ids of all the cells that it happened in.
   struct Change {
@@ -34,8 +34,16 @@ struct Diff {
   std::vector<Change> verdicts;
   std::vector<Blocked> newly_blocked;      ///< And not waived.
   std::vector<std::string> coverage_lost;  ///< In words.
+  // Of reports alone.
+  std::vector<Change> tests;     ///< And the suite's checks.
+  std::vector<Change> counts;    ///< Of the tests that ran, where that fell.
+  std::vector<Change> machines;  ///< Runner, GPU, driver, loaded libraries and the like.
+  std::vector<std::string> newly_failed;
+  std::vector<std::string> remarks;
 
-  bool is_worse() const { return !newly_blocked.empty() || !coverage_lost.empty(); }
+  bool is_worse() const {
+    return !newly_blocked.empty() || !coverage_lost.empty() || !newly_failed.empty() || !counts.empty();
+  }
 };
 
 }  // namespace cumatrix

@@ -124,6 +124,9 @@ struct Result {
   std::string python;     ///< "3.14.0t".
   std::string installer;  ///< "uv" or "pip"; empty for an environment that already existed.
   std::string toolkit;    ///< The folder of a local toolkit.
+  std::string runner;     ///< The name that the CI service knows the machine by.
+  std::string host;
+  std::string only_step;  ///< Set if no other step's command ran. Such a result is never the cell's.
   InstalledVersions installed;
   std::vector<StepResult> steps;  ///< One for each of the cell's, from the start.
   std::string version;            ///< Of cumatrix; empty for the first release, which recorded less.
