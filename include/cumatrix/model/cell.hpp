@@ -135,6 +135,7 @@ struct Step {
   MinTests min_tests;
   std::vector<std::string> required_env;  ///< Variables that must be set, and not empty.
   bool left_out = false;                  ///< It has a command, which no changed path calls for.
+  Pins pins;
 
   bool operator==(const Step&) const = default;
 };
