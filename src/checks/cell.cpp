@@ -17,7 +17,7 @@ namespace {
 void check_stacks(const Cell& cell, const Resolved& resolved, const PackageFacts& facts, Findings& found) {
   for (std::size_t i = resolved.steps.size(); i-- > 0;) {
     const auto& step = cell.steps[i];
-    const bool binding = step.suite || i + 1 == cell.steps.size();
+    const bool binding = step.suite || step.fresh || &step == &cell.closing_step();
     if (!binding && step.run.empty()) continue;
     auto stack =
         check_stack(cell.declared, resolved.steps[i].environment, resolved.steps[i].torch_needs, facts);
@@ -84,7 +84,7 @@ Verdict check_cell(const Cell& cell, const Resolved& resolved, const CellFacts& 
   found.warnings.insert(found.warnings.begin(), resolved.warnings.begin(), resolved.warnings.end());
   check_stacks(cell, resolved, packages, found);
   if (!resolved.problem && !resolved.steps.empty()) {
-    verdict.packages = resolved.steps.back().environment;
+    verdict.packages = resolved.steps.at(&cell.closing_step() - cell.steps.data()).environment;
     check_torch_keys(cell.entry.row, verdict.packages, found);
     check_built_versions(verdict.packages, facts, found);
   }

@@ -108,13 +108,14 @@ rules::StepRule read_step(Scope& scope, const Node& node) {
   const auto faults = reader.fault_count();
   const auto members = reader.members(node, "a step",
                                       {"id", "when", "unless", "install", "suite", "dir", "env", "run",
-                                       "timeout", "junit", "unplanned", "tests"});
+                                       "timeout", "junit", "unplanned", "tests", "fresh"});
   if (reader.fault_count() == faults && !members.has("install") && !members.has("suite") &&
       !members.has("run")) {
     reader.fault(node, "this step does nothing", "add `install`, `suite: true` or `run`");
   }
   rules::StepRule step{.id = fmt::format("step-{}", scope.rules().steps.size() + 1),
                        .guard = scope.guard(node, members, "this step"),
+                       .fresh = reader.flag(members["fresh"], "`fresh`"),
                        .suite = reader.flag(members["suite"], "`suite`"),
                        .dir = scope.choice(members["dir"], "`dir`", k_sees),
                        .run = scope.choice(members["run"], "`run`", k_sees),

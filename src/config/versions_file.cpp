@@ -81,6 +81,8 @@ private:
   void check(const Node& node, std::string_view like_key, std::string_view what) {
     if (const auto fault = rules::value_fault(like_key, rules::usual_spelling(like_key, node.text))) {
       m_reader.fault(node, fmt::format("{} cannot be {}", what, describe(node)), fault->remedy);
+    } else if (to_lower(node.text) == k_no_cuda) {
+      m_reader.fault(node, fmt::format("{} cannot be {}", what, describe(node)), "remove the pin");
     }
   }
 

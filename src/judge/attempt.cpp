@@ -180,10 +180,7 @@ std::string describe(const Exemption& exemption) {
 
 Stack promised_stack(const Cell& cell, const Result& result, const Step& step) {
   InstalledVersions planned;
-  for (const auto& earlier : cell.steps) {
-    for (const auto& package : earlier.packages) planned[package.name] = package.version;
-    if (earlier.id == step.id) break;
-  }
+  for (const auto& package : cell.environment_of(step)) planned[package.name] = package.version;
   Stack stack = Stack::promised_on(result.machine.value_or(Machine()),
                                    result.stand_in.value_or(cell.declared), std::move(planned));
   stack.edition = result.edition;

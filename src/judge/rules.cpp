@@ -67,16 +67,19 @@ void environment_is_unchanged(const StepFacts& facts, Objections& found) {
 }
 
 void wheels_under_test_stay(const StepFacts& facts, Objections& found) {
-  for (const auto& name : wheels_under_test(facts.cell)) {
-    if (facts.step.unplanned.contains(name))
-      found.push_back({fmt::format("the command replaced or removed {}, a wheel under test", name)});
+  const auto& packages = facts.planned.fresh ? facts.planned.packages : facts.cell.verdict->packages;
+  for (const auto& package : packages) {
+    if (!package.source.empty() && facts.step.unplanned.contains(package.name))
+      found.push_back({fmt::format("the command replaced or removed {}, a wheel under test", package.name)});
   }
 }
 
 std::vector<std::string> installed_as_planned(const Cell& cell, const Result& result) {
   auto planned = cell.verdict->packages;
   for (const auto& step : result.steps) {
-    const auto may_install = [&](const Step& one) { return one.id == step.id && !one.unplanned.empty(); };
+    const auto may_install = [&](const Step& one) {
+      return one.id == step.id && !one.unplanned.empty() && (!one.fresh || &one == &cell.closing_step());
+    };
     if (std::any_of(cell.steps.begin(), cell.steps.end(), may_install))
       std::erase_if(planned, [&](const Package& package) { return step.unplanned.contains(package.name); });
   }
@@ -110,9 +113,14 @@ std::vector<std::string> objections_to_cell(const Cell& cell, const Result& resu
 
 std::vector<std::string> wheels_under_test(const Cell& cell) {
   std::vector<std::string> names;
-  for (const auto& package : cell.verdict->packages) {
-    if (!package.source.empty()) names.push_back(package.name);
-  }
+  const auto add = [&](const std::vector<Package>& packages) {
+    for (const auto& package : packages) {
+      if (!package.source.empty() && std::ranges::find(names, package.name) == names.end())
+        names.push_back(package.name);
+    }
+  };
+  add(cell.verdict->packages);
+  for (const auto& step : cell.steps) add(step.packages);
   return names;
 }
 

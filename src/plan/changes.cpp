@@ -177,7 +177,8 @@ void keep_affected(const config::Project& project, const std::vector<std::string
         continue;
       }
       idle.push_back({cell.id, step.id, reason});
-      step = {.id = step.id, .origin = step.origin, .installs = step.installs};
+      step = {.id = step.id, .origin = step.origin, .installs = step.installs, .fresh = step.fresh};
+      if (step.fresh) step.installs.clear();  // No later step builds on them.
     }
     if (needed == 0) idle = {{cell.id, "", reason}};
     listed.left_out.insert(listed.left_out.end(), idle.begin(), idle.end());

@@ -52,6 +52,7 @@ Step step_for(Facts& facts, const Rules& rules, const StepRule& rule) {
             .env = values_for(facts, rule.env),
             .time_limit = rule.time_limit,
             .unplanned = rule.unplanned};
+  step.fresh = rule.fresh;
   for (const auto& name : rule.install) add_install(facts, rules, *rules.find_group(name), step);
   for (const auto& glob : rule.junit) step.junit.push_back(facts.fill(glob));
   return step;
@@ -76,6 +77,15 @@ Value setting_for(Facts& facts, const Choice& choice, const Parse& parse, Value 
   return text.empty() ? otherwise : parse(text, chosen->value.location);
 }
 
+/// With neither CUDA nor a GPU, the suite has nothing to test.
+void fit_to_no_cuda(Cell& cell) {
+  if (cell.declared.local_toolkit) {
+    throw InputError(cell.entry.origin, "this row has LOCAL_CTK 1, but its CUDA_VER is none",
+                     "name the toolkit's version, or remove LOCAL_CTK");
+  }
+  for (auto& step : cell.steps) step.suite = step.suite && !cell.declared.gpu.empty();
+}
+
 Cell cell_for(Facts& facts, const Rules& rules) {
   const MatrixEntry& entry = facts.entry();
   Cell cell{.id = cell_id(entry),
@@ -92,6 +102,7 @@ Cell cell_for(Facts& facts, const Rules& rules) {
             .waivers = exemptions_for(facts, rules.waivers),
             .allowed_failures = exemptions_for(facts, rules.allowed_failures),
             .expected_failures = exemptions_for(facts, rules.expected_failures)};
+  if (entry.row.get(row_key::cuda_ver) == k_no_cuda) fit_to_no_cuda(cell);
   if (cell.name.empty())
     cell.name = cell.summary() + (cell.declared.gpu.empty() ? "" : ", " + cell.declared.gpu);
   for (const auto& [name, value] : entry.row.env) set_value(cell.env, name, value);

@@ -36,7 +36,8 @@ bool is_numbers(const std::string& text) {
 std::string form_wanted(std::string_view key, const std::string& value) {
   if (key == row_key::py_ver && !PythonVersion::parse(value))
     return "a version such as 3.14, 3.14t or 3.13.1";
-  if (key == row_key::cuda_ver && !CudaVersion::parse(value)) return "a version such as 13.0.2";
+  if (key == row_key::cuda_ver && value != k_no_cuda && !CudaVersion::parse(value))
+    return "a version such as 13.0.2";
   if (key == row_key::glibc && !(value.starts_with("2.") && CudaVersion::parse(value)))
     return "a version such as 2.28";
   if (key == row_key::gpu_count) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/model/row.hpp"
 
 namespace cumatrix::rules {
 namespace {
@@ -27,6 +28,7 @@ std::size_t placeholder_length(std::string_view text) {
 
 std::string part_of(const std::string& value, const std::string& part) {
   if (part.empty() || value.empty()) return value;
+  if (value == k_no_cuda) return {};
   auto numbers = split(value.substr(0, value.find_first_not_of("0123456789.")), '.');
   numbers.resize(2, "0");
   if (part == "series") return join(numbers, ".");

@@ -5,6 +5,7 @@
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/judge/machine_fit.hpp"
 #include "run/cell_run.hpp"
+#include "run/environment/fresh.hpp"
 #include "run/environment/packages.hpp"
 #include "run/halt.hpp"
 #include "run/machine/fit.hpp"
@@ -154,8 +155,11 @@ private:
       m_step = &m_result.steps[i];
       m_step_clock = {};
       save_unfinished(fmt::format("in step '{}'", m_step->id));
-      run_step(run, m_cell.steps[i], *m_step);
-      m_result.installed = versions_of(run.python.packages);
+      const Step& step = m_cell.steps[i];
+      const StepEnvironment environment(run, step);
+      run_step(run, step, *m_step);
+      if (!step.fresh || &step == &m_cell.closing_step())
+        m_result.installed = versions_of(run.python.packages);
       if (interrupted()) throw Halt(RunOutcome::cancelled, {});
       m_step->seconds = m_step_clock.seconds();
     }

@@ -96,6 +96,7 @@ BumpTarget BumpTarget::of(const config::Project& project, const BumpRequest& req
   std::set<std::string> pinned, used;
   for (const auto* pin : target.pins) pinned.insert(pin->items.front());
   for (const auto& entry : matrix::expand(project)) used.insert(entry.row.get(target.key));
+  used.erase(k_no_cuda);
 
   target.from = request.drop           ? target.to
                 : request.from.empty() ? likely_source(request, pinned, used)

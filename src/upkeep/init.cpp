@@ -136,6 +136,7 @@ std::vector<std::string> versions_in(const std::vector<MatrixEntry>& rows, const
   std::map<std::pair<Version, std::string>, std::string> all;
   for (const auto& entry : rows) {
     const auto text = entry.row.get(key);
+    if (text == k_no_cuda) continue;
     all[{*Version::parse(text.substr(0, text.find('t'))), text}] = text;
   }
   std::vector<std::string> versions;

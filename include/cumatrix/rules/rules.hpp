@@ -56,6 +56,7 @@ struct StepRule {
   std::vector<std::string> install;  ///< Names of groups.
   /// The packages whose changes call for this step; empty for those whose artifacts it installs.
   std::vector<std::string> tests;
+  bool fresh = false;
   bool suite = false;
   Choice dir;
   Choice run;

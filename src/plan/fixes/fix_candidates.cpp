@@ -177,7 +177,8 @@ MatrixValues MatrixValues::of(const std::vector<MatrixEntry>& entries, const Har
     if (const auto python = PythonVersion::parse(entry.row.get(row_key::py_ver))) {
       values.newest_python_minor = std::max(values.newest_python_minor, python->minor);
     }
-    values.cuda_versions.insert(entry.row.get(row_key::cuda_ver));
+    if (const auto cuda = entry.row.get(row_key::cuda_ver); cuda != k_no_cuda)
+      values.cuda_versions.insert(cuda);
     values.torch_variants.insert(entry.row.get(row_key::torch_cuda));
   }
   for (const auto& toolkit : facts.toolkits)

@@ -30,26 +30,27 @@ CellProvider::CellProvider(Shared& shared, const Cell& cell)
       m_default(shared.options.addresses.apply(cell.default_index, m_row)) {}
 
 void CellProvider::bind(const std::string& name, const IndexRef& index) {
-  m_bound[name] = m_shared.options.addresses.apply(index, m_row);
+  m_bindings.indexes[name] = m_shared.options.addresses.apply(index, m_row);
 }
 
 void CellProvider::bind_artifact(const std::string& name, const std::string& source) {
-  m_artifacts.emplace(name, source);
+  m_bindings.artifacts.emplace(name, source);
 }
 
 void CellProvider::prefer(const std::vector<IndexRef>& indexes) {
-  m_preferred.clear();
-  for (const auto& index : indexes) m_preferred.push_back(m_shared.options.addresses.apply(index, m_row));
+  m_bindings.preferred.clear();
+  for (const auto& index : indexes)
+    m_bindings.preferred.push_back(m_shared.options.addresses.apply(index, m_row));
 }
 
 Answer<Listing> CellProvider::listing(const std::string& name) {
-  if (const auto artifact = m_artifacts.find(name); artifact != m_artifacts.end()) {
+  if (const auto artifact = m_bindings.artifacts.find(name); artifact != m_bindings.artifacts.end()) {
     auto wheels = m_shared.wheels.folder(artifact->second)->listing(name);
     return {wheels ? State::ready : State::absent, wheels};
   }
-  if (const auto bound = m_bound.find(name); bound != m_bound.end())
+  if (const auto bound = m_bindings.indexes.find(name); bound != m_bindings.indexes.end())
     return with_release(name, ask(bound->second, name));
-  for (const auto& index : m_preferred) {
+  for (const auto& index : m_bindings.preferred) {
     if (auto answer = ask(index, name); answer.state != State::absent) return with_release(name, answer);
   }
   return with_release(name, ask(m_default, name));
@@ -81,7 +82,7 @@ Answer<Listing> CellProvider::with_release(const std::string& name, Answer<Listi
 
 const index::WheelFolder* CellProvider::folder_of(const std::string& name,
                                                   const DistributionFile& file) const {
-  if (const auto artifact = m_artifacts.find(name); artifact != m_artifacts.end()) {
+  if (const auto artifact = m_bindings.artifacts.find(name); artifact != m_bindings.artifacts.end()) {
     return m_shared.wheels.folder(artifact->second);
   }
   const auto* release = m_shared.release;
@@ -95,7 +96,7 @@ Answer<CoreMetadata> CellProvider::metadata(const std::string& name, const Distr
 }
 
 std::string CellProvider::source_of(const std::string& name) const {
-  if (const auto artifact = m_artifacts.find(name); artifact != m_artifacts.end()) {
+  if (const auto artifact = m_bindings.artifacts.find(name); artifact != m_bindings.artifacts.end()) {
     return "the wheel folder of " + artifact->second;
   }
   const auto page = m_pages.find(name);
@@ -121,11 +122,12 @@ Package CellProvider::adopt(const std::string& name, const Version& version, con
                   .sha256 = file.sha256,
                   .url = file.url};
   if (folder_of(name, file)) {
-    package.source = m_artifacts.contains(name) ? m_artifacts.at(name) : WheelSources::k_main;
+    package.source =
+        m_bindings.artifacts.contains(name) ? m_bindings.artifacts.at(name) : WheelSources::k_main;
     package.url = std::filesystem::absolute(file.url).generic_string();
   } else {
-    m_bound[name] = m_pages.at(name).index;
-    package.index = m_bound[name].key();
+    m_bindings.indexes[name] = m_pages.at(name).index;
+    package.index = m_bindings.indexes[name].key();
   }
   return package;
 }
@@ -137,7 +139,7 @@ bool CellProvider::revalidate() {
 }
 
 std::shared_ptr<const Listing> CellProvider::seen(const std::string& name) const {
-  if (const auto artifact = m_artifacts.find(name); artifact != m_artifacts.end()) {
+  if (const auto artifact = m_bindings.artifacts.find(name); artifact != m_bindings.artifacts.end()) {
     return m_shared.wheels.folder(artifact->second)->listing(name);
   }
   const auto page = m_pages.find(name);

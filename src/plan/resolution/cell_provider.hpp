@@ -28,7 +28,16 @@ struct Shared {
 /// or the default index.
 class CellProvider : public resolve::Provider {
 public:
+  /// What the steps of one environment have settled.
+  struct Bindings {
+    std::vector<IndexRef> preferred;
+    std::map<std::string, IndexRef> indexes;
+    std::map<std::string, std::string> artifacts;  ///< Name to source.
+  };
+
   CellProvider(Shared& shared, const Cell& cell);
+
+  Bindings& bindings() { return m_bindings; }
 
   /// Bindings hold for the later steps too. An artifact is never unbound.
   void bind(const std::string& name, const IndexRef& index);
@@ -63,10 +72,8 @@ private:
   Shared& m_shared;
   Row m_row;
   IndexRef m_default;
-  std::vector<IndexRef> m_preferred;
-  std::map<std::string, IndexRef> m_bound;
-  std::map<std::string, std::string> m_artifacts;  ///< Name to source.
-  std::map<std::string, Page> m_pages;             ///< Where each package was last looked for.
+  Bindings m_bindings;
+  std::map<std::string, Page> m_pages;  ///< Where each package was last looked for.
   std::map<std::pair<std::string, std::string>, IndexRef> m_asked;  ///< By package and index key.
 };
 

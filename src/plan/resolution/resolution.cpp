@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/checks/kinds.hpp"
@@ -25,7 +26,7 @@ std::string resolution_key(const Cell& cell, const IndexAddresses& addresses) {
   add_index(cell.default_index);
   for (const auto& constraint : cell.constraints) add(constraint.requirement, constraint.origin.to_string());
   for (const auto& step : cell.steps) {
-    add("step", step.id);
+    add("step", step.id, step.fresh);
     for (const auto& install : step.installs) {
       add("install", install.origin.to_string(), install.source, install.requirements, install.no_deps,
           install.index_serves_dependencies);
@@ -52,9 +53,22 @@ Resolution::Resolution(Shared& shared, const Cell& cell, bool keep_solvers)
       m_keep_solvers(keep_solvers),
       m_request(base_request(shared, cell)) {}
 
+void Resolution::enter(const Step& step) {
+  if (m_aside) {
+    m_request = std::move(m_aside->request);
+    provider.bindings() = std::move(m_aside->bindings);
+    m_installed = std::move(m_aside->installed);
+    m_aside.reset();
+  }
+  if (!step.fresh) return;
+  m_aside = {std::exchange(m_request, base_request(m_shared, m_cell)), std::exchange(provider.bindings(), {}),
+             std::exchange(m_installed, {})};
+}
+
 bool Resolution::advance() {
   while (!problem && steps.size() < m_cell.steps.size()) {
     if (!m_solver) {
+      enter(m_cell.steps[steps.size()]);
       problem = ask_for_step(m_shared, m_cell, m_cell.steps[steps.size()], m_request, provider);
       if (problem) break;
       m_solver.emplace(m_request, provider);

@@ -13,7 +13,7 @@ namespace cumatrix::plan {
 
 using checks::ResolvedStep;
 
-/// One cell's steps, each resolved on top of the last.
+/// One cell's steps, each resolved on top of the last one in its environment.
 class Resolution : public checks::Resolved {
 public:
   /// Keeps each step's solver, for explain, only if asked: they are large.
@@ -35,6 +35,15 @@ private:
     std::shared_ptr<const CoreMetadata> metadata;  ///< Null if installed without its dependencies.
   };
 
+  /// The shared environment, set aside during a fresh step.
+  struct Aside {
+    resolve::Request request;
+    CellProvider::Bindings bindings;
+    std::map<std::string, Installed> installed;
+  };
+
+  /// Turns to the environment of the next step.
+  void enter(const Step& step);
   /// True if the step is to be solved again, without that package.
   bool take(const resolve::Failure& failure);
   void take(const resolve::Solution& solution);
@@ -49,6 +58,7 @@ private:
   std::optional<resolve::Solver> m_solver;
   std::optional<Finding> m_doubt;  ///< The first failure.
   std::map<std::string, Installed> m_installed;
+  std::optional<Aside> m_aside;
 };
 
 /// Resolves many cells over one client. Cells that ask for the same share one resolution.

@@ -45,8 +45,9 @@ std::optional<Installer> Installer::find(const std::string& wanted, const Path& 
   return std::nullopt;
 }
 
-Path Installer::create_environment(const std::string& python, Workspace& space) const {
-  const Path folder = space.folder() / "env";
+Path Installer::create_environment(const std::string& python, Workspace& space,
+                                   const std::string& name) const {
+  const Path folder = space.folder() / name;
   using Words = std::vector<std::string>;
   const auto words = m_name == "uv" ? Words{"uv",           "venv",       "--quiet",  "--no-config",
                                             "--no-project", "--no-cache", "--python", python}

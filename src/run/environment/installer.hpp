@@ -19,7 +19,7 @@ public:
 
   /// Makes an empty environment in the workspace, and returns its interpreter. `python` is a path, or
   /// for uv a version to download. Throws Halt.
-  Path create_environment(const std::string& python, Workspace& space) const;
+  Path create_environment(const std::string& python, Workspace& space, const std::string& name = "env") const;
   /// Installs these wheels and nothing else, in place of any other version or build of them.
   ProcessResult install(const std::vector<Path>& wheels, const Path& python, Workspace& space) const;
 

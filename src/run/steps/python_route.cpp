@@ -23,7 +23,9 @@ std::vector<std::string> artifacts_to_import(const CellRun& run) {
   for (const auto& step : run.cell.steps) {
     for (const auto& install : step.installs) {
       for (const auto& artifact : install.artifacts) {
-        if (!install.no_deps && run.python.packages.contains(artifact.name)) names.push_back(artifact.name);
+        const auto placed = run.placed.find(artifact.name);
+        if (!install.no_deps && placed != run.placed.end() && !placed->second.first.source.empty())
+          names.push_back(artifact.name);
       }
     }
   }

@@ -12,9 +12,9 @@ namespace {
 constexpr std::chrono::minutes k_suite_time_limit{10};
 
 /// What is installed now. Of an environment that already existed, only what the plan names counts.
-InstalledVersions versions_under_test(const CellRun& run) {
+InstalledVersions versions_under_test(const CellRun& run, const Step& step) {
   InstalledVersions versions;
-  for (const auto& package : run.cell.verdict->packages) {
+  for (const auto& package : step.fresh ? step.packages : run.cell.verdict->packages) {
     const auto found = run.python.packages.find(package.name);
     if (found != run.python.packages.end()) versions[package.name] = found->second.version;
   }
@@ -103,7 +103,8 @@ void run_suite(CellRun& run, const Step& step, StepResult& result) {
   for (const auto& [name, path] : report.libraries)
     result.libraries.push_back(loaded_by_suite(run, name, path));
 
-  run_python_route(run, step, Stack::promised(run.declared(), versions_under_test(run)), report.seed, result);
+  run_python_route(run, step, Stack::promised(run.declared(), versions_under_test(run, step)), report.seed,
+                   result);
   // So that a check which is missing gets a replay too.
   result.checks =
       hold_to_catalogue(std::move(result.checks), judge::promised_stack(run.cell, run.result, step));
