@@ -17,7 +17,7 @@ Subcommand list_command() {
                      .examples = {"cumatrix list --tier nightly --where 'cuda_major>=13'",
                                   "cumatrix list --platform linux-64 --format github"}};
   given->options.add_to(command);
-  command.omit({"Indexes", "--exclude-newer"});
+  command.omit({"Indexes", "--exclude-newer", "--inspect"});
   add_output_options(command, given->output, report::k_plan_formats);
   command.action = [given] {
     report::check_saves(given->output, report::k_plan_formats);

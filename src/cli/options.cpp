@@ -66,6 +66,8 @@ void InstallOptions::add_to(Subcommand& command) {
   command.option("--resolution", "WHICH", resolution, "Versions to take").choices = {"newest", "oldest",
                                                                                      "oldest-direct"};
   command.option("--exclude-newer", "DATE", exclude_newer, "Ignore files uploaded after this day or time");
+  command.option("--inspect", "WHOSE", inspect, "Whose binaries to read; default: own").choices = {
+      "none", "own", "all"};
 }
 
 void IndexOptions::add_to(Subcommand& command) {
@@ -123,6 +125,8 @@ plan::Options PlanOptions::planner_options() const {
                                                        : Strategy::oldest_direct;
   }
   if (!install.exclude_newer.empty()) result.exclude_newer = cutoff_of(install.exclude_newer);
+  if (install.inspect == "none") result.inspect = plan::Inspect::none;
+  if (install.inspect == "all") result.inspect = plan::Inspect::all;
   if (is_terminal(Stream::error)) result.on_progress = progress_line();
   return result;
 }

@@ -37,6 +37,7 @@ struct InstallOptions {
   bool prereleases = false;
   std::string resolution;
   std::string exclude_newer;
+  std::string inspect;
 
   void add_to(Subcommand& command);
 };

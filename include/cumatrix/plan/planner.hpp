@@ -16,6 +16,9 @@
 
 namespace cumatrix::plan {
 
+/// Whose binaries are read. Both `own` and `all` also read what those link, and every wheel's directory.
+enum class Inspect { none, own, all };
+
 struct Options {
   matrix::Selection selection;
   std::string changed_since;        ///< A git ref; empty to keep all cells and steps.
@@ -27,6 +30,7 @@ struct Options {
   std::optional<Strategy> strategy;
   std::optional<Timestamp> exclude_newer;
   IndexAddresses addresses;
+  Inspect inspect = Inspect::own;
   /// For a gate: the wheels of main are about to go out. They count as published, and an artifact that
   /// is not among them, nor in a folder of its own source, comes from the index.
   bool releasing = false;
