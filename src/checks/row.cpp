@@ -73,6 +73,12 @@ Findings check_row(const Cell& cell, const HardwareFacts& facts) {
   if (const auto flaw = flaw_in_steps(cell); !flaw.empty())
     found.problems.insert(found.problems.begin(),
                           finding(Kind::no_steps, flaw, "correct the steps' selectors, or remove the row"));
+  for (const auto& step : cell.steps) {
+    if (!step.lost_command || !step.junit.empty()) continue;
+    found.add(finding(
+        Kind::no_command, fmt::format("no alternative of step {}'s `run` gives this cell a command", step.id),
+        "add one that does, or end the list with '' if it is meant to have none", {}, step.origin));
+  }
   return found;
 }
 

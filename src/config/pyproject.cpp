@@ -27,6 +27,9 @@ public:
 
   Pyproject read(const toml::table& root) {
     if (const auto* project = table_at(root, "project")) read_project(*project);
+    if (const auto* build = table_at(root, "build-system"))
+      for_items(build->get("requires"),
+                [&](const auto& item) { add_dependency(item, m_result.build_dependencies); });
     if (const auto* groups = table_at(root, "dependency-groups")) read_groups(*groups);
     if (!m_faults.empty()) throw InputError(std::move(m_faults));
     return std::move(m_result);

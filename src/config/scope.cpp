@@ -94,7 +94,7 @@ rules::Template Scope::text(const Node& node, std::string_view what, Sees sees) 
     piece.name = resolve(node, piece.name);
     if (!piece.part.empty()) {
       piece.part = m_reader.word({.kind = Node::Kind::scalar, .line = node.line, .text = piece.part},
-                                 "a part of a version", rules::Template::parts());
+                                 "a placeholder's form", rules::Template::parts());
     }
   }
   return result;
@@ -161,6 +161,7 @@ rules::Selector Scope::selector(const Node& node) {
       m_reader.fault(key, fmt::format("{} has no value to match", key.text),
                      "write '' for none and '*' for any; put a value with commas in [ and ]");
     }
+    std::vector<Node> words;
     for (Node& item : spread(value)) {
       item.text = rules::usual_pattern(condition.key, item.text);
       condition.patterns.push_back(text(item, "a selector's value"));
@@ -169,34 +170,20 @@ rules::Selector Scope::selector(const Node& node) {
       const std::string plain =
           item.text.substr(item.text.starts_with("!=") || item.text.starts_with("==") ? 2 : 0);
       if (plain.empty() || plain.find_first_of("*?<>,") != std::string::npos) continue;
-      m_words.push_back({condition.key, {.line = item.line, .text = plain}});
       if (plain != item.text && parse_integer(plain)) continue;  // `==13` compares as a version
       if (const auto fault = rules::value_fault(condition.key, plain)) {
         m_reader.fault(item, fault->message,
                        condition.key == row_key::cuda_ver && parse_integer(plain)
                            ? fmt::format("write '{}.*'", plain)
                            : fault->remedy);
+      } else {
+        words.push_back({.line = item.line, .text = plain});
       }
     }
+    for (auto& word : words) m_words.push_back({condition, std::move(word)});
     result.conditions.push_back(std::move(condition));
   }
   return result;
-}
-
-void Scope::check_near_misses() {
-  for (const auto& [key, word] : m_words) {
-    std::vector<std::string> values = key == "tier" ? m_project.matrix.tiers : std::vector<std::string>();
-    if (const auto* group = rules().find_group(key)) {
-      for (const auto& rule : group->rules) values.push_back(rule.source.to_string());
-    }
-    const auto meant = likely_meant(word.text, values);
-    // cu12 beside cu13 is no typo.
-    if (meant && !rules::fits(word.text, *meant) &&
-        word.text.find_first_of("0123456789") == std::string::npos) {
-      m_reader.fault(word, fmt::format("{} is never '{}'", key, word.text),
-                     fmt::format("did you mean {}?", *meant));
-    }
-  }
 }
 
 std::vector<rules::Selector> Scope::selectors(const Node& node) {

@@ -3,6 +3,7 @@
 #include <set>
 #include <string>
 
+#include "config/near_misses.hpp"
 #include "config/reader.hpp"
 #include "cumatrix/config/project.hpp"
 
@@ -35,8 +36,8 @@ public:
   rules::Guard guard(const Node& rule, const Members& members, std::string_view what);
   rules::Choice choice(const Node& node, std::string_view what, Sees sees = Sees::facts);
 
-  /// Call last: notes each selector's value that is a typo away from a tier or a group's source.
-  void check_near_misses();
+  /// Call last, when the facts' values are known.
+  void check_near_misses() const { config::check_near_misses(m_reader, m_project, m_words); }
 
 private:
   std::string resolve(const Node& node, const std::string& typed);
@@ -46,7 +47,7 @@ private:
   Project& m_project;
   bool m_names_are_complete;
   std::string m_defining;
-  std::vector<std::pair<std::string, Node>> m_words;  ///< Plain values of selectors, with their keys.
+  std::vector<SelectorWord> m_words;
 };
 
 }  // namespace cumatrix::config

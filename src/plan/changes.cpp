@@ -5,45 +5,19 @@
 #include <algorithm>
 #include <set>
 
-#include "cumatrix/base/process.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/rules/facts.hpp"
+#include "plan/package_needs.hpp"
 
 namespace cumatrix::plan {
 namespace {
 
 using Names = std::set<std::string>;
 
-std::string ask_git(std::vector<std::string> arguments, const std::string& ref) {
-  arguments.insert(arguments.begin(), "git");
-  const auto result = run_process({.arguments = std::move(arguments)});
-  if (result.succeeded()) return result.out;
-  const auto said =
-      trim(result.error).empty() ? "they have no common history" : split(trim(result.error), '\n').front();
-  throw InputError({"--changed-since"}, fmt::format("git cannot compare '{}' with HEAD: {}", ref, said),
-                   "fetch it with its history; in GitHub Actions, check out with fetch-depth: 0");
-}
-
 bool matches_any(const std::vector<std::string>& globs, const std::string& path) {
   return std::any_of(globs.begin(), globs.end(), [&](const std::string& glob) {
     return glob_match(glob, path) || glob_match(glob + "/*", path);
   });
-}
-
-/// A change to a file is one to each tracked link that leads to it, or to a folder above it.
-void add_links_to(std::vector<std::string>& paths, const std::string& ref) {
-  constexpr std::string_view k_link_mode = "120000 ";
-  const auto changed = paths;
-  for (const auto& entry : split(ask_git({"ls-files", "--stage", "-z"}, ref), '\0')) {
-    if (!entry.starts_with(k_link_mode)) continue;
-    const auto link = entry.substr(entry.find('\t') + 1);
-    std::error_code error;
-    const auto target = std::filesystem::relative(link, error).generic_string();
-    for (const auto& path : changed) {
-      if (!error && (path + "/").starts_with(target + "/"))
-        paths.push_back(link + path.substr(target.size()));
-    }
-  }
 }
 
 /// The innermost; null if it is in none.
@@ -55,6 +29,10 @@ const rules::PackageRule* package_holding(const rules::Rules& rules, const std::
     if (holds && (!best || best->path == "." || package.path.size() > best->path.size())) best = &package;
   }
   return best;
+}
+
+bool shares_a_name(const Names& a, const Names& b) {
+  return std::any_of(a.begin(), a.end(), [&](const std::string& name) { return b.contains(name); });
 }
 
 /// What a set of changed paths can affect.
@@ -85,21 +63,19 @@ struct Reach {
     if (placed) return;
     const auto* package = package_holding(rules, path);
     everything |= !package;
-    if (package) add_with_users(rules, package->name);
+    if (package) built.insert(package->name);
+    for (const auto& inner : rules.packages) {  // The path may be a submodule's.
+      if (inner.path.starts_with(path + '/')) built.insert(inner.name);
+    }
   }
 
-  void add_with_users(const rules::Rules& rules, const std::string& name) {
-    if (!built.insert(name).second) return;
-    for (const auto& package : rules.packages) {
-      if (std::find(package.needs.begin(), package.needs.end(), name) != package.needs.end())
-        add_with_users(rules, package.name);
+  void spread(const std::map<std::string, PackageNeeds>& needs) {
+    for (const auto& changed : Names(built)) built.merge(with_users(changed, needs));
+    for (const auto& [name, its] : needs) {
+      if (shares_a_name(its.to_test, built)) tested.insert(name);
     }
   }
 };
-
-bool shares_a_name(const Names& a, const Names& b) {
-  return std::any_of(a.begin(), a.end(), [&](const std::string& name) { return b.contains(name); });
-}
 
 bool step_is_affected(const rules::Rules& rules, const Step& step, const Reach& reach) {
   const auto rule = std::find_if(rules.steps.begin(), rules.steps.end(),
@@ -141,27 +117,13 @@ std::string reason_for(const Reach& reach) {
 
 }  // namespace
 
-std::vector<std::string> changed_paths(const config::Project& project, const std::string& ref) {
-  const std::string base(trim(ask_git({"merge-base", "--end-of-options", ref, "HEAD"}, ref)));
-  const Path here = "top/" + std::string(trim(ask_git({"rev-parse", "--show-prefix"}, ref)));
-  std::vector<std::string> paths;
-  for (const auto& path : split(
-           ask_git({"diff", "--name-only", "--no-renames", "--no-relative", "-z", base, "--"}, ref), '\0')) {
-    if (!path.empty()) paths.push_back(Path("top/" + path).lexically_relative(here).generic_string());
-  }
-  for (const auto& path : split(ask_git({"ls-files", "--others", "--exclude-standard", "-z"}, ref), '\0')) {
-    // A CI job's own downloads and outputs are untracked files too.
-    const auto* package = package_holding(project.rules, path);
-    if (package && package->path != "." && !path.ends_with(".whl")) paths.push_back(path);
-  }
-  add_links_to(paths, ref);
-  return paths;
-}
-
-void keep_affected(const config::Project& project, const std::vector<std::string>& paths, Plan& listed) {
+void keep_affected(const config::Project& project, const std::vector<std::string>& paths,
+                   const index::WheelFolder* built, Plan& listed) {
   Reach reach;
   for (const auto& path : paths) reach.add(project, path);
-  if (reach.everything) return;
+  // With no change, HEAD is the base itself: a push to it, or a nightly run.
+  if (reach.everything || paths.empty()) return;
+  reach.spread(needs_of_packages(project.rules, built));
   const auto reason = reason_for(reach);
   std::vector<Cell> kept;
   for (auto& cell : listed.cells) {

@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <set>
 
+#include "cumatrix/base/process.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/checks/waivers.hpp"
 #include "cumatrix/matrix/expand.hpp"
 #include "cumatrix/plan/changes.hpp"
 #include "cumatrix/rules/make_cell.hpp"
 #include "plan/resolution/resolved_cell.hpp"
+#include "plan/unnamed_builds.hpp"
 
 namespace cumatrix::plan {
 namespace {
@@ -48,6 +50,12 @@ void add_options(const Options& options, Cell& cell) {
   cell.strategy = options.strategy.value_or(cell.strategy);
 }
 
+std::map<std::string, int> sizes_of_tiers(const std::vector<Cell>& cells) {
+  std::map<std::string, int> sizes;
+  for (const auto& cell : cells) ++sizes[cell.entry.tier];
+  return sizes;
+}
+
 }  // namespace
 
 Planner::Planner(const config::Project& project, index::Index& index, Options options)
@@ -83,10 +91,20 @@ Plan Planner::plan() {
 Plan Planner::list() const {
   auto warnings = m_project.warnings;
   const auto& selection = m_options.selection;
-  Plan listed{.selection = selection.to_string(), .partial = selection.partial()};
-  listed.cells = matrix::select(m_project, matrix::make_cells(m_project, has_wheel(), warnings), selection);
-  if (!m_options.changed_since.empty())
-    keep_affected(m_project, changed_paths(m_project, m_options.changed_since), listed);
+  auto cells = matrix::make_cells(m_project, has_wheel(), warnings);
+  const auto whole_tiers = sizes_of_tiers(cells);
+  Plan listed{.selection = selection.to_string(),
+              .cells = matrix::select(m_project, std::move(cells), selection)};
+  for (const auto& [tier, size] : sizes_of_tiers(listed.cells)) {
+    listed.tier_sizes[tier] = whole_tiers.at(tier);
+    listed.partial |= size < whole_tiers.at(tier);
+  }
+  if (const auto& ref = m_options.changed_since; !ref.empty()) {
+    keep_affected(m_project, changed_paths(m_project, ref), m_wheels.folder(WheelSources::k_main), listed);
+    listed.partial |= !listed.left_out.empty();
+    listed.selection = trim(listed.selection + ' ' + shell_line({"--changed-since", ref}));
+  }
+  if (!listed.partial) listed.tier_sizes.clear();
   for (auto& cell : listed.cells) prepare(cell);
   if (m_options.on_warnings) m_options.on_warnings(warnings);
   return listed;
@@ -146,6 +164,7 @@ void Planner::resolve(Plan& listed) {
   const Date date = m_index.replay_date().value_or(today());
   for (std::size_t i = 0; i < cells.size(); ++i) complete_steps(cells[i], *resolutions[i]);
   compare_neighbours(cells, resolutions);
+  find_unnamed_builds(*this, m_wheels, cells);
   checks::apply_waivers(cells, date);
   for (auto& cell : cells) cell.verdict->digest = digest_of(cell);
   listed.command = "plan";

@@ -8,6 +8,7 @@
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/rules/choices.hpp"
 #include "cumatrix/rules/install.hpp"
+#include "rules/script.hpp"
 
 namespace cumatrix::rules {
 namespace {
@@ -48,11 +49,15 @@ Step step_for(Facts& facts, const Rules& rules, const StepRule& rule) {
             .origin = rule.guard.location,
             .suite = rule.suite,
             .dir = facts.value_of(rule.dir),
-            .run = facts.value_of(rule.run),
             .env = values_for(facts, rule.env),
             .time_limit = rule.time_limit,
             .unplanned = rule.unplanned};
   step.fresh = rule.fresh;
+  const auto* command = facts.choose(rule.run);
+  if (command) step.run = fill_script(facts, rules, command->value);
+  // An alternative that is plainly '' says that no command is meant.
+  step.lost_command =
+      !rule.run.empty() && trim(step.run).empty() && !(command && command->value.is_literal());
   for (const auto& name : rule.install) add_install(facts, rules, *rules.find_group(name), step);
   for (const auto& glob : rule.junit) step.junit.push_back(facts.fill(glob));
   return step;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cumatrix/base/process.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/model/row.hpp"
 
@@ -27,7 +28,8 @@ std::size_t placeholder_length(std::string_view text) {
 }
 
 std::string part_of(const std::string& value, const std::string& part) {
-  if (part.empty() || value.empty()) return value;
+  if (part == "quoted") return shell_line({":", value}).substr(2);
+  if (part.empty() || part == "shell" || value.empty()) return value;
   if (value == k_no_cuda) return {};
   auto numbers = split(value.substr(0, value.find_first_not_of("0123456789.")), '.');
   numbers.resize(2, "0");
@@ -38,7 +40,7 @@ std::string part_of(const std::string& value, const std::string& part) {
 }  // namespace
 
 const std::vector<std::string>& Template::parts() {
-  static const std::vector<std::string> k_parts = {"major", "minor", "series"};
+  static const std::vector<std::string> k_parts = {"major", "minor", "series", "quoted", "shell"};
   return k_parts;
 }
 

@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 from support.cells import linux, row
+from support.index import write_wheels
 
 RULES = """
 packages:
@@ -38,8 +39,8 @@ def branch(repo):
     return repo
 
 
-def running(repo):
-    cells = repo.json("list", "--changed-since", "main")[1]["cells"]
+def running(repo, *options):
+    cells = repo.json("list", "--changed-since", "main", *options)[1]["cells"]
     return {cell["os"]: [step["id"] for step in cell["steps"] if "run" in step] for cell in cells}
 
 
@@ -80,6 +81,7 @@ def test_a_move_counts_at_both_ends_and_the_base_moving_on_does_not(branch):
     git(branch, "checkout", "main")
     commit(branch, "elsewhere.txt")
     git(branch, "checkout", "topic")
+    commit(branch, "README.md")
     assert running(branch) == {}
     git(branch, "mv", "base/old.py", "notes.md")
     assert running(branch) == ALL
@@ -102,6 +104,7 @@ def test_a_ref_that_git_lacks_is_bad_input(branch, ref):
 
 
 def test_untracked_files_count_in_a_package_but_a_jobs_own_do_not(branch):
+    commit(branch, "README.md")
     branch.write("plan.json", "")
     branch.write("base/dist/base.whl", "")
     assert running(branch) == {}
@@ -116,3 +119,60 @@ def test_an_ignored_file_counts_where_a_package_links_to_it(branch):
     git(branch, "branch", "--force", "main")
     commit(branch, "notes.md")
     assert running(branch) == {"linux": ["app"]}
+
+
+def test_the_base_itself_runs_everything_whatever_a_build_left(branch):
+    assert running(branch) == ALL
+    branch.write("app/generated.py", "")
+    assert running(branch) == ALL
+
+
+def test_a_plan_that_lost_steps_is_partial(branch):
+    commit(branch, "app/a.py")
+    plan = branch.json("list", "--changed-since", "main")[1]
+    assert (plan["partial"], plan["selection"]) == (True, "--changed-since main")
+
+
+@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
+def test_a_file_that_git_does_not_watch_still_counts(branch, mark):
+    commit(branch, "README.md")
+    git(branch, "update-index", mark, "base/old.py")
+    assert running(branch) == {}
+    branch.write("base/old.py", "edited")
+    assert running(branch) == ALL
+
+
+def test_a_submodule_that_git_is_told_to_ignore_still_counts(branch):
+    commit(branch, "README.md")
+    (branch.path / "app/vendored").mkdir(parents=True)
+    git(branch, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},app/vendored")
+    git(branch, "commit", "-m", "move")
+    git(branch, "config", "diff.ignoreSubmodules", "all")
+    assert running(branch) == {"linux": ["app"]}
+
+
+@pytest.mark.parametrize(
+    ("metadata", "wheel_needs", "reached"),
+    [
+        ("dependencies = ['numpy']", None, False),
+        ("dependencies = ['Base>=1']", None, True),
+        ("dependencies = ['base-cu13']", None, True),
+        ("optional-dependencies.all = ['base']", None, True),
+        ("[build-system]\nrequires = ['base']", None, True),
+        ("[dependency-groups]\ntest = ['base']", None, True),
+        ("dynamic = ['dependencies']", None, True),
+        ("dynamic = ['dependencies']", ["base"], True),
+        ("dynamic = ['dependencies']", [], False),
+    ],
+)
+def test_a_package_needs_what_its_metadata_says(branch, metadata, wheel_needs, reached):
+    rules = RULES.replace(", pyproject: '', needs: base", "").replace("[base, app]", "app")
+    branch.files(rules=rules).write("app/pyproject.toml", f"[project]\nname = 'app'\n{metadata}\n")
+    commit(branch)
+    git(branch, "branch", "--force", "main")
+    commit(branch, "base/new.py")
+    wheels = []
+    if wheel_needs is not None:
+        write_wheels(branch.path / "dist", {"app": {"1.0": {"requires": wheel_needs}}})
+        wheels = ["--wheels", "dist"]
+    assert running(branch, *wheels)["linux"] == ["base", "app"][: 1 + reached]

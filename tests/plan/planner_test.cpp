@@ -109,7 +109,7 @@ TEST_F(Planning, ChangedPathsLeaveOutWhatTheyCannotAffect) {
   const auto after = [&](const std::string& path) {
     const auto& made = planner();
     auto listed = made.list();
-    keep_affected(made.project(), {path}, listed);
+    keep_affected(made.project(), {path}, nullptr, listed);
     return std::pair(listed.cells.size(), listed.left_out.size());
   };
   EXPECT_THAT(after("README.md"), testing::Pair(0U, 1U));

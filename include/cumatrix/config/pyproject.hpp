@@ -27,6 +27,7 @@ struct Pyproject {
   /// False if the backend computes the dependencies or extras, so that those below are not all.
   bool is_static = false;
   Dependencies dependencies;
+  Dependencies build_dependencies;
   std::map<std::string, Dependencies> extras;
   /// PEP 735, with the groups that it includes. Its faults count only if it is used.
   struct Group {

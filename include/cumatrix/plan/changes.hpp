@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cumatrix/config/project.hpp"
+#include "cumatrix/index/wheel_folder.hpp"
 #include "cumatrix/model/plan.hpp"
 
 namespace cumatrix::plan {
@@ -15,6 +16,7 @@ std::vector<std::string> changed_paths(const config::Project& project, const std
 
 /// Moves the cells and steps that none of the paths can affect to the plan's `left_out`. A step that
 /// comes before a kept one still installs.
-void keep_affected(const config::Project& project, const std::vector<std::string>& paths, Plan& listed);
+void keep_affected(const config::Project& project, const std::vector<std::string>& paths,
+                   const index::WheelFolder* built, Plan& listed);
 
 }  // namespace cumatrix::plan

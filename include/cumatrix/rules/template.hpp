@@ -26,7 +26,7 @@ struct Template {
   Location location;
 
   static Template parse(std::string_view text, Location location = {});
-  /// The parts of a version that a placeholder can ask for: "major", "minor" and "series".
+  /// What a placeholder can ask for: "major", "minor" or "series" of a version, or a form for bash.
   static const std::vector<std::string>& parts();
 
   bool empty() const { return pieces.empty(); }
