@@ -61,6 +61,11 @@ std::vector<std::string> mismatches(const Declared& declared, const Machine& mac
   if (const auto wanted = driver_wanted(declared, machine); !wanted.empty()) {
     differs(wanted, machine.driver.empty() ? "no NVML to tell its version" : machine.driver);
   }
+  if (machine.driver_cuda < declared.code_cuda) {
+    const auto series = [](int cuda) { return fmt::format("CUDA {}.{}", cuda / 1000, cuda % 1000 / 10); };
+    differs(fmt::format("a driver for {} to load {}", series(declared.code_cuda), declared.code_of),
+            "one for " + series(machine.driver_cuda));
+  }
   if (!declared.driver_mode.empty() && declared.driver_mode != machine.driver_mode) {
     differs("driver mode " + declared.driver_mode,
             machine.driver_mode.empty() ? "none" : machine.driver_mode);
@@ -77,6 +82,7 @@ Declared stand_in_for(const Declared& declared, const Machine& machine) {
   stand_in.gpu = machine.gpu;
   stand_in.gpu_is_model = false;
   stand_in.sm = machine.sm;
+  if (declared.sm != 0 && declared.sm != machine.sm) stand_in.code_cuda = 0;
   stand_in.gpu_count = std::min(declared.gpu_count, machine.gpu_count);
   stand_in.driver.clear();
   stand_in.minimum_driver = machine.driver;

@@ -63,6 +63,7 @@ std::string digest_of(const Cell& cell) {
   input.add(to_string(d.os), to_string(d.arch), d.cuda, d.local_toolkit, d.gpu, d.sm, d.gpu_count, d.driver,
             d.minimum_driver, d.driver_mode, d.wsl);
   if (!d.partition.empty()) input.add(d.partition);
+  if (d.code_cuda != 0) input.add(std::string("code_cuda"), d.code_cuda);
   input.add(cell.steps, cell.allowed_failures, cell.expected_failures);
   if (!cell.tma_builder.empty()) input.add(std::string("tma_builder"), cell.tma_builder);
   if (cell.verdict) input.add(std::string(to_string(cell.verdict->status)), cell.verdict->packages);

@@ -36,6 +36,8 @@ void fields(Fields& f, Declared& declared) {
   const int usual_cuda = HardwareFacts::built_in().cuda_of_driver(declared.minimum_driver);
   if (f.reading()) declared.driver_cuda = usual_cuda;
   f.if_set("driver_cuda", declared.driver_cuda, usual_cuda);
+  f.if_set("code_cuda", declared.code_cuda);
+  f.if_set("code_of", declared.code_of);
 }
 
 Json parse_document(std::string_view text, const std::string& file, std::string_view what, int schema) {

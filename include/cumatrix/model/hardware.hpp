@@ -59,6 +59,10 @@ struct Declared {
   bool wsl = false;
   std::string partition;  ///< "mig" or "vgpu"; empty for a whole GPU.
   int driver_cuda = 0;    ///< The CUDA version that `minimum_driver` supports: 12080 is 12.8.
+  /// From the planner: the CUDA that the driver must know to load the device code in `code_of`, a library
+  /// under test; as for PTX with no cubin beside it. 0 if any driver for the row will do.
+  int code_cuda = 0;
+  std::string code_of;
 
   static Declared of(const MatrixEntry& entry, const HardwareFacts& facts);
   /// Whether DRIVER names one version.

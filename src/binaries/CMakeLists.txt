@@ -1,0 +1,1 @@
+cumatrix_layer(binaries USES base LIBRARIES ZLIB::ZLIB Threads::Threads)

@@ -1,0 +1,155 @@
+#include <algorithm>
+#include <cstring>
+
+#include "binaries/bytes.hpp"
+#include "binaries/formats.hpp"
+#include "cumatrix/base/text.hpp"
+
+// NVIDIA does not document the format. tests/binaries/against_driver.py holds this reading to cuobjdump and
+// to the driver.
+namespace cumatrix::binaries {
+namespace {
+
+constexpr std::uint64_t k_entry_size = 64;
+constexpr std::uint64_t k_concatenation = 0x100;
+constexpr std::size_t k_most_entries = 4096;
+constexpr std::size_t k_most_lists = 1024;
+constexpr std::size_t k_most_containers = 1 << 18;
+
+Code code_of(std::string_view header) {
+  const auto kind = u16(header, 0), flags = u64(header, 40);
+  if ((kind != 1 && kind != 2 && kind != 8) || u32(header, 28) > 9999) return {};
+  return {.kind = kind == 1   ? Code::Kind::ptx
+                  : kind == 2 ? Code::Kind::cubin
+                              : Code::Kind::lto,
+          .sm = static_cast<int>(u32(header, 28)),
+          .reach = (flags & 0x100000) != 0   ? Code::Reach::exact
+                   : (flags & 0x200000) != 0 ? Code::Reach::family
+                                             : Code::Reach::plain,
+          .isa = kind == 1 ? static_cast<int>(u16(header, 26) * 100 + u16(header, 24)) : 0,
+          .zstd = (flags & 0x8000) != 0};
+}
+
+/// `nvcc --concat` packs cubins into one entry, whose options list their headers.
+void add_concatenated(std::string_view header, std::vector<Code>& entries) {
+  const auto list = u32(header, 20);
+  const auto count = list + 8 <= header.size() ? u32(header, list) : 0;
+  if (count == 0 || list + 8 + count * k_entry_size > header.size()) return entries.push_back({});
+  for (std::uint64_t i = 0; i < count; ++i) {
+    entries.push_back(code_of(header.substr(list + 8 + i * k_entry_size)));
+    entries.back().zstd |= (u64(header, 40) & 0x8000) != 0;
+  }
+}
+
+/// Moves `at` along the chain. Nothing, if the chain does not end at `end`.
+std::optional<std::vector<Code>> read_entries(Pass& pass, std::uint64_t& at, std::uint64_t end) {
+  std::vector<Code> entries;
+  while (at < end) {
+    if (end - at < k_entry_size || entries.size() > k_most_entries) return std::nullopt;
+    const auto header = pass.ahead(at, k_entry_size);
+    const auto length = u32(header, 4), payload = u64(header, 8);
+    if (length < k_entry_size || length > end - at || payload > end - at - length) return std::nullopt;
+    if (u16(header, 2) != 0x0101) return std::nullopt;
+    if (u16(header, 0) == k_concatenation && length <= k_most_entries * k_entry_size) {
+      add_concatenated(pass.ahead(at, length).substr(0, length), entries);
+    } else {
+      entries.push_back(code_of(header));
+    }
+    at += length + payload;
+  }
+  std::ranges::sort(entries);
+  return entries;
+}
+
+/// The next multiple of 8 at which the magic number stands; the file's size if there is none.
+std::uint64_t find_container(Pass& pass, std::uint64_t at) {
+  std::uint64_t magic = 0, word = 0;
+  std::memcpy(&magic, k_fatbin_magic.data(), sizeof magic);
+  for (at += (8 - at % 8) % 8; at + 16 <= pass.size();) {
+    const auto bytes = pass.ahead(at, 16);
+    for (const char *next = bytes.data(), *last = next + bytes.size() - 16; next <= last;
+         next += 8, at += 8) {
+      std::memcpy(&word, next, sizeof word);
+      if (word == magic) return at;
+    }
+  }
+  return pass.size();
+}
+
+std::uint64_t skip_zeros(Pass& pass, std::uint64_t at) {
+  while (at < pass.size()) {
+    const auto bytes = pass.ahead(at, 1);
+    if (const auto other = bytes.find_first_not_of('\0'); other != bytes.npos) return at + other;
+    at += bytes.size();
+  }
+  return at;
+}
+
+}  // namespace
+
+FatbinScan::FatbinScan(Pass& pass) {
+  for (auto at = find_container(pass, 0); at < pass.size(); at = find_container(pass, at)) {
+    const auto start = at, length = u64(pass.ahead(at, 16), 8);
+    at += 16;
+    auto entries = length <= pass.size() - at ? read_entries(pass, at, at + length) : std::nullopt;
+    if (!entries) continue;
+    at = skip_zeros(pass, at);
+    m_found.push_back({start, at, &m_lists.try_emplace(std::move(*entries)).first->first});
+    if (m_found.size() > k_most_containers || m_lists.size() > k_most_lists)
+      throw OverLimit("its device code is over the limit of 262,144 containers of 1,024 kinds");
+  }
+  pass.finish();
+}
+
+void FatbinScan::take_section(std::uint64_t offset, std::uint64_t size) {
+  auto covered = offset;
+  for (auto next = std::ranges::lower_bound(m_found, offset, {}, &Container::offset);
+       next != m_found.end() && next->offset - offset < size; ++next) {
+    m_has_unknown |= next->offset > covered;
+    covered = next->padded_end;
+    next->place = Place::registered;
+  }
+  m_has_unknown |= covered - offset < size;
+}
+
+void FatbinScan::ignore_section(std::uint64_t offset, std::uint64_t size) {
+  for (auto next = std::ranges::lower_bound(m_found, offset, {}, &Container::offset);
+       next != m_found.end() && next->offset - offset < size; ++next)
+    next->place = Place::ignored;
+}
+
+void FatbinScan::give_to(Binary& binary) const {
+  std::map<std::pair<const std::vector<Code>*, Place>, std::size_t> counts;
+  for (const auto& container : m_found) ++counts[{container.entries, container.place}];
+  for (const auto& [entries, unused] : m_lists) {
+    if (entries.empty()) continue;
+    if (const auto count = counts[{&entries, Place::registered}]) binary.code.push_back({entries, count});
+    if (const auto count = counts[{&entries, Place::elsewhere}])
+      binary.other_code.push_back({entries, count});
+  }
+  if (m_has_unknown) binary.code.push_back({{Code{}}, 1});
+}
+
+Binary read_ptx(Pass& pass) {
+  Code code;
+  for (const auto& line : split(pass.ahead(0, 1 << 16).substr(0, 1 << 16), '\n')) {
+    const auto text = trim(line);
+    if (text.starts_with(".version")) {
+      const auto numbers = dotted_numbers(trim(text.substr(8)).substr(0, 5));
+      if (numbers.size() == 2) code.isa = static_cast<int>(numbers[0] * 100 + numbers[1]);
+    } else if (const auto at = text.find("sm_"); text.starts_with(".target") && at != text.npos) {
+      const auto target = text.substr(at + 3, 4);
+      const auto digits = std::min(target.find_first_not_of("0123456789"), target.size());
+      code.sm = static_cast<int>(parse_integer(target.substr(0, digits)).value_or(0));
+      if (target.substr(digits, 1) == "a") code.reach = Code::Reach::exact;
+      if (target.substr(digits, 1) == "f") code.reach = Code::Reach::family;
+      break;
+    }
+  }
+  // A template or a fragment is no code yet.
+  if (code.sm == 0 || code.isa == 0) return {};
+  code.kind = Code::Kind::ptx;
+  return {.format = Binary::Format::device_code, .code = {{{code}, 1}}};
+}
+
+}  // namespace cumatrix::binaries
