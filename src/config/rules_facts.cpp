@@ -73,15 +73,27 @@ void read_hardware(Reader& reader, const Node& node, HardwareFacts& facts) {
 }
 
 void read_package_facts(Reader& reader, const Node& node, PackageFacts& facts) {
-  const auto members = reader.members(node, "`package_facts`", {"nvidia", "torch_builds"});
-  const auto nvidia =
-      reader.members(members["nvidia"], "`nvidia`", {"numbered_like_cuda", "numbered_otherwise"});
+  const auto members =
+      reader.members(node, "`package_facts`", {"nvidia", "torch_builds", "torch_companions", "classifiers"});
+  const auto nvidia = reader.members(members["nvidia"], "`nvidia`",
+                                     {"numbered_like_cuda", "numbered_otherwise", "linker_users"});
   const auto add = [&](const char* key, std::vector<std::string>& names, std::vector<std::string>& others) {
     for (const auto& name : reader.texts(nvidia[key], "a package's name"))
       std::erase(others, names.emplace_back(normalize_name(name)));
   };
   add("numbered_like_cuda", facts.nvidia.numbered_like_cuda, facts.nvidia.numbered_otherwise);
   add("numbered_otherwise", facts.nvidia.numbered_otherwise, facts.nvidia.numbered_like_cuda);
+  for (const auto& [name, by_series] : reader.entries(nvidia["linker_users"], "`linker_users`")) {
+    for (const auto& [series, first] : reader.entries(by_series, "a library's first versions")) {
+      if (!CudaVersion::parse(series.text) || !Version::parse(first.text))
+        reader.fault(series, "this is not a toolkit's series and a version",
+                     "write it as in '13.5': 12.9.4.2");
+      facts.nvidia.linker_users[normalize_name(name.text)][series.text] = first.text;
+    }
+  }
+  for (const auto& name : reader.texts(members["torch_companions"], "a package's name"))
+    facts.torch_companions.push_back(normalize_name(name));
+  facts.classifiers = reader.texts(members["classifiers"], "a classifier");
   auto next = facts.torch_builds.begin();
   for (const Node& item : Reader::items(members["torch_builds"]))
     next = facts.torch_builds.insert(next, read_torch_build(reader, item)) + 1;

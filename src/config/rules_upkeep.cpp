@@ -31,13 +31,36 @@ void read_promised(Scope& scope, const Members& members, std::vector<PythonVersi
   }
 }
 
+/// PyPI writes MB for MiB.
+std::uint64_t read_size(Reader& reader, const Node& node, std::string_view what) {
+  const auto text = to_lower(reader.text(node, what));
+  if (text.empty()) return 0;
+  const auto digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const auto number = parse_integer(text.substr(0, digits)).value_or(0);
+  const auto unit = replace_all(trim(std::string_view(text).substr(digits)), "ib", "b");
+  if (number > 0 && number < 1'000'000 && (unit == "mb" || unit == "gb"))
+    return static_cast<std::uint64_t>(number) << (unit == "mb" ? 20 : 30);
+  reader.fault(node, fmt::format("{} is not a size", describe(node)), "write it as in 400 MiB or 20 GiB");
+  return 0;
+}
+
 rules::ReleasePromise read_release(Scope& scope, const Node& node) {
   Reader& reader = scope.reader();
   rules::ReleasePromise promise{.location = reader.locate(node)};
-  const auto members = reader.members(node, "`release`", {"python", "platforms", "dropped"});
+  const auto members =
+      reader.members(node, "`release`", {"python", "platforms", "dropped", "file_limit", "project_limit"});
   read_promised(scope, members, promise.pythons, promise.platforms);
-  read_promised(scope, reader.members(members["dropped"], "`dropped`", {"python", "platforms"}),
-                promise.dropped_pythons, promise.dropped_platforms);
+  promise.file_limit = read_size(reader, members["file_limit"], "`file_limit`");
+  promise.project_limit = read_size(reader, members["project_limit"], "`project_limit`");
+  const auto dropped = reader.members(members["dropped"], "`dropped`", {"python", "platforms", "glibc"});
+  read_promised(scope, dropped, promise.dropped_pythons, promise.dropped_platforms);
+  for (const Node& item : scope.pinned_values(dropped["glibc"], "`glibc`")) {
+    if (const auto fault = rules::value_fault(row_key::glibc, item.text)) {
+      reader.fault(item, fmt::format("{} is not a glibc", describe(item)), fault->remedy);
+    } else {
+      promise.dropped_glibcs.push_back(static_cast<int>(dotted_numbers(item.text).at(1)));
+    }
+  }
   return promise;
 }
 

@@ -28,6 +28,14 @@ void fields(Fields& f, PackageFacts::Nvidia& nvidia) {
   f.always("first_major_without_suffix", nvidia.first_major_without_suffix);
   f.always("numbered_like_cuda", nvidia.numbered_like_cuda);
   f.always("numbered_otherwise", nvidia.numbered_otherwise);
+  f.always("linker_users", nvidia.linker_users);
+}
+
+void fields(Fields& f, PackageFacts::TorchDefault& known) {
+  std::string torch = known.torch.to_string();
+  f.always("torch", torch);
+  known.torch = SpecifierSet::parse(torch);
+  f.always("variant", known.variant);
 }
 
 void fields(Fields& f, PackageFacts::Starter& starter) {
@@ -39,6 +47,8 @@ void fields(Fields& f, PackageFacts::Starter& starter) {
 void fields(Fields& f, PackageFacts& facts) {
   f.always("nvidia", facts.nvidia);
   f.always("torch_builds", facts.torch_builds);
+  f.always("torch_defaults", facts.torch_defaults);
+  f.always("torch_companions", facts.torch_companions);
   f.always("init", facts.init);
 }
 

@@ -73,6 +73,22 @@ std::string version_within(const std::string& value) {
   return rest.substr(0, rest.find_first_not_of("0123456789.t"));
 }
 
+/// `sm` is 90 for compute capability 9.0, which people also write as 9.0, 9 and sm_90.
+std::string capability_pattern(std::string_view pattern) {
+  std::vector<std::string> clauses;
+  for (const auto& clause : split(to_lower(pattern), ',')) {
+    const auto start = std::min(clause.find_first_not_of("<>=!~ "), clause.size());
+    auto number = replace_all(trim(std::string_view(clause).substr(start)), "sm_", "");
+    if (glob_match("?.?", number) || glob_match("1?.?", number)) {
+      number = replace_all(replace_all(number, ".*", "?"), ".", "");
+    } else if (const auto major = parse_integer(number); major && *major > 0 && *major < 30) {
+      number += '0';
+    }
+    clauses.push_back(clause.substr(0, start) + number);
+  }
+  return join(clauses, ",");
+}
+
 }  // namespace
 
 const std::vector<std::string>& known_row_keys() {
@@ -106,6 +122,7 @@ std::string usual_spelling(std::string_view key, std::string_view value) {
 
 std::string usual_pattern(std::string_view key, std::string_view pattern) {
   if (pattern.find('{') != std::string_view::npos) return std::string(pattern);
+  if (key == "sm") return capability_pattern(pattern);
   const std::size_t start = pattern.starts_with("==") || pattern.starts_with("!=") ? 2 : 0;
   return std::string(pattern.substr(0, start)) + usual_spelling(key, pattern.substr(start));
 }

@@ -6,6 +6,7 @@
 #include <compare>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/rules/facts.hpp"
 
 namespace cumatrix::rules {
 namespace {
@@ -84,7 +85,8 @@ bool Condition::holds(const Lookup& facts) const {
   const std::string value = facts(key);
   std::optional<bool> any;
   for (const auto& unfilled : patterns) {
-    const std::string pattern = unfilled.render(facts);
+    std::string pattern = unfilled.render(facts);
+    if (key == "sm" && !unfilled.is_literal()) pattern = usual_pattern(key, pattern);
     const bool fit = fits(pattern, value);
     if (!pattern.starts_with("!=")) {
       any = fit || any.value_or(false);

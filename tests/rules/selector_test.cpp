@@ -2,10 +2,22 @@
 
 #include <gtest/gtest.h>
 
+#include "cumatrix/rules/facts.hpp"
 #include "cumatrix/rules/make_cell.hpp"
 
 namespace cumatrix::rules {
 namespace {
+
+TEST(Selector, ACapabilityMayBeWrittenWithAPoint) {
+  for (const char* hopper :
+       {">=9.0", ">= 9", ">=90", ">=sm_90", ">8.9,<10.0", "9.0", "9.*", "==9.0", "!=7.5"}) {
+    EXPECT_TRUE(fits(usual_pattern("sm", hopper), "90")) << hopper;
+    EXPECT_FALSE(fits(usual_pattern("sm", hopper), "75")) << hopper;
+  }
+  EXPECT_EQ(usual_pattern("sm", ">=10.3,<12"), ">=103,<120");
+  EXPECT_EQ(usual_pattern("sm", "*"), "*");
+  EXPECT_EQ(usual_pattern("sm", ""), "");
+}
 
 TEST(Patterns, FitByTextGlobOrVersion) {
   const std::vector<std::tuple<const char*, const char*, bool>> cases = {

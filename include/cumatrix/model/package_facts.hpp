@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,8 @@ struct PackageFacts {
     int first_major_without_suffix = 0;
     std::vector<std::string> numbered_like_cuda;  ///< Their version starts with the CUDA major.
     std::vector<std::string> numbered_otherwise;
+    /// The libraries that call nvJitLink: by name and toolkit series, their first version in that series.
+    std::map<std::string, std::map<std::string, std::string>> linker_users;
   };
 
   /// The GPUs that some builds of torch have code for.
@@ -28,6 +31,12 @@ struct PackageFacts {
     std::string fix;    ///< For any other GPU; may be empty.
   };
 
+  /// The variant that PyPI has of some releases of torch, for x86-64 Linux.
+  struct TorchDefault {
+    SpecifierSet torch;
+    std::string variant;  ///< "cu128".
+  };
+
   /// What `init` writes, oldest first.
   struct Starter {
     std::vector<std::string> cuda;  ///< One of each major.
@@ -37,6 +46,9 @@ struct PackageFacts {
 
   Nvidia nvidia;
   std::vector<TorchBuild> torch_builds;  ///< The first that fits a wheel counts.
+  std::vector<TorchDefault> torch_defaults;
+  std::vector<std::string> torch_companions;  ///< Built once for each variant of torch.
+  std::vector<std::string> classifiers;       ///< That PyPI takes, beside those of data/classifiers.txt.
   Starter init;
 
   /// From data/packages.json.

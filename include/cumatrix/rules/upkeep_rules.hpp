@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -66,6 +67,10 @@ struct ReleasePromise {
   /// Announced losses: the last release may have had wheels for these.
   std::vector<PythonVersion> dropped_pythons;
   std::vector<Platform> dropped_platforms;
+  std::vector<int> dropped_glibcs;  ///< Minor versions of glibc 2.
+  /// In bytes, where PyPI has raised them for the project; else 0.
+  std::uint64_t file_limit = 0;
+  std::uint64_t project_limit = 0;
   Location location;  ///< Has no file if the rules promise nothing.
 };
 
