@@ -29,7 +29,7 @@ upkeep::TryCells trial_with(const PlanOptions& options) {
     planner.resolve(trial.plan);
     trial.fixes = planner.find_fixes(trial.plan.cells);
     planner.offer_fixes(trial.plan);
-    client.save_recording();
+    options.index.save_recording(client, trial.plan);
     return trial;
   };
 }

@@ -30,13 +30,13 @@ Subcommand explain_command() {
     given->options.cells.selection.cells = {given->cell};
     Planning planning(given->options);
     const Plan planned = planning.planner.plan();
-    planning.client.save_recording();
     if (planned.cells.empty())
       throw InputError({"--changed-since"}, "it leaves this cell out: " + planned.left_out.front().reason);
     Explanation explanation;
     if (given->output.format == report::Format::table)
       explanation = planning.planner.explain(planned.cells.front(), given->package);
     report::emit_explanation(planned, explanation, given->output);
+    given->options.index.save_recording(planning.client, planned);
     return exit_code_of(planned, {});
   };
   return command;

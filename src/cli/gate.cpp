@@ -37,8 +37,8 @@ ExitCode run_gate(GateArguments& given) {
   options.releasing = true;
   plan::Planner planner(project, client, std::move(options));
   const Plan planned = gate::decide(planner, given.gate);
-  client.save_recording();
   const auto emitted = report::emit_plan(planned, given.output);
+  given.options.index.save_recording(client, planned);
   return emitted == ExitCode::ok ? exit_code_of(planned, {.final = true}) : emitted;
 }
 
@@ -63,6 +63,8 @@ Subcommand gate_command() {
   command.option("--interval", "TIME", given->interval, "Between two rounds of asking; default 20s");
   given->options.add_to(command);
   add_output_options(command, given->output, report::k_plan_formats);
+  command.refuse({"--changed-since"}, "on a gate, which answers for all that is released",
+                 [] { return true; });
   command.refuse({"--interval"}, "without --wait", [given] { return given->wait.empty(); });
   command.refuse({"--wait"}, "with --replay, whose answers never change",
                  [given] { return !given->options.index.replay.empty(); });

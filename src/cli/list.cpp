@@ -21,6 +21,7 @@ Subcommand list_command() {
   add_output_options(command, given->output, report::k_plan_formats);
   command.action = [given] {
     report::check_saves(given->output, report::k_plan_formats);
+    given->output.exports_variables = !given->options.cells.selection.cells.empty();
     Planning planning(given->options);
     show_diagnostics(planning.project.absent_files);
     return report::emit_plan(planning.planner.list(), given->output);

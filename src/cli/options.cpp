@@ -4,6 +4,7 @@
 
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/checks/finding.hpp"
 #include "cumatrix/github/log.hpp"
 #include "cumatrix/github/publish.hpp"
 
@@ -89,6 +90,18 @@ index::Options IndexOptions::client_options() const {
       .cache_folder = cache_dir, .refresh = refresh, .offline = offline, .record = record, .replay = replay};
   if (!retry_for.empty()) options.retry_budget = duration_option("--retry-for", retry_for);
   return options;
+}
+
+void IndexOptions::save_recording(const index::Client& client, const Plan& planned) const {
+  const auto is_in_doubt = [](const Cell& cell) {
+    return std::ranges::any_of(cell.verdict->problems, checks::is_doubt);
+  };
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(record, absent) ||
+      (planned.unknowns.empty() && std::ranges::none_of(planned.cells, is_in_doubt)))
+    return client.save_recording();
+  show_diagnostics(
+      {{{record}, "an index did not answer, so this recording is left as it was", {}, Severity::warning}});
 }
 
 Option& add_format_option(Subcommand& command, report::Format& format, const report::Formats& formats) {

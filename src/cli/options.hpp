@@ -55,6 +55,8 @@ struct IndexOptions {
   void add_to(Subcommand& command);
   /// These throw InputError.
   index::Options client_options() const;
+  /// Call once the plan is written. An outage leaves an earlier recording as it is.
+  void save_recording(const index::Client& client, const Plan& planned) const;
   IndexAddresses addresses() const { return {index_url, indexes}; }
 };
 

@@ -4,8 +4,10 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <map>
 #include <sstream>
 
+#include "cumatrix/base/outputs.hpp"
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/base/text.hpp"
 
@@ -59,6 +61,22 @@ void refuse_idle_options(const Subcommand& command, const CLI::App& parsed) {
     for (const auto& refusal : command.refusals) {
       if (is_among(option, refusal.names) && refusal.applies())
         throw InputError({option.name}, "it has no effect " + refusal.when, "leave it out");
+    }
+  }
+}
+
+void declare_outputs(const Subcommand& command, const CLI::App& parsed) {
+  std::map<Path, std::string> taken;
+  for (const auto& option : command.options) {
+    if (!is_among(option, {"--out", "--save", "--record"})) continue;
+    for (const auto& file : parsed.get_option(option.name)->results()) {
+      if (file.empty() || file == "-") continue;
+      declare_output(option.name, file);
+      const auto& first =
+          taken.emplace(std::filesystem::absolute(file).lexically_normal(), option.name).first->second;
+      if (first != option.name && (first == "--record" || option.name == "--record"))
+        throw InputError({option.name}, fmt::format("{} writes {} too", first, file), "give it another name");
+      if (file.ends_with(".whl")) require_not_an_output(file);
     }
   }
 }
@@ -154,6 +172,7 @@ ExitCode dispatch(const std::vector<Subcommand>& commands, std::vector<std::stri
     throw unknown_word(extras.front(), extras.front().starts_with('-') ? "option" : "argument", known, help);
   }
   refuse_idle_options(command, *app.get_subcommand(command.name));
+  declare_outputs(command, *app.get_subcommand(command.name));
   return command.action();
 }
 

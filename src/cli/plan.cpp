@@ -27,10 +27,11 @@ Subcommand plan_command() {
   command.action = [given] {
     report::check_saves(given->output, report::k_plan_formats);
     given->strictness.final |= given->output.format == report::Format::github;
+    given->output.exports_variables = !given->options.cells.selection.cells.empty();
     Planning planning(given->options);
     const Plan planned = planning.planner.plan();
-    planning.client.save_recording();
     const auto emitted = report::emit_plan(planned, given->output);
+    given->options.index.save_recording(planning.client, planned);
     return emitted == ExitCode::ok ? exit_code_of(planned, given->strictness) : emitted;
   };
   return command;

@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "cumatrix/base/hash.hpp"
+#include "cumatrix/base/outputs.hpp"
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/github/log.hpp"
 #include "cumatrix/report/emit.hpp"
@@ -43,6 +44,7 @@ std::vector<judge::ResultFile> read_results(const std::vector<std::string>& fold
     }
     for (const auto& path : files_under(folder)) {
       if (path.filename() != k_result_file || is_a_steps_own(path)) continue;
+      require_not_an_output(path);
       const auto text = read_file(path).value_or("");
       judge::ResultFile file{.path = path.generic_string()};
       try {
@@ -60,15 +62,7 @@ std::vector<judge::ResultFile> read_results(const std::vector<std::string>& fold
 ExitCode make_report(const ReportArguments& given) {
   report::check_saves(given.output, report::k_report_formats);
   std::vector<judge::PlanFile> plans;
-  auto outputs = given.output.saves;
-  outputs.push_back(given.output.file);
-  for (const auto& path : given.plans) {
-    plans.push_back({path, load_plan(path)});
-    for (const auto& output : outputs) {
-      if (std::error_code absent; std::filesystem::equivalent(output, path, absent))
-        throw InputError({output}, "the report would replace its own plan", "give it another name");
-    }
-  }
+  for (const auto& path : given.plans) plans.push_back({path, load_plan(path)});
   const auto judged = judge::judge_run(std::move(plans), read_results(given.folders), given.accept_stand_ins);
   report::emit_report(judged, given.output);
   return judged.exit_code();

@@ -6,6 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "cumatrix/base/outputs.hpp"
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/report/emit.hpp"
@@ -84,9 +85,10 @@ std::vector<Cell> cells_planned_now(RunArguments& given) {
   if (plan.cells.size() > chosen) plan.selection += ", with the cells of earlier runs";
   planning.planner.resolve(plan);
   planning.planner.offer_fixes(plan);
-  planning.client.save_recording();
   given.plan = (Path(given.results) / "plan.json").generic_string();
   write_file(given.plan, plan_to_json(plan));
+  require_not_an_output(given.plan);
+  given.planning.index.save_recording(planning.client, plan);
   plan.cells.resize(chosen);
   return plan.cells;
 }

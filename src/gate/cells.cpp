@@ -138,8 +138,7 @@ void refuse_idle_options(const plan::Options& asked, const Options& options, con
                                       {"--exclude-newer", asked.exclude_newer.has_value()},
                                       {"--platform", !asked.selection.platforms.empty()},
                                       {"--skip-extra", !options.skipped_extras.empty()}}) {
-    if (given && cells.empty() && asked.changed_since.empty())
-      refuse(option, "without a matrix or a promised Python and platform");
+    if (given && cells.empty()) refuse(option, "without a matrix or a promised Python and platform");
   }
 }
 
@@ -161,7 +160,6 @@ Plan list_cells(const plan::Planner& planner, const Options& options) {
                      "--tier, --where and --cell choose among a matrix's cells, and there are none",
                      "without a matrix, choose with --python and --platform");
   }
-  if (!with_matrix && !asked.changed_since.empty()) refuse("--changed-since", "without a matrix's cells");
   if (!release && !with_matrix && !asked.wheels.empty())
     refuse("--wheels", "for another source than main, without a matrix's cells");
   if (!release && !options.dropped.empty()) refuse("--drop", "without --wheels to release");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/base/text.hpp"
@@ -17,7 +18,7 @@ bool waiting_can_help(const Plan& plan) {
   if (exit_code_of(plan, {.final = true}) == ExitCode::ok) return false;
   const auto is_pending = [](const Cell& cell) { return cell.is(Status::pending); };
   const auto is_upload = [](const Finding& problem) {
-    return checks::is(problem, checks::Kind::not_published);
+    return checks::is(problem, checks::Kind::not_published) || checks::is(problem, checks::Kind::all_waived);
   };
   return std::none_of(plan.cells.begin(), plan.cells.end(), is_pending) &&
          std::all_of(plan.problems.begin(), plan.problems.end(), is_upload);
@@ -37,6 +38,22 @@ std::vector<std::string> still_missing(const Plan& plan) {
     for (const auto& finding : *findings) lines.push_back(finding.cause);
   }
   return lines;
+}
+
+/// A waiver excuses a cell beside others that were checked. With none of those, Go would rest on nothing.
+void refuse_if_all_waived(Plan& plan) {
+  for (const auto kind : {CellKind::matrix, CellKind::gate}) {
+    std::vector<bool> waived;
+    for (const auto& cell : plan.cells) {
+      if (cell.entry.kind == kind) waived.push_back(cell.verdict->waived);
+    }
+    if (waived.empty() || std::ranges::count(waived, false) > 0) continue;
+    plan.problems.push_back(
+        checks::finding(checks::Kind::all_waived,
+                        fmt::format("every cell of the {} is waived, so nothing shows that any can install",
+                                    kind == CellKind::matrix ? "matrix" : "gate's own"),
+                        "mend at least one of them"));
+  }
 }
 
 /// Gives each cell the acceptances that it lacks, and returns those of the release as a whole, which no
@@ -72,14 +89,19 @@ Plan decide(plan::Planner& planner, const Options& options) {
   const auto deadline = Clock::now() + options.patience;
   Plan planned;
   for (std::vector<std::string> shown;;) {
-    planned = listed;
+    Plan earlier = std::exchange(planned, listed);
     // Also before the first round: a gate never trusts a cached page.
     planner.expire();
     planner.resolve(planned);
     planned.command = "gate";
     if (release) release->add_to(planned);
     checks::apply_acceptances(planned, acceptances);
+    refuse_if_all_waived(planned);
     const auto left = std::chrono::duration_cast<std::chrono::milliseconds>(deadline - Clock::now());
+    // A round that was cut short knows less than the one before it.
+    if (left <= -k_time_for_last_round && earlier.command == "gate" &&
+        exit_code_of(planned, {.final = true}) == ExitCode::unknown)
+      planned = std::move(earlier);
     if (left.count() <= 0 || !waiting_can_help(planned)) break;
     if (auto missing = still_missing(planned); options.on_waiting && missing != shown) {
       options.on_waiting(fmt::format("Waiting up to {} more, because\n  {}\n", format_duration(left),

@@ -13,15 +13,26 @@ namespace {
 
 using json::Json;
 
+/// GitHub ignores the case of keys, and its parsers disagree about two that differ only in that. The later
+/// wins.
+void set_key(Json& object, const std::string& key, Json value) {
+  for (const auto& item : object.items()) {
+    if (to_lower(item.key()) != to_lower(key)) continue;
+    object.erase(std::string(item.key()));
+    break;
+  }
+  object[key] = std::move(value);
+}
+
+/// `env` holds all that the row's ENV does, and `matrix.ENV` finds it too.
 Json job_of(const Cell& cell) {
-  auto job = json::write(cell.entry.row.keys);
-  // GitHub ignores the case of keys, so it takes ENV and `env` for one. `env` holds all that ENV does.
-  if (!cell.entry.row.env.empty()) job["ENV"] = json::write(cell.entry.row.env);
-  job.update(json::write(cell.fields));
-  job["id"] = cell.id;
-  job["name"] = cell.name;
-  job["runner"] = cell.runner;
-  job["env"] = json::write(cell.env);
+  auto job = Json::object(), variables = Json::object();
+  const KeyValues own{{"id", cell.id}, {"name", cell.name}, {"runner", cell.runner}};
+  for (const auto* values : {&cell.entry.row.keys, &cell.fields, &own}) {
+    for (const auto& [key, value] : *values) set_key(job, key, value);
+  }
+  for (const auto& [name, value] : cell.env) set_key(variables, name, value);
+  set_key(job, "env", std::move(variables));
   return job;
 }
 

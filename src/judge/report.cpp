@@ -44,10 +44,19 @@ void add_plan(Report& report, CellPositions& positions, PlanFile file) {
   if (plan.partial) {
     report.plan.selection += (report.plan.partial ? "; " : "") + plan.selection;
     report.plan.partial = true;
+    report.plan.tier_sizes.merge(plan.tier_sizes);
   }
   append_new(report.plan.left_out, plan.left_out);
   append_new(report.plan.problems, plan.problems);
   append_new(report.plan.unknowns, plan.unknowns);
+}
+
+/// Plans of parts of a tier, such as one for each platform, may add up to all of it.
+bool has_whole_tiers(const Report& report) {
+  auto lacking = report.plan.tier_sizes;
+  for (const auto& judged : report.cells) --lacking[judged.cell.entry.tier];
+  return report.plan.left_out.empty() &&
+         std::ranges::all_of(lacking, [](const auto& tier) { return tier.second <= 0; });
 }
 
 /// A damaged file's folders, ID/attempt-N, still say whose it was.
@@ -153,7 +162,10 @@ ExitCode Report::exit_code() const {
 Report judge_run(std::vector<PlanFile> plans, std::vector<ResultFile> results, bool accept_stand_ins) {
   Report report{.stand_ins_accepted = accept_stand_ins};
   CellPositions positions;
+  const bool sizes_known = std::ranges::all_of(
+      plans, [](const PlanFile& file) { return !file.plan.partial || !file.plan.tier_sizes.empty(); });
   for (auto& plan : plans) add_plan(report, positions, std::move(plan));
+  if (sizes_known && has_whole_tiers(report)) report.plan.partial = false;
   for (auto& file : results) {
     if (file.result) {
       add_result(report, positions, file.path, std::move(*file.result));

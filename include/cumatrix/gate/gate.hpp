@@ -8,6 +8,9 @@
 namespace cumatrix::gate {
 
 /// The promised platforms are those of the planner's selection.
+/// The last round starts when the patience is spent. Requests that outlast this are to be given up.
+constexpr std::chrono::seconds k_time_for_last_round{3};
+
 struct Options {
   std::vector<std::string> pythons;
   std::string glibc;

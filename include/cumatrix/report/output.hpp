@@ -16,6 +16,7 @@ struct Output {
   std::string file;  ///< --out; empty for stdout.
   /// --save: further files, each in the format that its extension names (.json, .html, .md, .txt, .xml).
   std::vector<std::string> saves;
+  bool exports_variables = false;  ///< Of a plan's only cell, to the job's later steps.
 };
 
 /// Throws InputError for a file to save whose extension names none of the formats. Call it before long work.

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/checks/kinds.hpp"
 #include "cumatrix/checks/waivers.hpp"
 #include "cumatrix/matrix/expand.hpp"
 #include "plan/fixes/fix_candidates.hpp"
@@ -105,7 +106,12 @@ std::vector<std::vector<Fix>> Planner::find_fixes(const std::vector<Cell>& plann
   std::vector<FixToTry> attempts;
   std::optional<MatrixValues> values;
   for (std::size_t i = 0, taken = 0; i < planned.size() && taken < k_max_cells_to_fix; ++i) {
-    if (!planned[i].is(Status::blocked)) continue;
+    // No other row mends a build that the rules do not name.
+    const auto is_unnamed = [](const Finding& problem) {
+      return checks::is(problem, checks::Kind::unnamed_build);
+    };
+    if (!planned[i].is(Status::blocked) || std::ranges::any_of(planned[i].verdict->problems, is_unnamed))
+      continue;
     ++taken;
     if (!values) values = MatrixValues::of(matrix::expand(m_project), m_project.rules.hardware);
     const auto resolution = m_resolutions->resolve({planned[i]}).front();

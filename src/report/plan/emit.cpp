@@ -60,9 +60,10 @@ std::string plan_page(const Plan& plan) {
   return to_page(plan.command, findings_of(plan), std::move(cells));
 }
 
-github::Publication publication_of(const Plan& plan, const Document& document, Format format) {
+github::Publication publication_of(const Plan& plan, const Document& document, const Output& output) {
+  const auto format = output.format;
   github::Publication publication{.annotations = to_annotations(document)};
-  if (plan.command != "gate" && plan.cells.size() == 1) publication.environment = plan.cells.front().env;
+  if (output.exports_variables && plan.cells.size() == 1) publication.environment = plan.cells.front().env;
   if (format == Format::env) return publication;
   if (github::takes_summary()) publication.summary = to_markdown(document_of(plan));
   if (plan.command == "gate") {
@@ -73,7 +74,7 @@ github::Publication publication_of(const Plan& plan, const Document& document, F
                            {"upload-order", json::dump(plan.upload_order)}};
   }
   if (plan.command != "gate" || format == Format::github) {
-    for (auto& output : github::outputs_of(plan, false)) publication.outputs.push_back(std::move(output));
+    for (auto& each : github::outputs_of(plan, false)) publication.outputs.push_back(std::move(each));
   }
   return publication;
 }
@@ -99,7 +100,7 @@ ExitCode emit_plan(const Plan& plan, const Output& output) {
   const bool all_ready = plan.command == "list" || document.tone == Tone::good;
   if (!all_ready || !document.notes.empty()) explain_on_stderr(output, document);
 
-  auto publication = publication_of(plan, document, output.format);
+  auto publication = publication_of(plan, document, output);
   const auto refusal = why_not_locked(plan, output.format);
   if (const auto lack = refusal ? refusal : why_no_job(plan, output.format)) {
     write_to(Stream::error, github::for_log(lack->to_string() + '\n'));
