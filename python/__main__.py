@@ -5,6 +5,7 @@ import sys
 
 COMMANDS = {
     "inventory": "inventory",
+    "bytecode": "bytecode",
     "check": "supervisor",
     "watch": "watch",
     "work": "worker",

@@ -8,33 +8,17 @@
 #include <random>
 #include <utility>
 
+#include "base/file_call.hpp"
 #include "base/os.hpp"
 #include "cumatrix/base/diagnostic.hpp"
+#include "cumatrix/base/disk.hpp"
 
-// Files are reached through libuv, since mingw's std::filesystem cannot take Windows' long paths.
 namespace cumatrix {
 namespace {
 
 namespace fs = std::filesystem;
 
 constexpr std::size_t k_piece_size = 1 << 18;
-
-/// Makes one of libuv's file calls synchronously. Negative results are its error codes.
-template <typename Function, typename... Arguments>
-int file_call(Function function, Arguments... arguments) {
-  uv_fs_t request;
-  const int result = function(nullptr, &request, arguments..., nullptr);
-  uv_fs_req_cleanup(&request);
-  return result;
-}
-
-[[noreturn]] void fail_to(std::string_view verb, const Path& path, std::string_view reason) {
-  throw SystemError(fmt::format("cannot {} {}: {}", verb, path.generic_string(), reason));
-}
-
-void check_call(int result, std::string_view verb, const Path& path) {
-  if (result < 0) fail_to(verb, path, uv_strerror(result));
-}
 
 /// The mode and size of what the path leads to; zeros if there is nothing.
 uv_stat_t status_of(const Path& path, decltype(&uv_fs_stat) call = uv_fs_stat) {
@@ -87,17 +71,6 @@ int read_whole(const Path& path, std::size_t limit, std::string& bytes) {
   return bytes.size() > limit ? UV_EFBIG : result;
 }
 
-void write_all(int descriptor, std::string_view bytes, const Path& path) {
-  check_call(descriptor, "write", path);
-  while (!bytes.empty()) {
-    const auto size = static_cast<unsigned>(std::min<std::size_t>(bytes.size(), 1 << 30));
-    const uv_buf_t buffer = uv_buf_init(const_cast<char*>(bytes.data()), size);
-    const int count = file_call(uv_fs_write, descriptor, &buffer, 1U, -1);
-    check_call(count, "write", path);
-    bytes.remove_prefix(count);
-  }
-}
-
 void make_parent_folders(const Path& path) {
   const Path parent = path.parent_path();
   if (!parent.has_relative_path() || is_kind(status_of(parent), S_IFDIR)) return;
@@ -127,14 +100,6 @@ void collect_files(const Path& folder, std::vector<std::string>& names) {
       names.push_back(entry.generic_string());
     }
   }
-}
-
-void remove_tree(const Path& path) {
-  const bool folder = is_kind(status_of(path, uv_fs_lstat), S_IFDIR);
-  if (folder) {
-    for (const Path& entry : entries_of(path)) remove_tree(entry);
-  }
-  file_call(folder ? uv_fs_rmdir : uv_fs_unlink, os::long_form(path).c_str());
 }
 
 /// Unlike canonical(), this also follows a link to a file that is yet to be made.
@@ -250,7 +215,7 @@ TemporaryFolder::TemporaryFolder() {
 
 TemporaryFolder::~TemporaryFolder() {
   try {
-    remove_tree(m_path);
+    disk::remove_all(m_path.string());
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): what cannot be listed is left.
   }
 }

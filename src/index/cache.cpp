@@ -6,8 +6,10 @@
 #include <functional>
 
 #include "cumatrix/base/diagnostic.hpp"
+#include "cumatrix/base/disk.hpp"
 #include "cumatrix/base/hash.hpp"
 #include "cumatrix/base/system.hpp"
+#include "cumatrix/index/client.hpp"
 
 namespace cumatrix::index {
 namespace {
@@ -131,9 +133,15 @@ bool PageStamp::is_fresh() const {
 }
 
 // The number changes with the layout of an entry, so that two versions of cumatrix can share the folder.
+Path open_cache(const Path& cache_folder) {
+  Path folder =
+      std::filesystem::absolute(cache_folder.empty() ? default_cache_folder() : cache_folder) / "v1";
+  disk::make_private_folder(folder.string());  // Pages hold signed links.
+  return folder;
+}
+
 const Path& Cache::folder() const {
-  if (m_folder.empty())
-    m_folder = std::filesystem::absolute(m_given.empty() ? default_cache_folder() : m_given) / "v1";
+  if (m_folder.empty()) m_folder = open_cache(m_given);
   return m_folder;
 }
 

@@ -65,20 +65,26 @@ std::vector<Download> Client::download(const std::vector<WantedFile>& files, con
   for (const WantedFile& file : files) {
     downloads.push_back(std::make_shared<FileDownload>(file, m_impl->source(file.index), m_impl->services));
   }
-  const auto advance_all = [&] {
-    return std::count_if(downloads.begin(), downloads.end(),
-                         [](const auto& each) { return each->advance(); }) > 0;
+  const auto advance = [&](bool urgent, bool may_start) {
+    return std::count_if(downloads.begin(), downloads.end(), [&](const auto& each) {
+             return each->is_urgent() == urgent && each->advance(may_start);
+           }) > 0;
   };
-  while (advance_all() && !interrupted() && wait()) {
-    if (on_progress) {
-      on_progress(progress());
-    }
+  while (!interrupted()) {
+    const bool urgent_left = advance(true, true);
+    if (!advance(false, !urgent_left) && !urgent_left) break;
+    if (!wait()) sleep_for(std::chrono::milliseconds(10));  // One pauses before it asks again.
+    if (on_progress) on_progress(progress());
   }
   std::vector<Download> results;
   for (const auto& each : downloads) {
     results.push_back(each->result());
   }
   return results;
+}
+
+const Options& Client::options() const {
+  return m_impl->services.options;
 }
 
 Progress Client::progress() const {

@@ -153,6 +153,7 @@ void Exchange::take(std::string_view bytes) {
   }
   if (m_response.file) {
     m_response.file->write(bytes);
+    if (m_request.on_growth) m_request.on_growth(m_response.file->temporary(), m_received);
     m_hash->update(bytes);
   } else {
     m_response.body += bytes;

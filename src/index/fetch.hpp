@@ -41,6 +41,7 @@ void fetch_metadata(Http& http, const Address& index, const DistributionFile& wh
 /// Streams the file to `path`, where it appears only with the listed hash. Gives its hash, or nothing if it
 /// is gone.
 void fetch_file(Http& http, const Address& index, const DistributionFile& file, const Path& path,
-                std::function<void(std::optional<std::string>)> on_file, OnFailure on_failure);
+                OnGrowth on_growth, std::function<void(std::optional<std::string>)> on_file,
+                OnFailure on_failure);
 
 }  // namespace cumatrix::index

@@ -194,7 +194,8 @@ void fetch_metadata(Http& http, const Address& index, const DistributionFile& wh
 }
 
 void fetch_file(Http& http, const Address& index, const DistributionFile& file, const Path& path,
-                std::function<void(std::optional<std::string>)> on_file, OnFailure on_failure) {
+                OnGrowth on_growth, std::function<void(std::optional<std::string>)> on_file,
+                OnFailure on_failure) {
   const auto take = [file, on_file = std::move(on_file)](Response& response) {
     if (response.status == 200) {
       commit_checked(response, file);
@@ -209,6 +210,7 @@ void fetch_file(Http& http, const Address& index, const DistributionFile& file, 
             .index = index,
             .limit = limit_for(file),
             .destination = [path] { return path; },
+            .on_growth = std::move(on_growth),
             .on_response = take,
             .on_failure = std::move(on_failure)});
 }

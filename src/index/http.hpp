@@ -53,6 +53,7 @@ struct Request {
   std::uint64_t limit = 0;  ///< Of the decoded body.
   bool compressed = false;
   std::function<Path()> destination;  ///< If set, asked where to stream the body of a 200.
+  OnGrowth on_growth;                 ///< Of that body; may be empty.
   /// Gets any whole response but a redirect. Throws BadResponse to refuse it.
   std::function<void(Response&)> on_response;
   /// Called instead when no response was accepted.

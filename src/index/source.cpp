@@ -148,6 +148,11 @@ bool Source::revalidate(std::string_view name) {
   return true;
 }
 
+void Source::ask_again(std::string_view name) {
+  auto& [project, page] = *m_pages.find(name);
+  if (page.answer.state != State::waiting) request_page(project, page);
+}
+
 void Source::expire() {
   if (m_services.replay || m_services.options.offline) {
     return;

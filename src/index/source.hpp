@@ -33,6 +33,8 @@ public:
   const Answer<Listing>& listing(std::string_view name);
   const Answer<CoreMetadata>& metadata(const DistributionFile& wheel);
   bool revalidate(std::string_view name);
+  /// Asks about a page that the index has answered already.
+  void ask_again(std::string_view name);
   void expire();
   void record(Recording::Projects& projects) const;
   /// "could not get WHAT from index NAME: REASON".

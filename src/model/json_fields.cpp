@@ -40,14 +40,30 @@ void fields(Fields& f, Declared& declared) {
   f.if_set("code_of", declared.code_of);
 }
 
+namespace {
+
+/// The parser's own way to watch the depth takes time quadratic in the length of a list.
+int depth_of(std::string_view text) {
+  int depth = 0, deepest = 0;
+  bool quoted = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') quoted = !quoted;
+    if (quoted && c == '\\') ++i;
+    if (!quoted && (c == '[' || c == '{')) deepest = std::max(deepest, ++depth);
+    if (!quoted && (c == ']' || c == '}')) --depth;
+  }
+  return deepest;
+}
+
+}  // namespace
+
 Json parse_document(std::string_view text, const std::string& file, std::string_view what, int schema) {
+  // Copying and printing JSON recurse, and none of our formats nests this deep.
+  if (depth_of(text) > 65) throw InputError({file}, fmt::format("not a {}: it nests too deeply", what));
   Json document;
   try {
-    // Copying and printing JSON recurse, and none of our formats nests this deep.
-    document = Json::parse(text, [&](int depth, Json::parse_event_t, Json&) {
-      if (depth > 64) throw InputError({file}, fmt::format("not a {}: it nests too deeply", what));
-      return true;
-    });
+    document = Json::parse(text);
   } catch (const Json::parse_error& error) {
     const auto before = text.substr(0, error.byte > 0 ? error.byte - 1 : 0);
     throw InputError({file, 1 + static_cast<int>(std::count(before.begin(), before.end(), '\n'))},

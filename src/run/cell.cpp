@@ -7,6 +7,7 @@
 #include "run/cell_run.hpp"
 #include "run/environment/fresh.hpp"
 #include "run/environment/packages.hpp"
+#include "run/environment/room.hpp"
 #include "run/halt.hpp"
 #include "run/machine/fit.hpp"
 #include "run/steps/suite.hpp"
@@ -70,6 +71,15 @@ void make_environment(CellRun& run) {
                             run.installer->name(), run.installer->version()));
 }
 
+void fetch_wheels(CellRun& run) {
+  const Stopwatch clock;
+  std::vector<Package> packages;
+  for (const auto& step : run.cell.steps)
+    packages.insert(packages.end(), step.packages.begin(), step.packages.end());
+  run.wheels.fetch(packages, run.python);
+  run.result.download_seconds = clock.seconds();
+}
+
 void adopt_environment(CellRun& run) {
   run.python = suitable_interpreter(run.options.python.empty() ? "python" : run.options.python, run);
   run.space.say(fmt::format("{} in {}", run.python.describe(), run.python.prefix.generic_string()));
@@ -102,7 +112,7 @@ void check_machine(CellRun& run) {
 }
 
 /// What is wrong with the cell is looked for before what is wrong with the GPU: a definite no outranks.
-void prepare(CellRun& run, index::Client& client) {
+void prepare(CellRun& run) {
   run.space.heading(fmt::format("{} (attempt {})", run.cell.id, run.result.attempt));
   if (const auto reason = host_mismatch(run.cell.target); !reason.empty())
     throw Halt(RunOutcome::bad_runner, reason);
@@ -110,9 +120,7 @@ void prepare(CellRun& run, index::Client& client) {
     adopt_environment(run);
   } else {
     make_environment(run);
-    const Stopwatch clock;
-    run.files = fetch_files(run.cell, run.options, client, run.space);
-    run.result.download_seconds = clock.seconds();
+    fetch_wheels(run);
   }
   if (run.cell.declared.local_toolkit) check_toolkit(run);
   if (declares_hardware(run.cell.declared)) check_machine(run);
@@ -129,27 +137,43 @@ public:
   }
 
   Result run(index::Client& client) {
-    std::optional<Workspace> space;
+    std::optional<Room> room;
+    std::optional<Wheels> wheels;
     try {
-      space.emplace(m_options.keep.empty() ? Path() : m_options.keep / m_cell.id);
-      CellRun run{
-          .cell = m_cell, .options = m_options, .space = *space, .result = m_result, .folder = m_folder};
-      run_steps(run, client);
+      room.emplace(m_cell, m_options, client);
+      wheels.emplace(m_cell, m_options, client, room->store(), room->space());
+      CellRun run{.cell = m_cell,
+                  .options = m_options,
+                  .space = room->space(),
+                  .store = room->store(),
+                  .wheels = *wheels,
+                  .result = m_result,
+                  .folder = m_folder};
+      try {
+        run_steps(run);
+      } catch (const Halt& halt) {
+        if (halt.outcome() == RunOutcome::failed) require_room(run.space);
+        throw;
+      }
       m_result.outcome = RunOutcome::passed;  // Nothing stopped it; the judge has the last word.
     } catch (const Halt& halt) {
       stop(halt.outcome(), halt.what());
+      wheels.reset();
     } catch (const std::exception& error) {
       stop(RunOutcome::unknown, error.what());
+      wheels.reset();
+      room.reset();  // The disk may be full.
     }
     // Before the workspace goes, which takes a while: a cancelled job has only seconds left.
     save();
-    if (space) space->close_heading();
+    if (room) room->space().close_heading();
+    if (wheels) as_upkeep([&] { wheels->close(); });
     return m_result;
   }
 
 private:
-  void run_steps(CellRun& run, index::Client& client) {
-    prepare(run, client);
+  void run_steps(CellRun& run) {
+    prepare(run);
     m_result.python = run.python.version.to_string();
     for (std::size_t i = 0; i < m_cell.steps.size(); ++i) {
       m_step = &m_result.steps[i];
@@ -158,6 +182,9 @@ private:
       const Step& step = m_cell.steps[i];
       const StepEnvironment environment(run, step);
       run_step(run, step, *m_step);
+      run.wheels.check_links(run.python);
+      if (!m_step->faults.empty() || std::ranges::any_of(m_step->checks, &CheckResult::is_bad))
+        require_room(run.space);
       if (!step.fresh || &step == &m_cell.closing_step())
         m_result.installed = versions_of(run.python.packages);
       if (interrupted()) throw Halt(RunOutcome::cancelled, {});

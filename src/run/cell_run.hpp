@@ -2,8 +2,8 @@
 
 #include "cumatrix/judge/attempt.hpp"
 #include "cumatrix/run/run.hpp"
-#include "run/environment/fetch.hpp"
 #include "run/environment/installer.hpp"
+#include "run/environment/wheels.hpp"
 #include "run/machine/interpreter.hpp"
 #include "run/machine/toolkit.hpp"
 #include "run/workspace.hpp"
@@ -15,14 +15,17 @@ struct CellRun {
   const Cell& cell;
   const Options& options;
   Workspace& space;
+  Store& store;
+  Wheels& wheels;
   Result& result;
-  Path folder;      ///< The attempt's own, under the results.
-  Toolkit toolkit;  ///< Empty unless the cell's is local.
-  FetchedFiles files;
+  Path folder;                         ///< The attempt's own, under the results.
+  Toolkit toolkit;                     ///< Empty unless the cell's is local.
   std::optional<Installer> installer;  ///< Absent for an environment that already existed.
   Interpreter python;                  ///< The environment's, as last seen.
   /// The planned packages that are in place so far, each as it looked before any command ran.
   std::map<std::string, std::pair<Package, Distribution>> placed;
+  /// By Distribution::record, the planned versions of wheels whose label is in the file's name alone.
+  std::map<std::string, std::string> labelled;
 
   const Declared& declared() const { return result.stand_in ? *result.stand_in : cell.declared; }
 };

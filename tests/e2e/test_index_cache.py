@@ -164,7 +164,8 @@ def test_a_wheel_is_kept_and_used_only_with_its_hash(repo, index):
     index.fault = lambda request, r: replace(r, cut=cuts.pop()) if name in request.path and cuts else None
     assert (repo.run(*run).returncode, cuts) == (0, [])
     (wheel,) = [path for path in cached_files(repo) if "wheels" in path.parts]
-    wheel.write_bytes(b"damaged")
+    for path in [wheel, *wheel.parents[2].glob("trees/*/files/site/lib/__init__.py")]:
+        path.write_bytes(b"damaged")
     assert repo.run(*run, "--offline").returncode == 3
     assert repo.run(*run).returncode == 0
     assert wheel.read_bytes() == index.files[name].data

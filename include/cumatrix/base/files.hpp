@@ -33,6 +33,8 @@ public:
 
   void write(std::string_view bytes);
   void commit();
+  /// Where the bytes are until then.
+  const Path& temporary() const { return m_temporary; }
 
 private:
   Path m_path;

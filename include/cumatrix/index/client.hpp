@@ -17,6 +17,9 @@ struct Options {
   std::chrono::milliseconds retry_budget = std::chrono::seconds(24);
 };
 
+/// The folder of the cache's entries under Options::cache_folder, made if need be, and closed to other users.
+Path open_cache(const Path& cache_folder);
+
 /// The real indexes, a cache of them or a recording; each thing is fetched and parsed once.
 ///
 /// An IndexRef with an empty `url` stands for default_index_url(). An address that is not a valid
@@ -38,6 +41,7 @@ public:
   std::optional<Date> replay_date() const override;
   /// Writes the answers so far to Options::record, if that is set.
   void save_recording() const;
+  const Options& options() const;
 
 private:
   class Impl;

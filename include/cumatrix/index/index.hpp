@@ -21,20 +21,27 @@ struct Progress {
   std::uint64_t bytes = 0;
 };
 
+struct Download {
+  /// `absent`: the index no longer has that file with that hash, so the plan is stale.
+  State state = State::waiting;
+  Path path;           ///< Under the file's own name, in the cache or in the folder that was asked for.
+  std::string sha256;  ///< Of the bytes there.
+  std::string reason;  ///< Set unless ready.
+};
+
+/// Told where the first `size` bytes of a file are, which nothing has checked yet.
+using OnGrowth = std::function<void(const Path& partial, std::uint64_t size)>;
+
 /// A file that a plan names.
 struct WantedFile {
   IndexRef index;
   std::string project;
   std::string filename;
   std::string sha256;  ///< Empty when the index gave none.
-};
-
-struct Download {
-  /// `absent`: the index no longer has that file with that hash, so the plan is stale.
-  State state = State::waiting;
-  Path path;           ///< In the cache, under the file's own name.
-  std::string sha256;  ///< Of the bytes there.
-  std::string reason;  ///< Set unless ready.
+  Path folder;  ///< If set, the file goes here, where nothing evicts it, and the cache gets a link if it can.
+  bool urgent = false;  ///< Files that are not wait for those that are.
+  OnGrowth on_growth;
+  std::function<void(const Download&)> on_ready;
 };
 
 /// What the package indexes say: all that a plan or a gate may ask of the network. For one thread.
@@ -57,7 +64,7 @@ public:
   virtual bool revalidate(const IndexRef& index, std::string_view name) = 0;
   /// Forgets every page's freshness and every failure: each is asked for again when it is next wanted.
   virtual void expire() = 0;
-  /// Blocks while it fetches the files into the cache, all at once, and checks their hashes. One that
+  /// Blocks while it fetches the files into the cache, many at once, and checks their hashes. One that
   /// is already there costs no request; offline and in a replay, the others fail. `on_progress` may be empty.
   virtual std::vector<Download> download(const std::vector<WantedFile>& files,
                                          const OnProgress& on_progress) = 0;

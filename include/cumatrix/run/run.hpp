@@ -9,6 +9,7 @@
 #include "cumatrix/model/cell.hpp"
 #include "cumatrix/model/index_addresses.hpp"
 #include "cumatrix/model/result.hpp"
+#include "cumatrix/run/cache.hpp"
 
 namespace cumatrix::run {
 
@@ -22,6 +23,7 @@ struct Options {
   Path keep;                 ///< Work in a folder under this one, and leave it there.
   bool stand_in = false;     ///< Let this machine's GPU and driver stand in for the declared ones.
   bool offline = false;
+  std::uint64_t cache_limit = k_default_cache_limit;  ///< In bytes.
   IndexAddresses addresses;
   std::optional<std::uint64_t> seed;
   std::vector<std::string> command;  ///< The words that run this plan again, less --cell.

@@ -1,6 +1,9 @@
 #include "run/environment/installer.hpp"
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/packaging/wheel_name.hpp"
+#include "run/cache/unpack_wheel.hpp"
+#include "run/environment/room.hpp"
 #include "run/halt.hpp"
 
 namespace cumatrix::run {
@@ -23,6 +26,17 @@ Environment without_installer_settings() {
 std::vector<std::string> followed_by(std::vector<std::string> words, const std::vector<std::string>& more) {
   words.insert(words.end(), more.begin(), more.end());
   return words;
+}
+
+/// Installers refuse a file whose name has a label that its METADATA lacks.
+std::string name_to_install(const Wheel& wheel) {
+  const auto named = WheelName::parse(wheel.package.file);
+  if (!named || named->version.local().empty() ||
+      Version::parse(wheel.version()) != named->version.without_local())
+    return wheel.package.file;
+  auto fields = split(wheel.package.file, '-');
+  fields[1] = wheel.version();
+  return join(fields, "-");
 }
 
 }  // namespace
@@ -55,33 +69,44 @@ Path Installer::create_environment(const std::string& python, Workspace& space,
   const auto process = space.stream(
       {.arguments = followed_by(words, {folder.string()}), .environment = without_installer_settings()});
   if (!process.succeeded()) {
+    require_room(space, process.out);
     throw Halt(RunOutcome::bad_runner,
                "could not make an environment: " + words.front() + " " + how_it_ended(process));
   }
   return folder / (host().os == Os::windows ? "Scripts" : "bin") / executable_name("python");
 }
 
-ProcessResult Installer::install(const std::vector<Path>& wheels, const Path& python,
-                                 Workspace& space) const {
-  // uv's cache is the cell's own: the environment is hard-linked to it, so a step could spoil a shared one.
+ProcessResult Installer::install(const std::vector<Package>& packages, const Interpreter& python,
+                                 Wheels& wheels, Workspace& space) const {
+  const auto fetched = wheels.fetch(packages, python);
+  const std::string executable = python.executable.string();
   auto words = m_name == "uv"
                    ? followed_by(m_command, {"pip", "install", "--no-config", "--offline", "--reinstall",
-                                             "--cache-dir", "../uv-cache", "--python", python.string()})
-                   : followed_by(m_command, {"--python", python.string(), "install",
-                                             "--disable-pip-version-check", "--no-cache-dir", "--no-compile",
-                                             "--no-warn-script-location", "--force-reinstall"});
+                                             "--cache-dir", "uv-cache", "--python", executable})
+                   : followed_by(m_command, {"--python", executable, "install", "--disable-pip-version-check",
+                                             "--no-cache-dir", "--no-compile", "--no-warn-script-location",
+                                             "--force-reinstall"});
   words.insert(words.end(), {"--no-index", "--no-deps"});
 
-  // Bare names keep the command short for Windows, and free of what an installer reads as extras or markers.
+  // Near names keep the command short for Windows, and free of what an installer reads as extras or markers.
   const Path folder = space.folder() / "wheels";
-  std::filesystem::remove_all(folder);
-  for (const auto& wheel : wheels) {
-    link_or_copy(wheel, folder / wheel.filename());
-    words.push_back(wheel.filename().string());
+  disk::remove_all(folder.string());
+  disk::make_folders(folder.string());
+  for (const Wheel* wheel : fetched) {
+    if (!wheel->tree) {
+      const std::string reason = wheel->package.file + " cannot be installed: " + wheel->fault;
+      space.say(reason);
+      return {.end = ProcessResult::End::not_started, .out = reason, .error = reason};
+    }
+    words.push_back("./" + name_to_install(*wheel));
+    disk::copy(wheel->tree->root() + std::string(k_rest_wheel), (folder / words.back()).string());
   }
   auto process =
       space.stream({.arguments = words, .directory = folder, .environment = without_installer_settings()});
-  std::filesystem::remove_all(folder);
+  if (!process.succeeded()) require_room(space, process.out);
+  disk::remove_all(folder.string());
+  if (!process.succeeded()) return process;
+  for (const Wheel* wheel : fetched) wheels.link(*wheel, python);
   return process;
 }
 

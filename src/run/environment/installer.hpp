@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "run/environment/wheels.hpp"
 #include "run/workspace.hpp"
 
 namespace cumatrix::run {
@@ -20,8 +21,10 @@ public:
   /// Makes an empty environment in the workspace, and returns its interpreter. `python` is a path, or
   /// for uv a version to download. Throws Halt.
   Path create_environment(const std::string& python, Workspace& space, const std::string& name = "env") const;
-  /// Installs these wheels and nothing else, in place of any other version or build of them.
-  ProcessResult install(const std::vector<Path>& wheels, const Path& python, Workspace& space) const;
+  /// Installs these files and nothing else, in place of any other version or build of them.
+  /// The environment may be any that create_environment() made. Throws Halt if a file cannot be had.
+  ProcessResult install(const std::vector<Package>& packages, const Interpreter& python, Wheels& wheels,
+                        Workspace& space) const;
 
 private:
   std::string m_name;

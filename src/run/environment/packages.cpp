@@ -15,21 +15,32 @@ std::vector<Package> displaced_packages(const CellRun& run) {
   std::vector<Package> displaced;
   for (const auto& [name, placed] : run.placed) {
     const auto now = run.python.packages.find(name);
-    if (now == run.python.packages.end() || now->second != placed.second) displaced.push_back(placed.first);
+    if (now == run.python.packages.end() || now->second != placed.second ||
+        run.wheels.is_spoilt(name, run.python))
+      displaced.push_back(placed.first);
   }
   return displaced;
 }
 
+/// The file is the planned one, so a label that only its name has is still the package's.
+void keep_label(CellRun& run, const Wheel& wheel) {
+  const auto planned = Version::parse(wheel.package.version);
+  const auto installed = run.python.packages.find(wheel.package.name);
+  if (!planned || planned->local().empty() || installed == run.python.packages.end() ||
+      Version::parse(installed->second.version) != planned->without_local())
+    return;
+  run.labelled[installed->second.record] = installed->second.version = wheel.package.version;
+}
+
 std::vector<std::string> install_packages(CellRun& run, const std::vector<Package>& packages,
                                           StepResult& result) {
-  std::vector<Path> wheels;
-  for (const auto& package : packages) wheels.push_back(run.files.at({package.file, package.sha256}));
-  const auto process = run.installer->install(wheels, run.python.executable, run.space);
+  const auto process = run.installer->install(packages, run.python, run.wheels, run.space);
   auto changes = take_changes(run);
   if (!process.succeeded()) {
     result.output = process.out;
     return {run.installer->name() + " " + process.describe()};
   }
+  for (const Wheel* wheel : run.wheels.fetch(packages, run.python)) keep_label(run, *wheel);
   auto faults = judge::missing_from(versions_of(run.python.packages), packages);
   for (const auto& package : packages) {
     changes.erase(package.name);
@@ -77,7 +88,8 @@ InstalledVersions take_changes(CellRun& run) {
   }
   const Distributions before = std::exchange(run.python, std::get<Interpreter>(std::move(seen))).packages;
   InstalledVersions changes;
-  for (const auto& [name, now] : run.python.packages) {
+  for (auto& [name, now] : run.python.packages) {
+    if (run.labelled.contains(now.record)) now.version = run.labelled.at(now.record);
     if (!before.contains(name) || before.at(name) != now) changes[name] = now.version;
   }
   for (const auto& entry : before) {

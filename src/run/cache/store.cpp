@@ -1,0 +1,162 @@
+#include "run/cache/store.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <random>
+
+#include "cumatrix/base/diagnostic.hpp"
+#include "cumatrix/base/text.hpp"
+
+namespace cumatrix::run {
+namespace {
+
+std::string random_name() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}", random(), random());
+}
+
+std::string name_of(const Tree& tree) {
+  return tree.folder().substr(tree.folder().rfind('/') + 1);
+}
+
+/// Empty for what cannot be read, which is then a miss.
+std::string text_in(const std::string& path) {
+  try {
+    return read_file(path).value_or("");
+  } catch (const SystemError&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+Store::Store(const Path& cache) : m_cache(cache.generic_string()), m_name(random_name()) {
+  try {
+    if (cache.empty()) throw SystemError("there is no cache");
+    open(m_cache);
+  } catch (const SystemError&) {
+    m_leases.clear();
+    open(m_temporary.emplace().path().generic_string());
+  }
+}
+
+Store::~Store() {
+  remove_scratch();
+}
+
+/// The first lease is this run's own folder, where it notes its scratch folders for a sweep.
+void Store::open(const std::string& root) {
+  m_root = root;
+  m_locks.emplace(root + "/locks");
+  write_file(start().folder() + "/scratch", "\n");
+}
+
+Store::Lease& Store::hold(const std::string& folder, bool lock) {
+  const std::lock_guard guard(m_mutex);
+  Lease& lease = m_leases.emplace_back(folder);
+  lease.tree.may_link = lock;
+  if (lock) {
+    lease.crowded = !m_locks->try_alone(name_of(lease.tree));
+    m_locks->share(name_of(lease.tree));
+  }
+  return lease;
+}
+
+Tree& Store::start() {
+  Tree& tree = hold(m_root + "/trees/" + random_name(), true).tree;
+  disk::make_folders(tree.root());
+  return tree;
+}
+
+void Store::mark_as_used(Lease& lease) {
+  Tree& tree = lease.tree;
+  if (tree.may_link) write_file(tree.folder() + "/user", m_name);
+  for (auto& name : split(text_in(m_root + "/edited/" + tree.key()), '\n')) tree.always_copied.insert(name);
+  const std::lock_guard guard(m_mutex);
+  lease.named = true;
+}
+
+void Store::add(Tree& tree, const std::string& key, const Checksums& known) {
+  tree.list(key, known);
+  std::unique_lock guard(m_mutex);
+  Lease& lease =
+      *std::find_if(m_leases.begin(), m_leases.end(), [&](auto& held) { return &held.tree == &tree; });
+  guard.unlock();
+  mark_as_used(lease);
+  write_file(m_root + "/keys/" + key, name_of(tree));
+}
+
+Tree* Store::find(const std::string& key) {
+  Tree* tree = find_in(m_root, key);
+  return tree || !m_temporary || m_cache.empty() ? tree : find_in(m_cache, key);
+}
+
+Tree* Store::find_in(const std::string& root, const std::string& key) {
+  const std::string name = text_in(root + "/keys/" + key);
+  if (name.empty() || name.find_first_not_of("0123456789abcdef") != std::string::npos) return nullptr;
+  const std::string folder = root + "/trees/" + name;
+  {
+    const std::lock_guard guard(m_mutex);
+    for (auto& held : m_leases) {
+      if (held.tree.folder() == folder) return held.named && !held.edited ? &held.tree : nullptr;
+    }
+  }
+  Lease& lease = hold(folder, root == m_root);
+  lease.edited = true;  // Until it is found whole.
+  try {
+    if (!lease.tree.load() || lease.tree.key() != key || !lease.tree.changes().empty()) return nullptr;
+  } catch (const std::runtime_error&) {
+    return nullptr;
+  }
+  lease.edited = false;
+  mark_as_used(lease);
+  return &lease.tree;
+}
+
+Path Store::scratch() {
+  const std::string own = m_leases.front().tree.folder();
+  const Path folder = m_scratch.emplace_back().path();
+  append_to_file(own + "/scratch", folder.generic_string() + "\n");
+  // Two mounts of one disk take no links between them either, so only a trial tells.
+  const std::string trial = folder.generic_string() + "/trial";
+  const bool linked = disk::link(own + "/scratch", trial);
+  disk::remove_all(trial);
+  return linked ? folder : Path(start().root());
+}
+
+void Store::retire(const Tree& tree, const std::vector<std::string>& edited) {
+  const std::string key = m_root + "/keys/" + tree.key();
+  if (text_in(key) == name_of(tree)) disk::remove_all(key);
+  append_to_file(m_root + "/edited/" + tree.key(), join(edited, "\n") + "\n");
+}
+
+std::vector<Store::Edit> Store::take_edits() {
+  std::vector<Edit> edits;
+  for (auto& lease : m_leases) {
+    if (!lease.tree.is_linked || lease.edited) continue;
+    auto names = lease.tree.changes();
+    if (names.empty()) continue;
+    lease.edited = true;
+    retire(lease.tree, names);
+    const bool ours = !lease.crowded && text_in(lease.tree.folder() + "/user") == m_name;
+    edits.push_back({&lease.tree, std::move(names), ours});
+  }
+  return edits;
+}
+
+void Store::remove_scratch() {
+  m_scratch.clear();
+  for (const auto& lease : m_leases) {
+    if (!lease.named && !lease.edited) disk::remove_all(lease.tree.folder());
+  }
+}
+
+void Store::close() {
+  remove_scratch();
+  for (const auto& lease : m_leases) {
+    if (lease.tree.is_linked && !lease.edited) lease.tree.seal();
+  }
+}
+
+}  // namespace cumatrix::run
