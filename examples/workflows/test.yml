@@ -37,6 +37,8 @@ jobs:
       - uses: ./.github/actions/cumatrix # zizmor: ignore[self-repository] actionlint refuses `$/`
         with:
           source: ${{ env.CUMATRIX_SOURCE }}
+      - name: Lint the files
+        run: cumatrix lint
       - id: precheck
         name: Plan without this run's wheels
         run: cumatrix plan --tier "$TIER" --keep-going
@@ -138,9 +140,10 @@ jobs:
       - name: Install and test the cell
         env:
           CELL: ${{ matrix.id }}
+        # A cancel signals this shell alone, so cumatrix takes its place. The runner empties RUNNER_TEMP.
         run: |
           mkdir -p dist
-          cumatrix run --plan plan.json --cell "$CELL" --wheels dist --results results
+          TMPDIR=$RUNNER_TEMP TMP=$RUNNER_TEMP exec cumatrix run --plan plan.json --cell "$CELL" --wheels dist --results results
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: always()
         with:
@@ -180,3 +183,7 @@ jobs:
           path: report.*
           if-no-files-found: ignore
           overwrite: true
+      # A job can fail after its cell has passed, and a re-run can fail before it writes a result.
+      - name: Require that no GPU job failed
+        if: needs.test.result == 'failure' || needs.test.result == 'cancelled'
+        run: echo '::error::A GPU job failed or was cancelled.' && exit 1

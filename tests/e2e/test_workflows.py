@@ -105,6 +105,35 @@ def test_a_blocked_cell_fails_the_report_and_stops_no_other(adopted, index):
     assert run.jobs["report"][0].summary.startswith("## ❌ Failed: 2 cells (1 passed, 1 blocked)\n")
 
 
+def test_the_report_fails_when_a_job_fails_after_its_cell_passed(adopted):
+    run = Run(adopted.path / ".github/workflows/test.yml", adopted.path, adopted.env)
+    run.workflow["jobs"]["test"]["steps"].append({"run": "false"})
+    assert list(run.start().values())[-2:] == ["failure", "failure"], run.log()
+    assert "Passed: 2 cells" in run.jobs["report"][0].summary
+
+
+def test_precheck_lints(adopted):
+    with (adopted.path / "ci/rules.yml").open("a") as rules:
+        rules.write("coverage: [{ name: an L4 is tested, each: { os: linux }, has: { GPU: l4 } }]\n")
+    run = Run(adopted.path / ".github/workflows/test.yml", adopted.path, adopted.env)
+    assert list(run.start().values()) == ["failure", "skipped", "skipped", "skipped", "failure"], run.log()
+    assert "an L4 is tested" in run.jobs["precheck"][0].log
+
+
+def test_a_cancelled_job_leaves_its_result_and_nothing_else(adopted):
+    # GitHub signals the step's own process, which is cumatrix only if the shell made way for it.
+    rules = adopted.path / "ci/rules.yml"
+    rules.write_text(
+        re.sub("run: pytest.*", "run: kill -INT $(cat $RUNNER_TEMP/step); sleep 60", rules.read_text())
+    )
+    run = Run(adopted.path / ".github/workflows/test.yml", adopted.path, adopted.env)
+    [step] = (step for step in run.workflow["jobs"]["test"]["steps"] if "cumatrix run" in step.get("run", ""))
+    step["run"] = "echo $$ > $RUNNER_TEMP/step\n" + step["run"]
+    run.start()
+    assert "2 cells (2 cancelled)" in run.jobs["report"][0].summary, run.log()
+    assert not list(run.jobs["test"][0].env["RUNNER_TEMP"].glob("cumatrix-*"))
+
+
 def test_the_report_fails_when_there_is_no_plan(adopted):
     adopted.write("ci/rules.yml", "runer: x\n")
     run = Run(adopted.path / ".github/workflows/test.yml", adopted.path, adopted.env)
