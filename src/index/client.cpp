@@ -6,6 +6,7 @@
 #include "cumatrix/base/system.hpp"
 #include "index/file_download.hpp"
 #include "index/source.hpp"
+#include "index/wheel_reader.hpp"
 
 namespace cumatrix::index {
 
@@ -27,6 +28,7 @@ public:
 
   Services services;
   std::deque<Source> sources;
+  WheelReader wheels{services, [this](const IndexRef& index) -> Source& { return source(index); }};
 };
 
 Client::Client(const Options& options) : m_impl(std::make_unique<Impl>(options)) {}
@@ -38,6 +40,20 @@ const Answer<Listing>& Client::listing(const IndexRef& index, std::string_view n
 
 const Answer<CoreMetadata>& Client::metadata(const IndexRef& index, const DistributionFile& wheel) {
   return m_impl->source(index).metadata(wheel);
+}
+
+const Answer<binaries::Directory>& Client::directory(const IndexRef& index, const DistributionFile& wheel) {
+  return m_impl->wheels.directory(index, wheel);
+}
+
+std::vector<Answer<binaries::Binary>> Client::members(const std::vector<WantedMember>& wanted,
+                                                      std::uint64_t& allowance,
+                                                      const OnProgress& on_progress) {
+  return m_impl->wheels.members(wanted, allowance, on_progress);
+}
+
+binaries::Contents Client::contents(const DistributionFile& local) {
+  return m_impl->wheels.contents(local);
 }
 
 bool Client::wait() {
@@ -55,6 +71,7 @@ bool Client::revalidate(const IndexRef& index, std::string_view name) {
 void Client::expire() {
   m_impl->services.options.refresh = true;
   m_impl->services.http.forgive();
+  m_impl->wheels.expire();
   for (Source& source : m_impl->sources) {
     source.expire();
   }
@@ -105,6 +122,7 @@ void Client::save_recording() const {
   for (const Source& source : m_impl->sources) {
     source.record(recording.indexes[source.index().key()]);
   }
+  m_impl->wheels.record(recording);
   write_file(path, recording.to_string());
 }
 

@@ -129,7 +129,7 @@ std::size_t Exchange::on_body(char* data, std::size_t size, std::size_t count, v
   auto& exchange = *static_cast<Exchange*>(self);
   try {
     exchange.take({data, size * count});
-    return size * count;
+    return exchange.m_response.declined ? 0 : size * count;
   } catch (...) {
     exchange.m_error = std::current_exception();
     return 0;
@@ -137,7 +137,17 @@ std::size_t Exchange::on_body(char* data, std::size_t size, std::size_t count, v
 }
 
 void Exchange::take(std::string_view bytes) {
-  if (m_received == 0 && m_request.destination && info(CURLINFO_RESPONSE_CODE) == 200) {
+  const long status = info(CURLINFO_RESPONSE_CODE);
+  curl_off_t announced = 0;
+  curl_easy_getinfo(handle(), CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &announced);
+  if (const auto most = m_request.whole_limit;
+      most && status == 200 &&
+      (m_received + bytes.size() > *most || announced > static_cast<curl_off_t>(*most))) {
+    m_response.declined = true;
+    return;
+  }
+  if (m_received == 0 && m_request.destination &&
+      (status == 200 || (status == 206 && m_request.whole_limit))) {
     m_response.file = std::make_unique<AtomicFile>(m_request.destination());
     m_hash.emplace();
   }
@@ -146,8 +156,6 @@ void Exchange::take(std::string_view bytes) {
   }
   m_received += bytes.size();
   const std::uint64_t limit = m_response.file ? m_request.limit : std::min(m_request.limit, k_most_in_memory);
-  curl_off_t announced = 0;
-  curl_easy_getinfo(handle(), CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &announced);
   if (m_received > limit || announced > static_cast<curl_off_t>(limit)) {
     throw BadResponse(fmt::format("sent more than the limit of {} MiB", limit >> 20), BadResponse::Retry::no);
   }
@@ -174,7 +182,7 @@ Response Exchange::finish(CURLcode result) {
     throw BadResponse(fmt::format("is behind a proxy that answered HTTP {}", tunnel),
                       tunnel >= 500 ? BadResponse::Retry::yes : BadResponse::Retry::no);
   }
-  if (result != CURLE_OK) {
+  if (result != CURLE_OK && !m_response.declined) {
     throw transfer_fault(result, m_detail.data(), m_has_proxy);
   }
   m_response.status = static_cast<int>(info(CURLINFO_RESPONSE_CODE));

@@ -146,20 +146,12 @@ private:
   }
 
   bool add_piece(Response& response) {
-    const auto words =
-        split(replace_all(replace_all(response.header("content-range"), "-", " "), "/", " "), ' ');
-    if (words.size() != 4) {
+    const auto range = response.range();
+    if (!range || range->last - range->first + 1 != response.body.size()) {
       return false;
     }
-    const long long first = parse_integer(words[1]).value_or(-1);
-    const long long last = parse_integer(words[2]).value_or(-1);
-    const long long size = parse_integer(words[3]).value_or(-1);
-    if (first < 0 || last < first || size <= last ||
-        static_cast<std::size_t>(last - first + 1) != response.body.size()) {
-      return false;
-    }
-    m_partial.size = static_cast<std::uint64_t>(size);
-    return m_partial.pieces.emplace(first, std::move(response.body)).second;
+    m_partial.size = range->size;
+    return m_partial.pieces.emplace(range->first, std::move(response.body)).second;
   }
 
   Path scratch_path() {

@@ -17,6 +17,7 @@ using Clock = Exchange::Clock;
 
 // Well under the 256 open files that macOS allows, with a file beside each socket.
 constexpr std::size_t k_most_at_once = 100;
+constexpr std::size_t k_most_that_can_wait = 80;
 constexpr int k_most_tries = 6;
 constexpr int k_most_redirects = 10;
 
@@ -63,6 +64,16 @@ std::string Response::header(const std::string& name) const {
   return found == headers.end() ? std::string() : found->second;
 }
 
+std::optional<ContentRange> Response::range() const {
+  const auto words = split(replace_all(replace_all(header("content-range"), "-", " "), "/", " "), ' ');
+  if (words.size() != 4) return std::nullopt;
+  const long long first = parse_integer(words[1]).value_or(-1), last = parse_integer(words[2]).value_or(-1),
+                  size = parse_integer(words[3]).value_or(-1);
+  if (first < 0 || last < first || size <= last) return std::nullopt;
+  return ContentRange{static_cast<std::uint64_t>(first), static_cast<std::uint64_t>(last),
+                      static_cast<std::uint64_t>(size)};
+}
+
 class Http::Queue {
 public:
   explicit Queue(std::chrono::milliseconds budget) : m_budget(budget) {}
@@ -105,13 +116,17 @@ private:
     curl_multi_setopt(m_multi.get(), CURLMOPT_MAXCONNECTS, static_cast<long>(k_most_at_once));
   }
 
+  bool has_room_for(const Transfer& transfer) const {
+    return m_active < (transfer.request.can_wait ? k_most_that_can_wait : k_most_at_once);
+  }
+
   void launch() {
     if (!m_multi) {
       start_curl();
     }
     const auto time = Clock::now();
     for (Transfer& transfer : m_transfers) {
-      if (transfer.exchange || transfer.not_before > time || m_active == k_most_at_once) {
+      if (transfer.exchange || transfer.not_before > time || !has_room_for(transfer)) {
         continue;
       }
       if (!transfer.address) {
@@ -129,7 +144,7 @@ private:
 
   Clock::time_point next_launch(Clock::time_point latest) const {
     for (const Transfer& transfer : m_transfers) {
-      if (!transfer.exchange && m_active < k_most_at_once) {
+      if (!transfer.exchange && has_room_for(transfer)) {
         latest = std::min(latest, transfer.not_before);
       }
     }

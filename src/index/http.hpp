@@ -32,6 +32,13 @@ private:
   Retry m_retry;
 };
 
+/// Bytes `first` to `last` of a file of `size`.
+struct ContentRange {
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
+  std::uint64_t size = 0;
+};
+
 struct Response {
   int status = 0;
   std::string url;                             ///< After redirects.
@@ -41,9 +48,12 @@ struct Response {
   /// Where the body is instead, for a 200 to a request with a `destination`. Not yet committed.
   std::unique_ptr<AtomicFile> file;
   std::string file_sha256;
+  bool declined = false;  ///< We hung up on a body over Request::whole_limit.
 
   /// Empty when absent.
   std::string header(const std::string& name) const;
+  /// Nothing unless its Content-Range is valid.
+  std::optional<ContentRange> range() const;
 };
 
 struct Request {
@@ -54,6 +64,9 @@ struct Request {
   bool compressed = false;
   std::function<Path()> destination;  ///< If set, asked where to stream the body of a 200.
   OnGrowth on_growth;                 ///< Of that body; may be empty.
+  /// If set, a 206 goes to the destination too, and a 200 of more bytes than this is declined.
+  std::optional<std::uint64_t> whole_limit;
+  bool can_wait = false;  ///< It leaves room for the requests that a resolution waits for.
   /// Gets any whole response but a redirect. Throws BadResponse to refuse it.
   std::function<void(Response&)> on_response;
   /// Called instead when no response was accepted.

@@ -6,6 +6,7 @@
 #include "cumatrix/base/json.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/packaging/metadata.hpp"
+#include "index/address.hpp"
 
 namespace cumatrix::index {
 namespace {
@@ -18,6 +19,16 @@ constexpr std::size_t k_recording_limit = 256 << 20;
 
 std::string lines_between(char open, const std::vector<std::string>& lines, char close) {
   return open + (lines.empty() ? "" : '\n' + join(lines, ",\n") + '\n') + close;
+}
+
+/// JSON holds only UTF-8, and a name inside a wheel may be any bytes.
+std::string as_ascii(std::string_view bytes) {
+  std::string text;
+  for (const char c : bytes) {
+    const auto code = static_cast<unsigned char>(c);
+    code < 0x80 && c != '%' ? text.push_back(c) : void(text += fmt::format("%{:02X}", code));
+  }
+  return text;
 }
 
 /// [name, sha256, Requires-Python, upload time, size, yanked, position in "metadata"], less the nulls at its
@@ -112,6 +123,11 @@ Recording Recording::load(const Path& path) {
         recording.indexes[key][name] = project_of(project);
       }
     }
+    part = "what lies inside the wheels";
+    if (json.contains("contents")) {
+      for (const auto& [name, text] : json["contents"].get_ref<const Json::object_t&>())
+        recording.contents[percent_decode(name)] = percent_decode(text.get_ref<const std::string&>());
+    }
     return recording;
   } catch (const std::exception&) {
     throw InputError(where, part + " in this recording is damaged", remedy);
@@ -127,8 +143,12 @@ std::string Recording::to_string() const {
     }
     index_lines.push_back(json::dump(key) + ':' + lines_between('{', lines, '}'));
   }
-  return fmt::format(R"({{"schema":{},"recorded":"{}","indexes":{}}})", k_recording_schema, format_date(date),
-                     lines_between('{', index_lines, '}')) +
+  std::vector<std::string> content_lines;
+  for (const auto& [name, text] : contents)
+    content_lines.push_back(json::dump(as_ascii(name)) + ':' + json::dump(as_ascii(text)));
+  return fmt::format(R"({{"schema":{},"recorded":"{}","indexes":{}{}}})", k_recording_schema,
+                     format_date(date), lines_between('{', index_lines, '}'),
+                     contents.empty() ? "" : R"(,"contents":)" + lines_between('{', content_lines, '}')) +
          '\n';
 }
 

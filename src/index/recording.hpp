@@ -23,6 +23,8 @@ struct Recording {
 
   Date date;
   std::map<std::string, Projects> indexes;  ///< By IndexRef::key().
+  /// Wheels' directories and summaries of their binaries, as WheelReader names and writes them.
+  std::map<std::string, std::string> contents;
 
   /// Throws InputError.
   static Recording load(const Path& path);

@@ -44,6 +44,7 @@ public:
   std::map<std::string, std::string> hashes;  ///< By file; any other has the hash of its name.
   std::set<std::string> unserved;             ///< Files that are listed, but cannot be downloaded.
   Date date = *parse_date("2027-01-15");      ///< The plan's today.
+  std::map<std::string, std::vector<std::string>> paths;  ///< By file: what is in it, all empty.
   std::function<void()> on_expire;
   std::vector<std::string> asked;  ///< Each page and download, in order.
 
@@ -64,6 +65,22 @@ public:
       });
     }
     return answer;
+  }
+
+  const Answer<binaries::Directory>& directory(const IndexRef&, const DistributionFile& wheel) override {
+    std::vector<binaries::Member> members;
+    for (const auto& path : paths[wheel.filename]) members.push_back({.path = path});
+    return m_directories[wheel.url] = {
+               State::ready, std::make_shared<const binaries::Directory>(binaries::Directory::of(members))};
+  }
+
+  std::vector<Answer<binaries::Binary>> members(const std::vector<index::WantedMember>& wanted,
+                                                std::uint64_t&, const OnProgress&) override {
+    return {wanted.size(), {State::ready, std::make_shared<const binaries::Binary>()}};
+  }
+
+  binaries::Contents contents(const DistributionFile& local) override {
+    return binaries::read_wheel(local.url);
   }
 
   bool wait() override {
@@ -133,6 +150,7 @@ private:
   std::map<PageKey, Answer<Listing>> m_pages;
   std::map<std::string, Answer<CoreMetadata>> m_metadata;  ///< By the file's address.
   std::map<std::string, std::string> m_texts;              ///< Likewise.
+  std::map<std::string, Answer<binaries::Directory>> m_directories;
   std::vector<std::function<void()>> m_pending;
 };
 

@@ -32,6 +32,11 @@ public:
 
   const Answer<Listing>& listing(const IndexRef& index, std::string_view name) override;
   const Answer<CoreMetadata>& metadata(const IndexRef& index, const DistributionFile& wheel) override;
+  const Answer<binaries::Directory>& directory(const IndexRef& index, const DistributionFile& wheel) override;
+  std::vector<Answer<binaries::Binary>> members(const std::vector<WantedMember>& wanted,
+                                                std::uint64_t& allowance,
+                                                const OnProgress& on_progress) override;
+  binaries::Contents contents(const DistributionFile& local) override;
   bool wait() override;
   bool revalidate(const IndexRef& index, std::string_view name) override;
   void expire() override;

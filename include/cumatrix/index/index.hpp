@@ -8,6 +8,7 @@
 
 #include "cumatrix/base/files.hpp"
 #include "cumatrix/base/time.hpp"
+#include "cumatrix/binaries/read.hpp"
 #include "cumatrix/packaging/answer.hpp"
 #include "cumatrix/packaging/distribution.hpp"
 #include "cumatrix/packaging/index_ref.hpp"
@@ -44,6 +45,13 @@ struct WantedFile {
   std::function<void(const Download&)> on_ready;
 };
 
+/// A member of a listed wheel, as its directory has it.
+struct WantedMember {
+  IndexRef index;
+  const DistributionFile* wheel = nullptr;
+  const binaries::Member* member = nullptr;
+};
+
 /// What the package indexes say: all that a plan or a gate may ask of the network. For one thread.
 class Index {
 public:
@@ -57,6 +65,17 @@ public:
   virtual const Answer<Listing>& listing(const IndexRef& index, std::string_view name) = 0;
   /// `wheel` is from a listing of `index`. Never `absent`: a listed file that is not served is a failure.
   virtual const Answer<CoreMetadata>& metadata(const IndexRef& index, const DistributionFile& wheel) = 0;
+  /// The wheel's files, read by ranges. It never blocks either. `absent`, with a reason, means that there is
+  /// no way to look: the index serves no ranges, or the recording is older than this question.
+  virtual const Answer<binaries::Directory>& directory(const IndexRef& index,
+                                                       const DistributionFile& wheel) = 0;
+  /// Blocks while it fetches and reads them. Each that it fetches is taken off `allowance`, in bytes; one
+  /// that exceeds what is left is `absent`, as are those that there is no way to look at.
+  virtual std::vector<Answer<binaries::Binary>> members(const std::vector<WantedMember>& wanted,
+                                                        std::uint64_t& allowance,
+                                                        const OnProgress& on_progress) = 0;
+  /// All of a wheel on this machine, whose `url` is its path. Throws binaries::Malformed.
+  virtual binaries::Contents contents(const DistributionFile& local) = 0;
   /// Drives the transfers until one ends, or for a tenth of a second. False if none was pending.
   virtual bool wait() = 0;
   /// If the page came from the cache with no request, asks the index about it and returns true;
