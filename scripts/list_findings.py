@@ -10,6 +10,7 @@ START = "<!-- scripts/list_findings.py writes the rest. -->\n"
 HEADER = "| Finding | Severity | If named | Meaning |\n|---|---|---|---|\n"
 SEVERITIES = {"blocks": "blocks", "warns": "warning", "unknown": "unknown"}
 EXCUSES = {"runs": "runs", "skips": "does not run", "release": "`accept` only", "never": "cannot be"}
+EXCUSES["result"] = EXCUSES["release"]
 
 
 def wanted_files() -> dict[Path, str]:
@@ -31,7 +32,7 @@ def wanted_files() -> dict[Path, str]:
     text = schema.read_text()
     for key, allowed in (
         ("waivable_kind", {"runs", "skips"}),
-        ("acceptable_kind", {"runs", "skips", "release"}),
+        ("acceptable_kind", {"runs", "skips", "release", "result"}),
     ):
         names = json.dumps([name for name, excuse in excuses.items() if excuse in allowed])
         text = re.sub(rf'("{key}": .*"enum": )\[.*?\]', rf"\1{names}", text)

@@ -18,12 +18,6 @@ Excuse excuse_of(const Finding& finding) {
   return row ? row->excuse : Excuse::skips;
 }
 
-Finding expiry_of(const Exemption& waiver) {
-  return finding(Kind::expired_waiver,
-                 fmt::format("the waiver ended on {}: {}", format_date(waiver.until), waiver.reason),
-                 "mend the cell, or give the waiver a new date", {}, waiver.origin);
-}
-
 /// Adds the waivers that the cell needed to `needed`.
 void waive_problems(Cell& cell, Date today, std::set<Location>& needed) {
   auto& verdict = *cell.verdict;
@@ -153,7 +147,8 @@ void apply_acceptances(Plan& plan, const std::vector<Exemption>& acceptances) {
 std::vector<std::string> excusable_kinds(bool by_acceptance) {
   std::vector<std::string> names;
   for (const auto& row : kinds()) {
-    if (row.excuse != Excuse::never && (by_acceptance || row.excuse != Excuse::release))
+    if (row.excuse != Excuse::never &&
+        (by_acceptance || (row.excuse != Excuse::release && row.excuse != Excuse::result)))
       names.push_back(row.name);
   }
   return names;

@@ -7,6 +7,7 @@
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/checks/waivers.hpp"
 #include "cumatrix/github/log.hpp"
+#include "cumatrix/github/revision.hpp"
 #include "cumatrix/report/emit.hpp"
 
 namespace cumatrix::cli {
@@ -36,7 +37,8 @@ ExitCode run_gate(GateArguments& given) {
   auto options = given.options.planner_options();
   options.releasing = true;
   plan::Planner planner(project, client, std::move(options));
-  const Plan planned = gate::decide(planner, given.gate);
+  Plan planned = gate::decide(planner, given.gate);
+  planned.revision = github::current_revision();
   const auto emitted = report::emit_plan(planned, given.output);
   given.options.index.save_recording(client, planned);
   return emitted == ExitCode::ok ? exit_code_of(planned, {.final = true}) : emitted;

@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "cumatrix/github/revision.hpp"
 #include "cumatrix/report/emit.hpp"
 
 namespace cumatrix::cli {
@@ -29,7 +30,8 @@ Subcommand plan_command() {
     given->strictness.final |= given->output.format == report::Format::github;
     given->output.exports_variables = !given->options.cells.selection.cells.empty();
     Planning planning(given->options);
-    const Plan planned = planning.planner.plan();
+    Plan planned = planning.planner.plan();
+    planned.revision = github::current_revision();
     const auto emitted = report::emit_plan(planned, given->output);
     given->options.index.save_recording(planning.client, planned);
     return emitted == ExitCode::ok ? exit_code_of(planned, given->strictness) : emitted;

@@ -6,6 +6,7 @@
 #include "cumatrix/base/hash.hpp"
 #include "cumatrix/base/outputs.hpp"
 #include "cumatrix/base/system.hpp"
+#include "cumatrix/checks/waivers.hpp"
 #include "cumatrix/github/log.hpp"
 #include "cumatrix/report/emit.hpp"
 
@@ -63,6 +64,9 @@ ExitCode make_report(const ReportArguments& given) {
   report::check_saves(given.output, report::k_report_formats);
   std::vector<judge::PlanFile> plans;
   for (const auto& path : given.plans) plans.push_back({path, load_plan(path)});
+  for (auto& file : plans) {
+    for (auto& cell : file.plan.cells) checks::end_waivers(cell, today());
+  }
   const auto judged = judge::judge_run(std::move(plans), read_results(given.folders), given.accept_stand_ins);
   report::emit_report(judged, given.output);
   return judged.exit_code();

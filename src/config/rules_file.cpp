@@ -15,7 +15,7 @@ const std::vector<std::string> k_rules_keys = {
     "indexes",       "defaults",       "vars",        "runner",        "name",        "env",      "fields",
     "install",       "steps",          "constraints", "resolution",    "prereleases", "waive",    "accept",
     "allow_failure", "expect_failure", "hardware",    "package_facts", "release",     "coverage", "pins",
-    "packages",      "changes",        "known_env",   "costs",         "anchors"};
+    "packages",      "changes",        "known_env",   "inherit_env",   "costs",       "anchors"};
 
 /// The row key that a default is for, as the matrix spells it.
 std::string default_key(const Project& project, const std::string& typed) {
@@ -165,6 +165,9 @@ void read_rules(Scope& scope, Project& project) {
   rules.runner = scope.choice(file["runner"], "`runner`");
   rules.name = scope.choice(file["name"], "`name`");
   rules.env = read_variables(scope, file["env"], Scope::Sees::facts);
+  for (const Node& name : Reader::items(file["inherit_env"])) {
+    if (reader.check_name(name, "a variable", "*")) rules.inherit_env.push_back(name.text);
+  }
   read_upkeep_rules(scope, file);
   read_installs_and_steps(scope, file);
   read_fields(scope, project, file["fields"]);

@@ -6,6 +6,7 @@
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/packaging/name.hpp"
 #include "cumatrix/rules/install.hpp"
+#include "cumatrix/rules/min_tests.hpp"
 
 namespace cumatrix::config {
 namespace {
@@ -106,9 +107,10 @@ rules::StepRule read_step(Scope& scope, const Node& node) {
   constexpr auto k_sees = Scope::Sees::facts_and_resolved;
   Reader& reader = scope.reader();
   const auto faults = reader.fault_count();
-  const auto members = reader.members(node, "a step",
-                                      {"id", "when", "unless", "install", "suite", "dir", "env", "run",
-                                       "timeout", "junit", "unplanned", "tests", "fresh"});
+  const auto members =
+      reader.members(node, "a step",
+                     {"id", "when", "unless", "install", "suite", "dir", "env", "run", "timeout", "junit",
+                      "unplanned", "min_tests", "require_env", "tests", "fresh"});
   if (reader.fault_count() == faults && !members.has("install") && !members.has("suite") &&
       !members.has("run")) {
     reader.fault(node, "this step does nothing", "add `install`, `suite: true` or `run`");
@@ -123,6 +125,14 @@ rules::StepRule read_step(Scope& scope, const Node& node) {
                        .junit = scope.texts(members["junit"], "`junit`"),
                        .unplanned = reader.text(members["unplanned"], "`unplanned`")};
   if (members.has("id") && reader.check_name(members["id"], "a step", "-.")) step.id = members["id"].text;
+  step.min_tests = scope.choice(members["min_tests"], "`min_tests`");
+  for (const auto& alternative : step.min_tests) {
+    const auto& text = alternative.value;
+    if (text.is_literal()) reader.attempt([&] { rules::parse_min_tests(text.to_string(), text.location); });
+  }
+  for (const Node& name : Reader::items(members["require_env"])) {
+    if (reader.check_name(name, "a variable")) step.required_env.push_back(name.text);
+  }
   if (members.has("timeout")) step.time_limit = read_time_limit(reader, members["timeout"]);
   if (const auto word = to_lower(step.unplanned);
       members.has("unplanned") && (word.empty() || word == "true" || word == "false")) {

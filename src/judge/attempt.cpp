@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cumatrix/base/process.hpp"
 #include "cumatrix/base/text.hpp"
 #include "judge/rules.hpp"
 
@@ -13,6 +14,7 @@ namespace {
 Outcome outcome_of_run(RunOutcome outcome) {
   switch (outcome) {
     case RunOutcome::passed: return Outcome::passed;
+    case RunOutcome::installed: return Outcome::installed;
     case RunOutcome::allowed: return Outcome::allowed;
     case RunOutcome::failed: return Outcome::failed;
     case RunOutcome::stale_plan: return Outcome::stale_plan;
@@ -28,7 +30,7 @@ Outcome outcome_of_run(RunOutcome outcome) {
 void write_reason(StepResult& step, Objections& objections) {
   std::vector<std::string> lines;
   for (const auto& objection : objections) {
-    if (!objection.line.empty()) lines.push_back(objection.line);
+    for (auto& line : split(objection.line, '\n')) lines.push_back(std::move(line));
   }
   for (const auto& line : split(step.faults.empty() ? trim(step.reason) : "", '\n')) {
     if (std::find(lines.begin(), lines.end(), line) != lines.end()) continue;
@@ -62,7 +64,7 @@ public:
   JudgedAttempt examine() && {
     const auto not_run = [](const StepResult& step) { return step.outcome == StepOutcome::not_run; };
     const auto own = m_result.outcome;
-    const bool was_green = own == RunOutcome::passed || own == RunOutcome::allowed;
+    const bool was_green = exit_code_of(own) == ExitCode::ok;
     const bool steps_tell =
         was_green ||
         (own == RunOutcome::failed && !std::all_of(m_result.steps.begin(), m_result.steps.end(), not_run));
@@ -138,8 +140,11 @@ private:
     m_attempt.cause += fmt::format("{} {}{}\n", step->id, to_string(step->outcome),
                                    subjects.empty() ? step->reason : subjects);
     m_attempt.reasons.push_back(account_of(*step, objections));
-    const auto* allowed =
-        may_be_allowed(facts) ? exemption_for(m_cell.allowed_failures, planned.id) : nullptr;
+    const auto* allowance = exemption_for(m_cell.allowed_failures, planned.id);
+    const auto* allowed = may_be_allowed(facts) ? allowance : nullptr;
+    if (allowance && !allowed)
+      m_attempt.reasons.back() +=
+          "\n  `allow_failure` covers only what ran on the planned packages, and failed";
     m_outcome = allowed && m_outcome != RunOutcome::failed ? RunOutcome::allowed : RunOutcome::failed;
     if (!allowed) return;
     step->allowed = allowed->reason;
@@ -150,10 +155,18 @@ private:
     if (m_outcome == RunOutcome::passed) {
       for (const auto& line : objections_to_cell(m_cell, m_result)) fail(line);
     }
+    if (m_outcome == RunOutcome::passed && !m_cell.runs_anything()) m_outcome = RunOutcome::installed;
     const auto own = m_result.outcome;
     if (own != RunOutcome::passed && own != m_outcome && m_outcome != RunOutcome::failed)
       fail(m_result.reason.empty() ? "the run says that it failed" : m_result.reason);
     m_result.outcome = m_outcome;
+    for (const auto& [name, value] : m_result.inherited)
+      m_attempt.remarks.push_back("it inherited the runner's " + shell_line({name + '=' + value}));
+    if (const auto unseen = wheels_not_seen(m_cell, m_result);
+        !unseen.empty() && m_outcome == RunOutcome::passed)
+      m_attempt.remarks.push_back(
+          fmt::format("whether it imported {} is not known: --existing cannot watch `env -i` or `python -I`",
+                      list_in_words(unseen)));
     if (m_result.installer.empty() && !m_cell.verdict->packages.empty())
       m_attempt.remarks.emplace_back(
           "it ran in an existing environment, with the planned versions but maybe other files");

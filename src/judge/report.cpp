@@ -26,6 +26,15 @@ void append_new(std::vector<T>& to, const std::vector<T>& from) {
 void add_plan(Report& report, CellPositions& positions, PlanFile file) {
   auto& plan = file.plan;
   if (plan.cells.empty() && plan.left_out.empty()) throw InputError({file.path}, "the plan has no cells");
+  auto& revision = report.plan.revision;
+  if (revision.differs_from(plan.revision)) {
+    throw InputError({file.path},
+                     fmt::format("this plan is of commit {}, and an earlier one of {}",
+                                 plan.revision.short_commit(), revision.short_commit()),
+                     "give only the plans of one run");
+  }
+  if (!plan.revision.commit.empty())
+    revision = {plan.revision.commit, revision.changed || plan.revision.changed};
   for (auto& cell : plan.cells) {
     if (!cell.verdict) {
       throw InputError({file.path}, "this is a list of cells, not a plan",
@@ -49,6 +58,7 @@ void add_plan(Report& report, CellPositions& positions, PlanFile file) {
   append_new(report.plan.left_out, plan.left_out);
   append_new(report.plan.problems, plan.problems);
   append_new(report.plan.unknowns, plan.unknowns);
+  append_new(report.plan.warnings, plan.warnings);
 }
 
 /// Plans of parts of a tier, such as one for each platform, may add up to all of it.
@@ -83,7 +93,11 @@ void add_result(Report& report, const CellPositions& positions, const std::strin
     return;
   }
   auto& judged = report.cells[found->second];
-  if (result.digest == judged.cell.verdict->digest) {
+  const auto started = result.started + std::chrono::milliseconds(result.started_millisecond);
+  if (result.revision.differs_from(report.plan.revision)) {
+    attempt.reasons = {fmt::format("{} is from commit {}, and the plan from {}", path,
+                                   result.revision.short_commit(), report.plan.revision.short_commit())};
+  } else if (result.digest == judged.cell.verdict->digest) {
     attempt = judge_result(judged.cell, result);
     attempt.result = std::move(result);
     attempt.path = path;
@@ -91,6 +105,7 @@ void add_result(Report& report, const CellPositions& positions, const std::strin
     attempt.reasons = {
         fmt::format("{} is from another plan: the cell's files, steps or variables have changed", path)};
   }
+  attempt.started = started;
   judged.attempts.push_back(std::move(attempt));
 }
 
@@ -107,18 +122,27 @@ Outcome outcome_of(const JudgedCell& judged) {
   return judged.is_flaky() ? Outcome::flaky : Outcome::passed;
 }
 
-/// Of two with one number the later counts; where even that cannot be told, the worse.
-auto order_of(const JudgedAttempt& attempt) {
-  return std::tuple(attempt.number, attempt.result ? attempt.result->started : Timestamp::max(),
-                    attempt.outcome);
+/// By their start, and where that cannot be told the worse last. A damaged one has only its number, and
+/// follows each that has no higher one.
+void put_in_order(std::vector<JudgedAttempt>& attempts) {
+  for (auto& damaged : attempts) {
+    if (damaged.outcome != Outcome::damaged) continue;
+    for (const auto& other : attempts) {
+      if (other.number <= damaged.number) damaged.started = std::max(damaged.started, other.started);
+    }
+  }
+  std::ranges::stable_sort(attempts, {}, [](const JudgedAttempt& attempt) {
+    return std::tuple(attempt.started, attempt.number, attempt.outcome);
+  });
 }
 
 }  // namespace
 
 std::string_view to_string(Outcome outcome) {
-  constexpr std::array k_names = {
-      "passed",  "flaky",   "allowed",    "waived",    "failed",     "blocked",    "pending",  "missing",
-      "foreign", "damaged", "unfinished", "cancelled", "stale-plan", "bad-runner", "stand-in", "unknown"};
+  constexpr std::array k_names = {"passed",   "flaky",      "installed", "allowed",    "waived",
+                                  "failed",   "blocked",    "pending",   "missing",    "foreign",
+                                  "damaged",  "unfinished", "cancelled", "stale-plan", "bad-runner",
+                                  "stand-in", "unknown"};
   return k_names.at(static_cast<std::size_t>(outcome));
 }
 
@@ -139,6 +163,7 @@ ExitCode Report::exit_code_of(Outcome outcome) const {
   switch (outcome) {
     case Outcome::passed:
     case Outcome::flaky:
+    case Outcome::installed:
     case Outcome::allowed:
     case Outcome::waived: return ExitCode::ok;
     case Outcome::stand_in: return stand_ins_accepted ? ExitCode::ok : ExitCode::unknown;
@@ -148,8 +173,14 @@ ExitCode Report::exit_code_of(Outcome outcome) const {
   }
 }
 
+bool Report::tested_nothing() const {
+  return !cells.empty() && std::ranges::all_of(cells, [](const JudgedCell& judged) {
+    return judged.outcome == Outcome::waived || judged.outcome == Outcome::installed;
+  });
+}
+
 ExitCode Report::exit_code() const {
-  if (!strays.empty() || !plan.problems.empty()) return ExitCode::no;
+  if (!strays.empty() || !plan.problems.empty() || tested_nothing()) return ExitCode::no;
   auto code = plan.unknowns.empty() ? ExitCode::ok : ExitCode::unknown;
   for (const auto& judged : cells) {
     const auto own = exit_code_of(judged.outcome);
@@ -174,9 +205,7 @@ Report judge_run(std::vector<PlanFile> plans, std::vector<ResultFile> results, b
     }
   }
   for (auto& judged : report.cells) {
-    std::stable_sort(
-        judged.attempts.begin(), judged.attempts.end(),
-        [](const JudgedAttempt& a, const JudgedAttempt& b) { return order_of(a) < order_of(b); });
+    put_in_order(judged.attempts);
     judged.outcome = outcome_of(judged);
   }
   return report;

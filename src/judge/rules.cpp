@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/packaging/version.hpp"
@@ -50,16 +51,6 @@ void tests_pass(const StepFacts& facts, Objections& found) {
     found.push_back({fmt::format("{} of {} failed", failed, count_of(tests.size(), "test"))});
 }
 
-void some_test_ran(const StepFacts& facts, Objections& found) {
-  const auto& tests = facts.step.tests;
-  if (facts.planned.junit.empty() || trim(facts.planned.run).empty()) return;
-  // Whatever else failed the step explains why it has no tests at all.
-  if (tests.empty() && (facts.step.outcome != StepOutcome::passed || !facts.step.faults.empty())) return;
-  const auto is_skipped = [](const TestCase& test) { return test.outcome == TestOutcome::skipped; };
-  if (std::all_of(tests.begin(), tests.end(), is_skipped))
-    found.push_back({fmt::format("no test ran: {} skipped", count_of(tests.size(), "test"))});
-}
-
 void environment_is_unchanged(const StepFacts& facts, Objections& found) {
   if (facts.step.changed.empty()) return;
   found.push_back({"the command changed the environment, and the step does not say 'unplanned': " +
@@ -90,7 +81,7 @@ std::vector<std::string> installed_as_planned(const Cell& cell, const Result& re
 
 Objections objections_to_step(const StepFacts& facts) {
   Objections found;
-  for (const auto rule : {checks_pass, nothing_went_wrong, tests_pass, some_test_ran,
+  for (const auto rule : {checks_pass, nothing_went_wrong, tests_pass, enough_tests_ran, tests_found_the_gpu,
                           environment_is_unchanged, wheels_under_test_stay}) {
     rule(facts, found);
   }
@@ -98,14 +89,24 @@ Objections objections_to_step(const StepFacts& facts) {
 }
 
 bool may_be_allowed(const StepFacts& facts) {
-  const auto ended_the_cell = [](const StepFault& fault) { return fault.kind == StepFault::Kind::halt; };
-  return facts.step.outcome != StepOutcome::not_run &&
-         std::none_of(facts.step.faults.begin(), facts.step.faults.end(), ended_the_cell);
+  using enum StepFault::Kind;
+  const auto& step = facts.step;
+  const auto has = [&](StepFault::Kind kind) {
+    return std::ranges::find(step.faults, kind, &StepFault::kind) != step.faults.end();
+  };
+  Objections failures, mistakes;
+  for (const auto rule : {checks_pass, tests_pass}) rule(facts, failures);
+  for (const auto rule : {tests_found_the_gpu, wheels_under_test_stay}) rule(facts, mistakes);
+  // The first release recorded no faults.
+  const bool ran_and_failed =
+      has(command) || has(time_limit) || !failures.empty() || facts.result.version.empty();
+  return step.outcome != StepOutcome::not_run && ran_and_failed && mistakes.empty() &&
+         std::ranges::none_of(std::array{install, not_started, full_disk, foreign_import, halt}, has);
 }
 
 std::vector<std::string> objections_to_cell(const Cell& cell, const Result& result) {
   std::vector<std::string> found;
-  for (const auto rule : {installed_as_planned}) {
+  for (const auto rule : {installed_as_planned, wheels_were_imported}) {
     for (auto& line : rule(cell, result)) found.push_back(std::move(line));
   }
   return found;

@@ -139,7 +139,11 @@ void keep_affected(const config::Project& project, const std::vector<std::string
         continue;
       }
       idle.push_back({cell.id, step.id, reason});
-      step = {.id = step.id, .origin = step.origin, .installs = step.installs, .fresh = step.fresh};
+      step = {.id = step.id,
+              .origin = step.origin,
+              .installs = step.installs,
+              .fresh = step.fresh,
+              .left_out = !step.run.empty()};
       if (step.fresh) step.installs.clear();  // No later step builds on them.
     }
     if (needed == 0) idle = {{cell.id, "", reason}};

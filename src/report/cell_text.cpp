@@ -116,7 +116,8 @@ std::string status_of(const Cell& cell) {
 
 Tone tone_of(std::string_view status) {
   if (status == "ready" || status == "passed") return Tone::good;
-  if (status == "flaky" || status == "allowed" || status == "waived" || status == "stand-in")
+  if (status == "flaky" || status == "allowed" || status == "waived" || status == "stand-in" ||
+      status == "installed")
     return Tone::warning;
   return status.empty() || status == "pending" ? Tone::plain : Tone::bad;
 }
@@ -231,6 +232,34 @@ std::vector<Note> problem_notes(const std::vector<const Cell*>& cells) {
   }
   // What fails the run stands last, next to the verdict.
   std::stable_partition(notes.begin(), notes.end(), [](const Note& note) { return note.tone != Tone::bad; });
+  return notes;
+}
+
+std::vector<Note> warning_notes(const std::vector<const Cell*>& cells) {
+  Groups<std::pair<const Cell*, Note>> by_cause;
+  for (const auto* one : cells) {
+    const Cell& cell = *one;
+    for (const auto& text : cell.notes) {
+      by_cause.add(text, {&cell, {Tone::plain, cell.entry.origin, "note", title_of(cell), {text}}});
+    }
+    if (!cell.verdict) continue;
+    for (const auto& warning : cell.verdict->warnings) {
+      by_cause.add(
+          warning.cause.empty() ? warning.message : warning.cause,
+          {&cell, {Tone::warning, cell.entry.origin, "warning", title_of(cell), {describe(warning)}}});
+    }
+  }
+  std::vector<Note> notes;
+  for (const auto& [cause, members] : by_cause) {
+    auto note = members.front().second;
+    std::vector<std::string> others;
+    for (std::size_t i = 1; i < members.size(); ++i) {
+      const auto* cell = members[i].first;
+      if (cell != members[i - 1].first) others.push_back(title_of(*cell) + " (" + short_id(*cell) + ')');
+    }
+    add_others(note, others, 3);
+    notes.push_back(std::move(note));
+  }
   return notes;
 }
 

@@ -46,6 +46,8 @@ void add_others(Note& note, const std::vector<std::string>& others, std::size_t 
 
 /// A note for each cause for which cells are blocked, unknown or waived.
 std::vector<Note> problem_notes(const std::vector<const Cell*>& cells);
+/// The cells' warnings and notes, each cause once.
+std::vector<Note> warning_notes(const std::vector<const Cell*>& cells);
 /// The faults, unknowns and warnings of the plan as a whole.
 std::vector<Note> release_notes(const Plan& plan);
 /// A line for each reason.

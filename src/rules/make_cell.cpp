@@ -8,6 +8,7 @@
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/rules/choices.hpp"
 #include "cumatrix/rules/install.hpp"
+#include "cumatrix/rules/min_tests.hpp"
 #include "rules/script.hpp"
 
 namespace cumatrix::rules {
@@ -60,6 +61,9 @@ Step step_for(Facts& facts, const Rules& rules, const StepRule& rule) {
       !rule.run.empty() && trim(step.run).empty() && !(command && command->value.is_literal());
   for (const auto& name : rule.install) add_install(facts, rules, *rules.find_group(name), step);
   for (const auto& glob : rule.junit) step.junit.push_back(facts.fill(glob));
+  if (const auto* least = facts.choose(rule.min_tests))
+    step.min_tests = parse_min_tests(facts.fill(least->value), least->value.location);
+  step.required_env = rule.required_env;
   return step;
 }
 
@@ -125,6 +129,7 @@ Cell cell_for(Facts& facts, const Rules& rules) {
         cell.constraints.push_back({checked_requirement(text, unfilled.location), unfilled.location});
     }
   }
+  cell.inherit_env = rules.inherit_env;
   cell.notes = facts.notes();
   return cell;
 }

@@ -38,7 +38,7 @@ TEST(Judge, OnlyAReadyCellWithItsOwnResultPasses) {
   EXPECT_EQ(verdict(cell, {}), "unknown 3");
   EXPECT_EQ(report_of({cell, sample_cell(4)}, {}).exit_code(), ExitCode::no);
   cell.verdict = {.status = Status::blocked, .waived = true};
-  EXPECT_EQ(verdict(cell, {}), "waived 0");
+  EXPECT_EQ(verdict(cell, {}), "waived 1");
 }
 
 TEST(Judge, AResultsOwnBadVerdictStands) {

@@ -68,6 +68,9 @@ GPU time: 4 min 0 s
   installs          45 s        19%
   set-up            45 s        19%
 
+matrix.yml:3: warning: Python 3.12, CUDA 13.0.2, linux-64
+  pr-linux-c3 ran 0 tests in step test, under half of the 1 that other cells ran
+
 matrix.yml:3: flaky: Python 3.12, CUDA 13.0.2, linux-64
   pr-linux-c3
   attempt 1: failed

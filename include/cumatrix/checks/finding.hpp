@@ -21,6 +21,7 @@ enum class Excuse {
   runs,     ///< The cell runs, or the release goes out, in spite of it.
   skips,    ///< The cell cannot run, but fails nothing.
   release,  ///< It is of no cell, so only an acceptance applies; the release then goes out.
+  result,   ///< The judge finds it in a result, and only an acceptance applies.
   never,
 };
 

@@ -20,6 +20,10 @@ bool runs_in_spite_of(const Cell& cell, const Finding& finding, Date today);
 /// waives nothing, and one that is not needed gets a warning.
 void apply_waivers(std::vector<Cell>& cells, Date today);
 
+Finding expiry_of(const Exemption& waiver);
+/// Blocks a cell that was planned on an earlier day, or by a recording, under a waiver that has ended since.
+void end_waivers(Cell& cell, Date today);
+
 /// For the findings of a release as a whole: an accepted problem becomes a warning, and a warning goes.
 void apply_acceptances(Plan& plan, const std::vector<Exemption>& acceptances);
 

@@ -14,14 +14,15 @@ namespace cumatrix::judge {
 
 enum class Outcome {
   passed,
-  flaky,    ///< Passed, after an attempt that did not.
-  allowed,  ///< Failed only where the rules allow it.
+  flaky,      ///< Passed, after an attempt that did not.
+  installed,  ///< It has neither a command nor the suite.
+  allowed,    ///< Failed only where the rules allow it.
   waived,
   failed,
   blocked,
   pending,
   missing,
-  foreign,  ///< Its result is for another plan.
+  foreign,  ///< Its result is for another plan or commit.
   damaged,
   unfinished,
   cancelled,
@@ -40,6 +41,7 @@ struct JudgedAttempt {
   std::vector<std::string> reasons;  ///< Why it did not pass.
   std::vector<std::string> remarks;  ///< Such as an expected failure.
   std::optional<Result> result;      ///< As judged. Absent if it is damaged or for another plan.
+  std::optional<std::chrono::sys_time<std::chrono::milliseconds>> started;
 };
 
 /// Writes into the result the outcome, reason and exemptions of each step that ran and of the whole, and

@@ -32,14 +32,16 @@ struct JudgedCell {
 struct Report {
   std::vector<JudgedCell> cells;
   std::vector<JudgedAttempt> strays;  ///< Results that belong to no planned cell. Each fails the report.
-  Plan plan;  ///< The plans' faults, unknowns, left-out cells and selections; no cells.
+  Plan plan;  ///< The plans' commit, findings, left-out cells and selections; no cells.
   bool stand_ins_accepted = false;
 
   ExitCode exit_code_of(Outcome outcome) const;
+  /// It has cells, and each is waived or only installs.
+  bool tested_nothing() const;
   ExitCode exit_code() const;
 };
 
-/// Throws InputError for a list in place of a plan, and for plans that differ on a cell.
+/// Throws InputError for a list in place of a plan, and for plans that differ on a cell or in their commit.
 Report judge_run(std::vector<PlanFile> plans, std::vector<ResultFile> results, bool accept_stand_ins = false);
 
 }  // namespace cumatrix::judge

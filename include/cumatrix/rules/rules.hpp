@@ -64,6 +64,8 @@ struct StepRule {
   int time_limit = 0;
   std::vector<Template> junit;
   std::string unplanned;
+  Choice min_tests;
+  std::vector<std::string> required_env;
 };
 
 struct ConstraintRule {
@@ -97,6 +99,7 @@ struct Rules {
   std::vector<ExemptionRule> waivers;
   std::vector<ExemptionRule> allowed_failures;
   std::vector<ExemptionRule> expected_failures;
+  std::vector<std::string> inherit_env;
   HardwareFacts hardware = HardwareFacts::built_in();
   PackageFacts package_facts = PackageFacts::built_in();
 

@@ -9,6 +9,7 @@
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/checks/kinds.hpp"
+#include "cumatrix/model/metadata_digest.hpp"
 #include "plan/resolution/step_request.hpp"
 
 namespace cumatrix::plan {
@@ -126,7 +127,16 @@ void Resolution::take(const resolve::Solution& solution) {
       m_installed.erase(resolved.name);
       continue;
     }
-    const auto package = provider.adopt(resolved.name, resolved.version, *resolved.file);
+    auto package = provider.adopt(resolved.name, resolved.version, *resolved.file);
+    if (package.sha256.empty() && !package.index.empty() && resolved.metadata) {
+      package.metadata = digest_of(*resolved.metadata);
+      auto warning = checks::finding(
+          checks::Kind::no_hash,
+          fmt::format("the index gives no hash for {}, so it is held only to its metadata", package.file), {},
+          {package.name});
+      warning.cause = "the index gives no hash for " + package.name;
+      warn(warning);
+    }
     if (m_installed[package.name].package != package) step.changes.push_back(package);
     const bool bare = std::any_of(
         m_request.roots.begin(), m_request.roots.end(),

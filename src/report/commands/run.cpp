@@ -22,8 +22,9 @@ std::string indented(const std::string& text, const std::string& margin) {
   return text.empty() ? "" : margin + replace_all(text, "\n", "\n" + margin) + "\n";
 }
 
-std::string step_summary(const StepResult& step, bool with_reason) {
-  std::string text = fmt::format("  {}: {}", step.id, to_string(step.outcome));
+std::string step_summary(const StepResult& step, const Result& result, bool with_reason) {
+  std::string text = fmt::format(
+      "  {}: {}", step.id, result.outcome == RunOutcome::installed ? "installed" : to_string(step.outcome));
   if (step.outcome == StepOutcome::not_run) return text + "\n";
   text += " in " + time_in_words(step.seconds);
   if (!step.checks.empty()) {
@@ -35,6 +36,8 @@ std::string step_summary(const StepResult& step, bool with_reason) {
     text +=
         fmt::format("; {} passed, {} skipped", count_of(count_with(step.tests, TestOutcome::passed), "test"),
                     count_with(step.tests, TestOutcome::skipped));
+    if (const auto xfailed = count_with(step.tests, TestOutcome::xfailed))
+      text += fmt::format(", {} xfailed", xfailed);
   }
   text += "\n";
   if (with_reason) text += indented(step.reason, "    ");
@@ -57,9 +60,10 @@ std::string result_summary(const Result& result) {
   if (result.stand_in) text += fmt::format("  {} stood in for the cell's own GPU\n", result.stand_in->gpu);
   const bool ran_to_the_end =
       count_with(result.steps, StepOutcome::not_run) + count_with(result.steps, StepOutcome::cancelled) == 0;
-  if (!ran_to_the_end || result.steps.empty()) text += indented(result.reason, "  ");
+  if (!ran_to_the_end || count_with(result.steps, StepOutcome::passed) == result.steps.size())
+    text += indented(result.reason, "  ");
   for (const auto& step : result.steps)
-    text += step_summary(step, step.reason != result.reason || ran_to_the_end);
+    text += step_summary(step, result, step.reason != result.reason || ran_to_the_end);
   return text;
 }
 

@@ -11,34 +11,6 @@
 namespace cumatrix::report {
 namespace {
 
-/// The cells' warnings and notes, each cause once.
-std::vector<Note> warning_notes(const Plan& plan) {
-  Groups<std::pair<const Cell*, Note>> by_cause;
-  for (const auto& cell : plan.cells) {
-    for (const auto& text : cell.notes) {
-      by_cause.add(text, {&cell, {Tone::plain, cell.entry.origin, "note", title_of(cell), {text}}});
-    }
-    if (!cell.verdict) continue;
-    for (const auto& warning : cell.verdict->warnings) {
-      by_cause.add(
-          warning.cause.empty() ? warning.message : warning.cause,
-          {&cell, {Tone::warning, cell.entry.origin, "warning", title_of(cell), {describe(warning)}}});
-    }
-  }
-  std::vector<Note> notes;
-  for (const auto& [cause, members] : by_cause) {
-    auto note = members.front().second;
-    std::vector<std::string> others;
-    for (std::size_t i = 1; i < members.size(); ++i) {
-      const auto* cell = members[i].first;
-      if (cell != members[i - 1].first) others.push_back(title_of(*cell) + " (" + short_id(*cell) + ')');
-    }
-    add_others(note, others, 3);
-    notes.push_back(std::move(note));
-  }
-  return notes;
-}
-
 std::vector<std::string> plan_remarks(const Plan& plan) {
   std::vector<std::string> remarks;
   if (plan.replayed) remarks.push_back("The indexes' answers are from a recording of " + plan.date + '.');
@@ -82,7 +54,7 @@ void add_headline(Document& document, const Plan& plan) {
 Document findings_of(const Plan& plan) {
   std::vector<const Cell*> cells;
   for (const auto& cell : plan.cells) cells.push_back(&cell);
-  Document document{.remarks = plan_remarks(plan), .notes = warning_notes(plan)};
+  Document document{.remarks = plan_remarks(plan), .notes = warning_notes(cells)};
   for (auto& note : problem_notes(cells)) document.notes.push_back(std::move(note));
   for (auto& note : release_notes(plan)) document.notes.push_back(std::move(note));
   if (!plan.left_out.empty()) document.appendix.push_back(left_out_table(plan.left_out));

@@ -38,6 +38,13 @@ Json attempts_json(const std::vector<JudgedAttempt>& attempts) {
   return json;
 }
 
+Json warnings_json(const std::vector<Finding>& warnings) {
+  auto json = Json::array();
+  for (const auto& warning : warnings)
+    json.push_back({{"kind", warning.kind}, {"message", describe(warning)}});
+  return json;
+}
+
 Json marked(std::string_view text, std::string_view tone) {
   return {{"text", text}, {"tone", tone}};
 }
@@ -91,6 +98,7 @@ void add_to_page(Json& cell, const Result& result) {
 
 std::string report_json(const Report& report) {
   auto counts = Json::object();
+  const auto few = few_tests(report);
   auto cells = Json::array();
   for (const auto& judged : report.cells) {
     const std::string outcome(to_string(judged.outcome));
@@ -101,6 +109,7 @@ std::string report_json(const Report& report) {
                      {"ok", report.exit_code_of(judged.outcome) == ExitCode::ok},
                      {"flaky", judged.is_flaky()},
                      {"reasons", reasons_of(report, judged)},
+                     {"warnings", warnings_json(warnings_of(judged.cell, few))},
                      {"replay", judged.cell.is(Status::ready) ? replay_of(judged) : ""},
                      {"attempts", attempts_json(judged.attempts)}});
   }
@@ -109,7 +118,10 @@ std::string report_json(const Report& report) {
     unplanned.push_back({{"step", step}, {"package", package}, {"version", version}, {"cells", count}});
   }
   std::vector<std::string> problems;
-  for (const auto& note : release_notes(report.plan)) problems.push_back(note.title);
+  for (const auto& note : release_notes(report.plan)) {
+    if (note.tone == Tone::bad) problems.push_back(note.title);
+  }
+  if (report.tested_nothing()) problems.emplace_back(k_nothing_tested);
   const auto time = time_spent(report);
   const Json seconds = {{"total", time.total},
                         {"by_part", durations_json(time.by_part)},
@@ -120,6 +132,8 @@ std::string report_json(const Report& report) {
                      {"counts", counts},
                      {"shared", shared_by_failures(report)},
                      {"problems", problems},
+                     {"warnings", warnings_json(report.plan.warnings)},
+                     {"commit", report.plan.revision.commit},
                      {"strays", attempts_json(report.strays)},
                      {"tests_never_run", never_run_json(tests_never_run(report))},
                      {"checks_never_run", never_run_json(checks_never_run(report))},
@@ -130,6 +144,7 @@ std::string report_json(const Report& report) {
 }
 
 std::string report_page(const Report& report) {
+  auto few = few_tests(report);
   auto cells = Json::array();
   for (const auto& judged : report.cells) {
     auto cell = page_cell(judged.cell, std::string(to_string(judged.outcome)));
@@ -137,6 +152,7 @@ std::string report_page(const Report& report) {
     if (const auto reasons = reasons_of(report, judged); !reasons.empty()) {
       cell["problems"].push_back(printable(join(reasons, "\n")));
     }
+    for (const auto& warning : few[judged.cell.id]) cell["warnings"].push_back(warning.message);
     if (judged.cell.is(Status::ready)) cell["commands"].push_back(replay_of(judged));
     if (const auto* result = judged.result()) {
       for (const auto& remark : judged.attempts.back().remarks) cell["warnings"].push_back(remark);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,12 +9,17 @@
 
 namespace cumatrix::report {
 
+constexpr const char* k_nothing_tested = "nothing was tested: each cell is waived, or only installs";
+
 Document document_of(const Report& report);
 
 /// "passed", "failed" or "unknown".
 std::string_view verdict_of(const Report& report);
 /// Why the cell has its outcome; empty for a plain pass.
 std::vector<std::string> reasons_of(const Report& report, const JudgedCell& judged);
+/// Those of its plan, and then its own among `few_tests`.
+std::vector<Finding> warnings_of(const Cell& cell,
+                                 const std::map<std::string, std::vector<Finding>>& few_tests);
 /// Runs the cell again.
 std::string replay_of(const JudgedCell& judged);
 /// "120 passed, 3 skipped".

@@ -88,6 +88,12 @@ std::vector<Note> report_notes(const Report& report) {
       by_cause.add(cause_of(judged), &judged);
   }
   auto notes = remark_notes(report);
+  for (auto& note : warning_notes(cells)) notes.push_back(std::move(note));
+  auto few = few_tests(report);
+  for (const auto* cell : cells) {
+    for (const auto& warning : few[cell->id])
+      notes.push_back({Tone::warning, cell->entry.origin, "warning", cell->summary(), {warning.message}});
+  }
   for (auto& note : problem_notes(cells)) notes.push_back(std::move(note));
   for (auto& note : release_notes(report.plan)) notes.push_back(std::move(note));
   for (const auto& [cause, members] : by_cause) notes.push_back(outcome_note(report, members));
@@ -151,12 +157,11 @@ std::string headline_of(const Report& report) {
   std::vector<std::string> words;
   for (const auto outcome : outcomes) words.emplace_back(to_string(outcome));
   const auto code = report.exit_code();
-  const bool all_waived =
-      !outcomes.empty() && outcomes.front() == Outcome::waived && outcomes.back() == Outcome::waived;
   return fmt::format("{}{}: {}{}",
-                     code == ExitCode::ok   ? (all_waived ? "Nothing was tested" : "Passed")
-                     : code == ExitCode::no ? "Failed"
-                                            : "Could not find out",
+                     report.tested_nothing() ? "Nothing was tested"
+                     : code == ExitCode::ok  ? "Passed"
+                     : code == ExitCode::no  ? "Failed"
+                                             : "Could not find out",
                      report.plan.partial ? " (partial)" : "",
                      words.empty() ? "no cell is affected by the changed paths"
                                    : fmt::format("{} ({})", count_of(words.size(), "cell"), tally(words)),
@@ -177,6 +182,8 @@ std::vector<std::string> reasons_of(const Report& report, const JudgedCell& judg
   }
   if (judged.attempts.empty()) return {"no result: its job did not run, or its result was not collected"};
   auto reasons = judged.attempts.back().reasons;
+  if (judged.outcome == Outcome::installed)
+    reasons.emplace_back("it has neither a command nor the suite, so it tested nothing");
   if (judged.is_flaky()) {
     for (const auto& attempt : judged.attempts) {
       reasons.push_back(fmt::format("attempt {}: {}", attempt.number, to_string(attempt.outcome)));
@@ -200,6 +207,14 @@ std::vector<std::string> reasons_of(const Report& report, const JudgedCell& judg
   return reasons;
 }
 
+std::vector<Finding> warnings_of(const Cell& cell,
+                                 const std::map<std::string, std::vector<Finding>>& few_tests) {
+  auto warnings = cell.verdict->warnings;
+  if (const auto own = few_tests.find(cell.id); own != few_tests.end())
+    warnings.insert(warnings.end(), own->second.begin(), own->second.end());
+  return warnings;
+}
+
 std::string replay_of(const JudgedCell& judged) {
   std::vector<std::string> words = {"cumatrix", "run",          "--plan",    judged.plan_path,
                                     "--cell",   judged.cell.id, "--results", "results"};
@@ -216,7 +231,8 @@ std::string tally_tests(const std::vector<TestCase>& tests) {
   std::vector<std::string> words;
   for (const auto& [outcome, word] : {std::pair{TestOutcome::passed, "passed"},
                                       {TestOutcome::failed, "failed"},
-                                      {TestOutcome::skipped, "skipped"}}) {
+                                      {TestOutcome::skipped, "skipped"},
+                                      {TestOutcome::xfailed, "xfailed"}}) {
     for (const auto& test : tests) {
       if (test.outcome == outcome) words.emplace_back(word);
     }
@@ -236,6 +252,14 @@ Document document_of(const Report& report) {
                     .appendix = report_appendix(report)};
   if (report.plan.partial)
     document.remarks.push_back("Partial: the plan was narrowed by " + report.plan.selection + '.');
+  const auto has_changed = [](const JudgedCell& judged) {
+    return judged.result() && judged.result()->revision.changed;
+  };
+  if (const auto& revision = report.plan.revision; !revision.commit.empty()) {
+    const bool changed = revision.changed || std::ranges::any_of(report.cells, has_changed);
+    document.remarks.push_back(
+        fmt::format("Commit {}{}.", revision.short_commit(), changed ? ", with uncommitted changes" : ""));
+  }
   if (const auto shared = shared_by_failures(report); !shared.empty()) {
     document.remarks.push_back("What the failures share: " + shared + '.');
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -28,6 +29,9 @@ struct NeverRun {
 std::vector<NeverRun> tests_never_run(const Report& report);
 /// The suite's checks that applied to no cell, by any route.
 std::vector<NeverRun> checks_never_run(const Report& report);
+
+/// By cell id: a warning for each step that passed with under half as many tests as it runs in other cells.
+std::map<std::string, std::vector<Finding>> few_tests(const Report& report);
 
 /// Seconds, the largest first.
 using Durations = std::vector<std::pair<std::string, double>>;

@@ -4,6 +4,7 @@
 #include "cumatrix/base/text.hpp"
 #include "report/cell_text.hpp"
 #include "report/results/formats.hpp"
+#include "report/results/insights.hpp"
 
 // A case fails here only if it fails the report; what the rules excuse is shown as skipped.
 namespace cumatrix::report {
@@ -30,8 +31,14 @@ void add_step(junit::Suite& suite, const StepResult& step) {
   }
 }
 
+void add_warnings(junit::Suite& suite, const std::vector<Finding>& warnings) {
+  for (const auto& warning : warnings)
+    suite.cases.push_back({suite.name, "warning: " + warning.kind, 0, Mark::skipped, describe(warning)});
+}
+
 Mark mark_of(const Report& report, Outcome outcome) {
-  if (outcome == Outcome::allowed || outcome == Outcome::waived) return Mark::skipped;
+  if (outcome == Outcome::allowed || outcome == Outcome::waived || outcome == Outcome::installed)
+    return Mark::skipped;
   const auto code = report.exit_code_of(outcome);
   return code == ExitCode::ok ? Mark::passed : code == ExitCode::no ? Mark::failure : Mark::error;
 }
@@ -40,12 +47,14 @@ Mark mark_of(const Report& report, Outcome outcome) {
 
 std::string report_junit(const Report& report) {
   std::vector<junit::Suite> suites;
+  const auto few = few_tests(report);
   for (const auto& judged : report.cells) {
     const auto& id = judged.cell.id;
     auto& suite = suites.emplace_back(junit::Suite{id});
     suite.cases.push_back(
         {id, "cell", 0, mark_of(report, judged.outcome),
          fmt::format("{}: {}", to_string(judged.outcome), join(reasons_of(report, judged), "\n"))});
+    add_warnings(suite, warnings_of(judged.cell, few));
     const auto* result = judged.result();
     if (result == nullptr) continue;
     suite.seconds = result->seconds;
@@ -58,6 +67,9 @@ std::string report_junit(const Report& report) {
     suite.cases.push_back({"report", std::string(problem.kind), 0, Mark::failure, describe(problem)});
   for (const auto& unknown : report.plan.unknowns)
     suite.cases.push_back({"report", std::string(unknown.kind), 0, Mark::error, describe(unknown)});
+  if (report.tested_nothing())
+    suite.cases.push_back({"report", "tested", 0, Mark::failure, k_nothing_tested});
+  add_warnings(suite, report.plan.warnings);
   if (!suite.cases.empty()) suites.push_back(std::move(suite));
   return junit::to_xml(report.plan.partial ? "cumatrix (partial)" : "cumatrix", suites);
 }
