@@ -53,12 +53,21 @@ std::string first_excuse(std::initializer_list<std::string> excuses) {
   return found == excuses.end() ? std::string() : *found;
 }
 
+/// For the capabilities that an NVRTC of CUDA 12 or 13 can serve by an older target alone.
+std::string_view first_nvrtc_for(int sm) {
+  static const std::map<int, std::string_view> k_firsts{
+      {103, "12.9"}, {107, "13.4"}, {110, "13.0"}, {121, "12.9"}};
+  const auto found = k_firsts.find(sm);
+  return found == k_firsts.end() ? "" : found->second;
+}
+
 std::string lacks_route(const Stack& stack, Route route, const Needs& needs) {
   const std::string embedded =
       first_excuse({lacks_capability(stack, k_embedded_sm), lacks_driver(stack, k_embedded_cuda)});
-  std::string nvrtc =
-      first_excuse({lacks_capability(stack, k_oldest_supported_sm),
-                    lacks_package(stack, {k_nvrtc_package, needs.nvrtc.empty() ? "12.0" : needs.nvrtc})});
+  std::string nvrtc = first_excuse(
+      {lacks_capability(stack, k_oldest_supported_sm),
+       lacks_package(stack, {k_nvrtc_package, needs.nvrtc.empty() ? "12.0" : needs.nvrtc}),
+       needs.own_target ? lacks_package(stack, {k_nvrtc_package, first_nvrtc_for(stack.declared.sm)}) : ""});
   if (route == Route::nvrtc) return nvrtc;
   if (embedded.empty()) return {};
   if (route == Route::embedded) return "the embedded image " + embedded;

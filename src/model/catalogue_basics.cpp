@@ -5,17 +5,44 @@
 namespace cumatrix {
 namespace {
 
+constexpr int k_orin = 87;
+
 std::string needs_native_linux(const Stack& stack) {
   if (stack.declared.wsl) return "WSL does not support it";
   return stack.declared.os == Os::windows ? "Windows does not support it" : "";
 }
 
-std::string not_under_wsl(const Stack& stack) {
-  return stack.declared.wsl ? "WSL does not support it" : "";
+std::string not_on_vgpu(const Stack& stack) {
+  return stack.declared.partition == "vgpu" ? "a vGPU (GPU_PARTITION: vgpu) may lack it" : "";
 }
 
-std::string not_under_tcc(const Stack& stack) {
-  return stack.declared.driver_mode == "TCC" ? "the TCC driver has no stream-ordered allocator" : "";
+std::string lacks_pools(const Stack& stack) {
+  return stack.declared.driver_mode == "TCC" ? "the TCC driver has no stream-ordered allocator"
+                                             : not_on_vgpu(stack);
+}
+
+std::string lacks_mappings(const Stack& stack) {
+  return stack.declared.driver_mode == "TCC" ? "the TCC driver has no virtual memory management"
+                                             : not_on_vgpu(stack);
+}
+
+/// Pages that move while both the CPU and the GPU are at work.
+std::string lacks_migration(const Stack& stack) {
+  if (stack.declared.sm == k_orin) return "Orin does not support it";
+  const std::string platform = needs_native_linux(stack);
+  return platform.empty() ? not_on_vgpu(stack) : platform;
+}
+
+std::string lacks_sharing(const Stack& stack) {
+  if (stack.exclusive) return "in its exclusive compute mode, the GPU serves one process at a time";
+  if (stack.declared.sm == k_orin) return "Orin does not support it";
+  return stack.declared.wsl ? "WSL does not support it" : lacks_mappings(stack);
+}
+
+std::string lacks_green_contexts(const Stack& stack) {
+  if (stack.declared.partition == "mig") return "a MIG slice (GPU_PARTITION: mig) may be too small to split";
+  const std::string platform = needs_native_linux(stack);
+  return platform.empty() ? not_on_vgpu(stack) : platform;
 }
 
 /// Driver calls are its subject, and it runs no kernel.
@@ -63,14 +90,15 @@ std::vector<CatalogueEntry> basic_entries() {
       run_by_each_route("memory.atomics", "Contended atomics are exact at each scope"),
       run_by_each_route("memory.async-copies", "cp.async copies, and pads with zeros", {.sm = 80}),
       run_once("memory.pools", "Pools respect stream order, and count what they hold",
-               {.excuse = not_under_tcc}),
+               {.excuse = lacks_pools}),
       run_once("memory.host-pools", "So do pools of host and of managed memory",
-               {.driver_cuda = 13000, .excuse = needs_native_linux}),
-      calls_only("memory.address-space", "Address space comes back", {.excuse = not_under_tcc}),
-      run_once("memory.mappings", "Virtual mappings alias, grow and move"),
-      run_once("memory.protection", "A store to a read-only mapping faults", {.faults = true}),
-      run_once("memory.managed", "Managed data survives migration", {.excuse = needs_native_linux}),
-      run_once("memory.sharing", "Another process sees the same bytes", {.excuse = not_under_wsl}),
+               {.driver_cuda = 13000, .excuse = lacks_migration}),
+      calls_only("memory.address-space", "Address space comes back", {.excuse = lacks_pools}),
+      run_once("memory.mappings", "Virtual mappings alias, grow and move", {.excuse = lacks_mappings}),
+      run_once("memory.protection", "A store to a read-only mapping faults",
+               {.faults = true, .excuse = lacks_mappings}),
+      run_once("memory.managed", "Managed data survives migration", {.excuse = lacks_migration}),
+      run_once("memory.sharing", "Another process sees the same bytes", {.excuse = lacks_sharing}),
       run_once("memory.peers", "GPUs copy to each other, and grant and revoke access", {.gpu_count = 2}),
       run_by_each_route("memory.bandwidth", "A large copy by a kernel is exact; speeds are reported"),
 
@@ -88,13 +116,13 @@ std::vector<CatalogueEntry> basic_entries() {
       run_by_each_route("launch.clusters", "Clusters have ranks, a barrier and each other's shared memory",
                         {.sm = 90}),
       run_once("launch.graphs", "Built, captured, cloned and updated graphs equal direct launches"),
-      run_once("launch.graph-memory", "A graph's own allocations hold their data", {.excuse = not_under_tcc}),
+      run_once("launch.graph-memory", "A graph's own allocations hold their data", {.excuse = lacks_pools}),
       run_by_each_route("launch.graph-conditions", "Conditional nodes run as often as they should",
                         {.driver_cuda = 12030, .nvrtc = "12.3"}),
       run_by_each_route("launch.dependent", "A dependent launch sees all that its producer wrote",
                         {.sm = 90}),
       run_once("launch.green-contexts", "A green context keeps to its multiprocessors",
-               {.sm = 90, .driver_cuda = 12040, .excuse = needs_native_linux}),
+               {.sm = 90, .driver_cuda = 12040, .excuse = lacks_green_contexts}),
       run_by_each_route("launch.arithmetic", "Arithmetic and conversions are correctly rounded"),
       run_once("launch.faults", "A trap and a bad address are reported", {.faults = true}),
       run_once("launch.latency", "A long run of launches is exact; their latency is reported"),

@@ -1,6 +1,13 @@
 #include "model/catalogue_parts.hpp"
 
 namespace cumatrix {
+namespace {
+
+std::string lacks_multicast(const Stack& stack) {
+  return stack.declared.sm / 10 == 12 ? "compute capability 12 only emulates it in software" : "";
+}
+
+}  // namespace
 
 std::vector<CatalogueEntry> tma_entries() {
   const Needs hopper{.sm = 90};
@@ -16,11 +23,13 @@ std::vector<CatalogueEntry> tma_entries() {
       on_each_route("tma.bulk", "Linear copies arrive, through a pipeline of barriers and between blocks"),
       on_each_route("tma.im2col", "im2col loads and stores walk the pixels of their bounding box"),
       on_each_route("tma.reduce", "Reducing stores give exact results, also when blocks contend"),
-      on_each_route("tma.multicast", "A multicast reaches the blocks of its mask and no others"),
+      {.id = "tma.multicast",
+       .summary = "A multicast reaches the blocks of its mask and no others",
+       .needs = {.sm = 90, .excuse = lacks_multicast}},
       on_each_route("tma.replace-address", "A map follows a new address, and its earlier copies do not"),
       {.id = "tma.edit",
        .summary = "A map edited on the device acts as a freshly encoded one",
-       .needs = {.sm = 90, .nvrtc = "12.3"}},
+       .needs = {.sm = 90, .nvrtc = "12.3", .own_target = true}},
       on_each_route("tma.delivery", "Maps work from parameters, constant memory and graphs"),
       on_each_route("tma.backing", "Tensors work in each kind of memory, and next to unmapped pages"),
       on_each_route("tma.sweep",

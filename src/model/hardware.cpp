@@ -40,6 +40,11 @@ Value value_or_empty(const std::map<std::string, Value>& map, const std::string&
   return found == map.end() ? Value{} : found->second;
 }
 
+/// What drivers call the forms of a model that runners' labels do not tell apart. An L40S is no L40.
+const std::map<std::string, std::string> k_variants{
+    {"v100s", "v100"}, {"v100d", "v100"}, {"v100x", "v100"},  {"v100dx", "v100"}, {"t4g", "t4"},
+    {"a100d", "a100"}, {"a100x", "a100"}, {"a100dx", "a100"}, {"h100l", "h100"},  {"h100xm", "h100"}};
+
 std::string branch_of(const std::string& driver) {
   return driver.substr(0, driver.find('.'));
 }
@@ -102,7 +107,12 @@ bool names_gpu_model(std::string_view label, std::string_view model) {
   const auto words_of = [](std::string_view text) {
     return split(replace_all(replace_all(to_lower(text), "-", " "), "_", " "), ' ');
   };
-  const auto words = words_of(label);
+  auto words = words_of(label);
+  for (auto& word : words) {
+    const auto variant = k_variants.find(word);
+    if (variant != k_variants.end() && to_lower(model).find(word) == std::string::npos)
+      word = variant->second;
+  }
   const auto is_named = [&](const std::string& part) {
     for (auto first = words.begin(); first != words.end(); ++first) {
       std::string run;

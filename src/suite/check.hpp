@@ -53,7 +53,8 @@ enum class Schedule {
 struct Check {
   std::string_view id;
   void (*run)(Context&) = nullptr;
-  /// What Context::in_child starts. What it returns goes back to the parent.
+  /// What Context::in_child starts. What it returns goes back to the parent, which makes no driver call
+  /// itself: in exclusive mode it has no context, and one child at a time can have one.
   std::string (*child)(Context&, const std::string& argument) = nullptr;
   Schedule schedule = Schedule::in_turn;
 };

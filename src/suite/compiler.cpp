@@ -10,6 +10,7 @@
 #include "cumatrix/base/diagnostic.hpp"
 #include "cumatrix/base/text.hpp"
 #include "suite/check.hpp"
+#include "suite/stack/code_model.hpp"
 
 namespace cumatrix::suite {
 namespace {
@@ -146,9 +147,7 @@ Compiled Compiler::compile(std::string_view source, std::string_view name,
 }
 
 std::string Compiler::image(const KernelUnit& unit, int sm, const Path& replacements) const {
-  const std::vector<int> known = targets();
-  const auto above = std::upper_bound(known.begin(), known.end(), sm);
-  const int target = above == known.begin() ? 0 : *std::prev(above);
+  const int target = best_target(targets(), sm);
   if (target < unit.min_sm || (unit.arch_specific && target != sm)) {
     throw Skip(fmt::format("this NVRTC cannot compile {}.cu for sm_{}", unit.name, sm));
   }

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "cumatrix/base/system.hpp"
+#include "cumatrix/base/text.hpp"
 #include "suite/check.hpp"
 #include "suite/driver.hpp"
 #include "suite/driver_nvml.hpp"
@@ -21,6 +22,15 @@ auto blaming_the_runner(const Step& step) {
   } catch (const std::runtime_error& error) {
     throw BadRunner(fmt::format("no usable GPU: {}", error.what()));
   }
+}
+
+/// A vGPU's name ends in its profile, as in "NVIDIA L4-6Q", and a slice's has "MIG 1g.10gb".
+std::string partition_in_name(const std::string& name) {
+  for (const char* pattern :
+       {"GRID *", "*-?Q", "*-??Q", "*-?C", "*-??C", "*-???C", "*-?B", "*-?A", "*-??A"}) {
+    if (glob_match(pattern, name.substr(0, name.find(" MIG ")))) return "vgpu";
+  }
+  return name.find(" MIG ") == std::string::npos ? "" : "mig";
 }
 
 /// All that the CUDA driver tells.
@@ -43,6 +53,9 @@ Machine ask_driver() {
   std::size_t memory = 0;
   cuda.device_total_mem(&memory, device);
   machine.memory = memory;
+  machine.partition = partition_in_name(machine.gpu);
+  machine.exclusive =
+      cuda.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, device) == CU_COMPUTEMODE_EXCLUSIVE_PROCESS;
   return machine;
 }
 

@@ -46,12 +46,14 @@ public:
       : m_gpu(gpu),
         m_options(options),
         m_machine_excuses(excuses_by_key(Stack::found(gpu.machine(), gpu.packages()), options)),
-        m_cell_excuses(options.declared
-                           ? excuses_by_key(Stack::promised(*options.declared, gpu.packages()), options)
-                           : m_machine_excuses) {}
+        m_cell_excuses(options.declared ? excuses_by_key(Stack::promised_on(gpu.machine(), *options.declared,
+                                                                            gpu.packages()),
+                                                         options)
+                                        : m_machine_excuses) {}
 
   void run() {
     std::map<Schedule, std::vector<Task>> queues;
+    std::vector<Task> by_children;
     std::size_t in_sequence = 0;
     for (const Task& task : m_options.tasks()) {
       const std::string& excuse = m_machine_excuses.at(task.key());
@@ -59,13 +61,17 @@ public:
       in_sequence += excuse.empty() && schedule != Schedule::background;
       if (std::find(m_options.done.begin(), m_options.done.end(), task.key()) != m_options.done.end())
         continue;
-      if (excuse.empty()) {
+      if (excuse.empty() && m_gpu.machine().exclusive && find_check(task.id).child) {
+        by_children.push_back(task);
+      } else if (excuse.empty()) {
         queues[schedule].push_back(task);
       } else {
         tell_supervisor(report_line({.checks = {{task.id, task.route, outcome_of_skip(task), excuse}}}));
       }
     }
     m_share = m_options.budget / std::max<std::size_t>(in_sequence, 1);
+
+    if (!by_children.empty()) run_without_context(by_children);
 
     // The NVRTC route comes second, to give the compiler time.
     std::stable_partition(queues[Schedule::in_turn].begin(), queues[Schedule::in_turn].end(),
@@ -82,6 +88,16 @@ public:
 private:
   CheckOutcome outcome_of_skip(const Task& task) const {
     return m_cell_excuses.at(task.key()).empty() ? CheckOutcome::skipped : CheckOutcome::not_applicable;
+  }
+
+  /// In exclusive mode a child gets the GPU only while this process does not have it. Nothing is loaded yet.
+  void run_without_context(const std::vector<Task>& tasks) {
+    driver().ctx_set_current(nullptr);
+    driver().device_primary_ctx_release(m_gpu.device);
+    for (const Task& task : tasks) tell_supervisor(report_line({.checks = {repeat(task)}}));
+    const CUresult result = driver().device_primary_ctx_retain.attempt(&m_gpu.handle, m_gpu.device);
+    if (result != CUDA_SUCCESS) throw BadRunner("the GPU did not open again: " + driver().describe(result));
+    driver().ctx_set_current(m_gpu.handle);
   }
 
   void run_in_turn(const Task& task) {

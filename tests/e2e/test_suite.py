@@ -95,8 +95,8 @@ def test_an_exported_row_is_a_slice_of_its_tensor():
 @pytest.mark.parametrize(
     ("wheel", "targets"),
     [
-        ("nvidia-cuda-nvrtc-cu12", [70, 75, 80, 86, 89, 90]),
-        ("nvidia-cuda-nvrtc", [75, 80, 86, 89, 90, 100, 103, 120]),
+        ("nvidia-cuda-nvrtc-cu12", [70, 75, 80, 86, 87, 89, 90]),
+        ("nvidia-cuda-nvrtc", [75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121]),
     ],
 )
 def test_every_kernel_compiles_for_every_gpu(wheel, targets):

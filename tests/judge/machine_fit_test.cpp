@@ -36,6 +36,11 @@ TEST(MachineFit, KnowsAModelByWholeWordsOfItsName) {
   EXPECT_EQ(
       misfit({{"GPU", "rtxpro6000"}}, machine_with("NVIDIA RTX PRO 6000 Blackwell Server Edition", 120)), "");
   EXPECT_EQ(misfit({{"GPU", "our-pool"}}), "");
+  EXPECT_EQ(misfit({{"GPU", "v100"}}, machine_with("Tesla V100S-PCIE-32GB", 70)), "");
+  EXPECT_EQ(misfit({{"GPU", "t4"}}, machine_with("NVIDIA T4G", 75)), "");
+  EXPECT_EQ(misfit({{"GPU", "a100"}}, machine_with("GRID A100D-40C", 80)), "");
+  EXPECT_EQ(misfit({{"GPU", "gb10"}}, machine_with("NVIDIA GB10", 121)), "");
+  EXPECT_NE(misfit({{"GPU", "l40"}}, machine_with("NVIDIA L40S", 89)), "");
   EXPECT_EQ(misfit({{"GPU", "l4"}}, machine_with("NVIDIA L40", 89)),
             "the cell wants GPU l4, and this machine has NVIDIA L40 (compute capability 8.9)");
   EXPECT_NE(misfit({{"GPU", "h200"}}, machine_with("NVIDIA GH200 480GB")), "");

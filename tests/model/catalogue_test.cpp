@@ -66,6 +66,15 @@ TEST(Catalogue, NvrtcComesFromWheelsOrALocalToolkit) {
             "needs nvidia-cuda-nvrtc 12.3, and the cell has 12.2.2");
 }
 
+TEST(Catalogue, EditingMapsNeedsAnNvrtcThatKnowsTheGpu) {
+  Declared b300{.cuda = "12.8.1", .local_toolkit = true, .sm = 103};
+  EXPECT_EQ(excuse_of(Stack::promised(b300, {}), "tma.load", Route::nvrtc), "");
+  EXPECT_EQ(excuse_of(Stack::promised(b300, {}), "tma.edit", Route::nvrtc),
+            "needs nvidia-cuda-nvrtc 12.9, and the cell has 12.8.1");
+  b300.cuda = "12.9.1";
+  EXPECT_EQ(excuse_of(Stack::promised(b300, {}), "tma.edit", Route::nvrtc), "");
+}
+
 TEST(Catalogue, OnlyTheDeclarationExplainsASkip) {
   const std::vector<CheckResult> held =
       hold_to_catalogue({{"tma.load", Route::embedded, CheckOutcome::not_applicable, "not today"},

@@ -72,6 +72,8 @@ TEST(CodeModel, CompilesForTheNewestTargetThatTheGpuRuns) {
   EXPECT_EQ(best_target({70, 80, 90}, 89), 80);
   EXPECT_EQ(best_target({70, 80, 90}, 120), 90);
   EXPECT_EQ(best_target({75, 80}, 70), 0);
+  EXPECT_EQ(best_target({90, 100, 101, 120}, 103), 100);
+  EXPECT_EQ(best_target({80, 86, 87}, 87), 87);
   EXPECT_THAT(model_triangles(10, 4), testing::ElementsAre(10, 11, 13, 16));
 }
 
@@ -108,7 +110,7 @@ TEST(BasicCatalogue, AV100OnTheFirstCuda12DriverIsExcusedFromWhatCameLater) {
                   "launch.dependent", "launch.green-contexts"));
 }
 
-TEST(BasicCatalogue, WindowsMustMapAndShareInEveryModeAndPoolUnlessUnderTcc) {
+TEST(BasicCatalogue, WindowsMustMapShareAndPoolUnlessUnderTcc) {
   const auto excused_under = [](const char* mode) {
     return never_required(stack_with({.os = Os::windows, .sm = 90, .driver_mode = mode}, 13000));
   };
@@ -117,7 +119,8 @@ TEST(BasicCatalogue, WindowsMustMapAndShareInEveryModeAndPoolUnlessUnderTcc) {
                                 "launch.green-contexts"};
   EXPECT_EQ(excused_under("MCDM"), excused);
   EXPECT_EQ(excused_under("WDDM"), excused);
-  excused.insert({"memory.pools", "memory.address-space", "launch.graph-memory"});
+  excused.insert(
+      {"memory.pools", "memory.address-space", "memory.mappings", "memory.sharing", "launch.graph-memory"});
   EXPECT_EQ(excused_under("TCC"), excused);
 }
 
@@ -135,7 +138,8 @@ TEST(Capabilities, FollowFromTheGpuAndThePlatform) {
                            "CONCURRENT_MANAGED_ACCESS"}) {
     EXPECT_TRUE(hopper.contains(name) && !ada.contains(name)) << name;
   }
-  EXPECT_TRUE(ada.contains("HANDLE_TYPE_WIN32_HANDLE_SUPPORTED"));
+  EXPECT_TRUE(demanded({.os = Os::windows, .sm = 89, .driver_mode = "MCDM"})
+                  .contains("HANDLE_TYPE_WIN32_HANDLE_SUPPORTED"));
 }
 
 }  // namespace

@@ -50,6 +50,8 @@ struct Needs {
   int sm = 0;
   int driver_cuda = 0;
   std::string_view nvrtc;  ///< On the NVRTC route, the oldest version that compiles its kernels.
+  bool own_target =
+      false;  ///< On the NVRTC route: its kernels compile only for the very capability of the GPU.
   int gpu_count = 1;
   bool kernels = false;  ///< On the driver route: one of the two native routes must work.
   bool faults = false;   ///< It provokes a device fault, so it runs only on request.

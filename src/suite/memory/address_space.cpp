@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "suite/memory/checks.hpp"
+#include "suite/stack/capabilities.hpp"
 
 namespace cumatrix::suite {
 namespace {
@@ -42,13 +43,6 @@ void churn_address_space(Context& context, std::size_t range, bool capped, bool 
   driver().mem_alloc_from_pool_async(&address, k_mib, pool, context.stream());
   driver().mem_free_async(address, context.stream());
   if (!free_pending) driver().stream_synchronize(context.stream());
-}
-
-std::size_t free_memory() {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  driver().mem_get_info(&free, &total);
-  return free;
 }
 
 /// Other processes take memory too, so only a loss in each of several rounds is a leak.

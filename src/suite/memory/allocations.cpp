@@ -146,7 +146,7 @@ void check_allocations(Context& context) {
   require_capabilities(context);
   for (const MemoryKind kind :
        {MemoryKind::device, MemoryKind::pinned, MemoryKind::registered, MemoryKind::managed}) {
-    check_allocations_of(context, kind);
+    if (has_memory(kind)) check_allocations_of(context, kind);
   }
   check_pitched_allocations(context);
 
@@ -157,15 +157,19 @@ void check_allocations(Context& context) {
 
 void check_large_allocation(Context& context) {
   const Driver& cu = driver();
-  // A card too small for two such ranges and its other work gets the largest that fit.
-  const std::size_t boundary = context.gpu().machine().memory >= 12 * k_gib ? 4 * k_gib : k_gib / 2;
-  const std::size_t size = boundary + 2 * k_window + 4 * std::size_t{context.random().below(k_mib)};
-  context.note("bytes", std::to_string(size));
+  // A card that is small or busy gets smaller ranges.
+  constexpr std::size_t k_gap = 6 * k_mib;
+  const std::size_t beyond = 2 * k_window + 4 * std::size_t{context.random().below(k_mib)};
+  const auto room_for = [&](std::size_t boundary) { return 2 * boundary + k_gap + beyond; };
   Resources resources(context);
-  const Region from = resources.allocate(MemoryKind::device, size);
-  const Region to = resources.allocate(MemoryKind::device, size + k_window);
-  expect_described(context, from);
-  expect_disjoint({from, to});
+  const Region both =
+      allocate_what_fits(resources, {room_for(4 * k_gib), room_for(k_gib / 2), room_for(16 * k_mib)});
+  const std::size_t boundary = (both.size - k_gap - beyond) / 2;
+  const std::size_t size = boundary + beyond;
+  context.note("bytes", std::to_string(size));
+  const Region to = both.part(0, size + k_window);
+  const Region from = both.part(boundary + k_gap, size);
+  expect_described(context, both);
 
   const std::vector<std::size_t> offsets{0, boundary / 2 - k_window / 2, boundary - k_window / 2,
                                          size - k_window};

@@ -81,14 +81,15 @@ void check_async_copies(Context& context) {
 }
 
 void check_copy_bandwidth(Context& context) {
-  // Far beyond any L2 cache, and long enough that the launch does not count.
-  const std::size_t size = context.gpu().machine().memory >= 8 * k_gib ? k_gib : k_gib / 4;
   constexpr std::size_t k_sample = 64 * k_kib;
   constexpr unsigned k_threads = 256;
   constexpr int k_repeats = 5;
   Resources resources(context);
-  const Region from = resources.allocate(MemoryKind::device, size);
-  const Region to = resources.allocate(MemoryKind::device, size);
+  // Far beyond any L2 cache, and long enough that the launch does not count.
+  const Region both = allocate_what_fits(resources, {2 * k_gib, k_gib / 2, 32 * k_mib});
+  const std::size_t size = both.size / 2;
+  const Region from = both.part(0, size);
+  const Region to = both.part(size, size);
   const std::uint64_t seed = context.random().next();
   write_pattern(context, from, seed);
 

@@ -6,6 +6,7 @@
 
 #include "suite/memory/checks.hpp"
 #include "suite/memory/transfer_bench.hpp"
+#include "suite/stack/capabilities.hpp"
 
 namespace cumatrix::suite {
 namespace {
@@ -181,7 +182,9 @@ void check_copies(Context& context) {
     for (const KindPair& kinds : k_directions) copy_directed(bench, form, kinds);
     copy_inferred(bench, form, {MemoryKind::device, MemoryKind::device}, Sweep::full);
     for (const MemoryKind from : k_copied_kinds) {
-      for (const MemoryKind to : k_copied_kinds) copy_inferred(bench, form, {from, to}, Sweep::brief);
+      for (const MemoryKind to : k_copied_kinds) {
+        if (has_memory(from) && has_memory(to)) copy_inferred(bench, form, {from, to}, Sweep::brief);
+      }
     }
   }
 }

@@ -44,7 +44,6 @@ std::vector<Capability> capabilities_of(const Stack& stack) {
       {CUMATRIX_ATTRIBUTE(UNIFIED_ADDRESSING), "memory.allocations"},
       {CUMATRIX_ATTRIBUTE(CAN_MAP_HOST_MEMORY), "memory.allocations"},
       {CUMATRIX_ATTRIBUTE(HOST_REGISTER_SUPPORTED), "memory.allocations"},
-      {CUMATRIX_ATTRIBUTE(MANAGED_MEMORY), "memory.allocations"},
       {CUMATRIX_ATTRIBUTE(TOTAL_CONSTANT_MEMORY), "memory.access", 65536},
       {CUMATRIX_ATTRIBUTE(MEMORY_POOLS_SUPPORTED), "memory.pools"},
       {CUMATRIX_ATTRIBUTE(HOST_MEMORY_POOLS_SUPPORTED), "memory.host-pools"},
@@ -66,6 +65,8 @@ std::vector<Capability> capabilities_of(const Stack& stack) {
       {CUMATRIX_ATTRIBUTE(CLUSTER_LAUNCH), "launch.clusters"},
       {CUMATRIX_ATTRIBUTE(TENSOR_MAP_ACCESS_SUPPORTED), "tma.encode"},
   };
+  if (stack.declared.partition != "vgpu")
+    all.push_back({CUMATRIX_ATTRIBUTE(MANAGED_MEMORY), "memory.allocations"});
   if (stack.declared.os == Os::windows) {
     all.push_back({CUMATRIX_ATTRIBUTE(HANDLE_TYPE_WIN32_HANDLE_SUPPORTED), "memory.sharing"});
   } else {
@@ -89,6 +90,51 @@ void require_capabilities(Context& context) {
     expect(found == capability.value,
            fmt::format("{} is {}, expected {}", attribute_phrase(capability), found, capability.value));
   }
+}
+
+bool has_memory(MemoryKind kind) {
+  const auto has = [](CUdevice_attribute attribute) { return driver().attribute(attribute, k_device) != 0; };
+  switch (kind) {
+    case MemoryKind::registered: return has(CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED);
+    case MemoryKind::managed: return has(CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY);
+    case MemoryKind::pool: return has(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
+    case MemoryKind::mapped: return has(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED);
+    default: return true;
+  }
+}
+
+unsigned portable_cluster_size(const Context& context, CUfunction kernel, const Shape& shape) {
+  constexpr int k_portable = 8;
+  constexpr int k_large_gpu = 100;
+  if (context.gpu().multiprocessors >= k_large_gpu) return k_portable;
+  if (shape.shared > 48 * k_kib)
+    driver().func_set_attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                static_cast<int>(shape.shared));
+  const CUlaunchConfig config{k_portable, 1, 1, shape.block.x, shape.block.y, shape.block.z, shape.shared};
+  int largest = 0;
+  driver().occupancy_max_potential_cluster_size(&largest, kernel, &config);
+  expect(largest >= 2, fmt::format("the largest cluster is said to have {} blocks", largest));
+  return std::min(largest, k_portable);
+}
+
+std::size_t free_memory() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  driver().mem_get_info(&free, &total);
+  return free;
+}
+
+Region allocate_what_fits(Resources& resources, std::initializer_list<std::size_t> sizes) {
+  // Half as much again is left to the other jobs, which may also take memory at this very moment.
+  const auto fits = [](std::size_t size) { return free_memory() >= size + size / 2; };
+  for (const std::size_t size : sizes) {
+    try {
+      if (fits(size)) return resources.allocate(MemoryKind::device, size);
+    } catch (const DriverError& error) {
+      if (error.result() != CUDA_ERROR_OUT_OF_MEMORY || fits(size)) throw;
+    }
+  }
+  throw BadRunner(fmt::format("the GPU has only {} MiB free", free_memory() / k_mib));
 }
 
 void check_capabilities(Context& context) {

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "suite/context.hpp"
+#include "suite/resources.hpp"
 
 namespace cumatrix::suite {
 
@@ -20,5 +20,16 @@ std::vector<Capability> capabilities_of(const Stack& stack);
 
 /// Throws Failure if the device denies what the running check relies on.
 void require_capabilities(Context& context);
+
+/// For a check that goes through the kinds. Whether the machine may lack one is for stack.capabilities to
+/// say.
+bool has_memory(MemoryKind kind);
+
+/// The most blocks that a cluster of this kernel takes with no opt-in: 8, or fewer on a small GPU or a slice.
+unsigned portable_cluster_size(const Context& context, CUfunction kernel, const Shape& shape = {});
+
+std::size_t free_memory();
+/// Device memory of the first of `sizes` that there is room for beside other jobs. Throws BadRunner if none.
+Region allocate_what_fits(Resources& resources, std::initializer_list<std::size_t> sizes);
 
 }  // namespace cumatrix::suite

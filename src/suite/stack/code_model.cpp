@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <stdexcept>
 
 #include "cumatrix/base/text.hpp"
@@ -11,6 +12,7 @@ namespace cumatrix::suite {
 namespace {
 
 constexpr std::string_view k_version_directive = ".version ";
+constexpr std::array k_tegra_targets{53, 62, 72, 87, 88, 101, 110};
 
 /// The "8.5" of the directive.
 std::string_view version_text(std::string_view ptx) {
@@ -47,7 +49,10 @@ std::string ptx_in_fatbin(std::string_view image) {
 
 int best_target(const std::vector<int>& targets, int sm) {
   int best = 0;
-  for (const int target : targets) best = target <= sm ? std::max(best, target) : best;
+  for (const int target : targets) {
+    const bool tegra = std::ranges::count(k_tegra_targets, target) > 0;
+    if (target == sm || (target < sm && !tegra)) best = std::max(best, target);
+  }
   return best;
 }
 

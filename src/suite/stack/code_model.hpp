@@ -16,7 +16,8 @@ std::string with_ptx_version(std::string_view ptx, int version);
 /// The first PTX in an uncompressed fatbin; empty if there is none.
 std::string ptx_in_fatbin(std::string_view image);
 
-/// The target to compile for: the newest of `targets` that is no newer than the GPU, or 0.
+/// The target to compile for: the newest of `targets` that is no newer than the GPU, or 0. Code for
+/// a Tegra chip runs on that chip alone.
 int best_target(const std::vector<int>& targets, int sm);
 
 /// What write_triangles leaves with `count` threads.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "suite/buffer.hpp"
+#include "suite/stack/capabilities.hpp"
 #include "suite/tma/checks.hpp"
 #include "suite/tma/reduce_model.hpp"
 
@@ -44,7 +45,9 @@ void try_pipeline(Context& context, CUfunction kernel, Case& one) {
 /// Each block of a cluster sends a piece to the next. A `reduction` has the number `form`; without, it is a
 /// copy.
 void try_exchange(Context& context, CUfunction kernel, Case& one, int form, const Reduction* reduction) {
-  const unsigned blocks = one.random.pick({2, 3, 4, 8});
+  const unsigned blocks =
+      std::min(one.random.pick({2U, 3U, 4U, 8U}),
+               portable_cluster_size(context, kernel, {.block = {128}, .shared = 2 * k_largest_piece}));
   const std::uint32_t piece = random_piece(one.random);
   one.size = blocks * piece;
   one.description = fmt::format(

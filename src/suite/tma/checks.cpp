@@ -4,6 +4,7 @@
 
 #include <chrono>
 
+#include "suite/stack/capabilities.hpp"
 #include "suite/tma/limits_model.hpp"
 #include "suite/tma/reduce_model.hpp"
 #include "suite/tma/rig.hpp"
@@ -106,7 +107,8 @@ void check_reduce(Context& context) {
 void check_multicast(Context& context) {
   Rig rig(context);
   CUfunction kernel = context.kernel(k_tensor_unit, "tma_multicast");
-  for (const unsigned blocks : {2U, 4U, 8U}) {
+  const unsigned most = portable_cluster_size(context, kernel, {.block = {128}, .shared = 48 * k_kib});
+  for (unsigned blocks = 2; blocks <= most; blocks *= 2) {
     const auto make = [blocks](Random& random) {
       Copy copy = make_tiled(random, random_form(random), Action::load);
       const std::uint32_t all = (1U << blocks) - 1;
