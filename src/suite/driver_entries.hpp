@@ -68,6 +68,9 @@
   X(func_set_attribute, cuFuncSetAttribute, 9000) \
   X(func_get_param_info, cuFuncGetParamInfo, 12040) \
   X(func_get_attribute, cuFuncGetAttribute, 2020) \
+  X(func_get_module, cuFuncGetModule, 11000) \
+  X(func_get_name, cuFuncGetName, 12030) \
+  X(kernel_get_name, cuKernelGetName, 12030) \
   X(kernel_get_attribute, cuKernelGetAttribute, 12000) \
   X(kernel_set_attribute, cuKernelSetAttribute, 12000) \
   X(kernel_set_cache_config, cuKernelSetCacheConfig, 12000) \
@@ -201,6 +204,12 @@
   X(stream_get_id, cuStreamGetId, 12000) \
   X(stream_get_flags, cuStreamGetFlags, 5050) \
   X(stream_get_priority, cuStreamGetPriority, 5050) \
+  X(stream_get_device, cuStreamGetDevice, 12080) \
+  X(stream_get_green_ctx, cuStreamGetGreenCtx, 12040) \
+  X(stream_get_attribute, cuStreamGetAttribute, 11000) \
+  X(stream_set_attribute, cuStreamSetAttribute, 11000) \
+  X(stream_copy_attributes, cuStreamCopyAttributes, 11000) \
+  X(stream_batch_mem_op, cuStreamBatchMemOp, 11070) \
   X(stream_get_ctx, cuStreamGetCtx, 9020) \
   X(stream_get_ctx_v2, cuStreamGetCtx, 12050) \
   X(stream_add_callback, cuStreamAddCallback, 5000) \
@@ -211,6 +220,7 @@
   X(event_create, cuEventCreate, 2000) \
   X(event_destroy, cuEventDestroy, 4000) \
   X(event_record, cuEventRecord, 2000) \
+  X(event_record_with_flags, cuEventRecordWithFlags, 11010) \
   X(event_query, cuEventQuery, 2000) \
   X(event_synchronize, cuEventSynchronize, 2000) \
   X(event_elapsed_time, cuEventElapsedTime, 2000) \
@@ -230,6 +240,9 @@
   X(graph_add_host_node, cuGraphAddHostNode, 10000) \
   X(graph_add_child_graph_node, cuGraphAddChildGraphNode, 10000) \
   X(graph_add_dependencies, cuGraphAddDependencies, 10000) \
+  X(graph_add_dependencies_v2, cuGraphAddDependencies, 12030) \
+  X(graph_add_batch_mem_op_node, cuGraphAddBatchMemOpNode, 11070) \
+  X(graph_get_root_nodes, cuGraphGetRootNodes, 10000) \
   X(graph_add_mem_alloc_node, cuGraphAddMemAllocNode, 11040) \
   X(graph_add_mem_free_node, cuGraphAddMemFreeNode, 11040) \
   X(graph_add_node, cuGraphAddNode, 12030) \
@@ -239,10 +252,19 @@
   X(graph_exec_destroy, cuGraphExecDestroy, 10000) \
   X(graph_exec_update, cuGraphExecUpdate, 12000) \
   X(graph_exec_kernel_node_set_params, cuGraphExecKernelNodeSetParams, 12000) \
+  X(graph_exec_memcpy_node_set_params, cuGraphExecMemcpyNodeSetParams, 10020) \
+  X(graph_exec_memset_node_set_params, cuGraphExecMemsetNodeSetParams, 10020) \
+  X(graph_exec_host_node_set_params, cuGraphExecHostNodeSetParams, 10020) \
+  X(graph_exec_child_graph_node_set_params, cuGraphExecChildGraphNodeSetParams, 11010) \
+  X(graph_exec_event_record_node_set_event, cuGraphExecEventRecordNodeSetEvent, 11010) \
+  X(graph_exec_event_wait_node_set_event, cuGraphExecEventWaitNodeSetEvent, 11010) \
+  X(graph_exec_node_set_params, cuGraphExecNodeSetParams, 12020) \
+  X(graph_exec_get_flags, cuGraphExecGetFlags, 12000) \
   X(device_graph_mem_trim, cuDeviceGraphMemTrim, 11040) \
   X(device_get_graph_mem_attribute, cuDeviceGetGraphMemAttribute, 11040) \
   X(device_set_graph_mem_attribute, cuDeviceSetGraphMemAttribute, 11040) \
   X(stream_is_capturing, cuStreamIsCapturing, 10000) \
+  X(thread_exchange_stream_capture_mode, cuThreadExchangeStreamCaptureMode, 10010) \
   X(stream_begin_capture_to_graph, cuStreamBeginCaptureToGraph, 12030) \
   X(stream_update_capture_dependencies, cuStreamUpdateCaptureDependencies, 11030) \
   X(stream_update_capture_dependencies_v2, cuStreamUpdateCaptureDependencies, 12030) \
@@ -269,10 +291,23 @@
   X(graph_child_graph_node_get_graph, cuGraphChildGraphNodeGetGraph, 10000) \
   X(graph_event_record_node_get_event, cuGraphEventRecordNodeGetEvent, 11010) \
   X(graph_event_wait_node_get_event, cuGraphEventWaitNodeGetEvent, 11010) \
+  X(graph_batch_mem_op_node_get_params, cuGraphBatchMemOpNodeGetParams, 11070) \
+  X(graph_kernel_node_set_params, cuGraphKernelNodeSetParams, 12000) \
+  X(graph_memcpy_node_set_params, cuGraphMemcpyNodeSetParams, 10000) \
+  X(graph_memset_node_set_params, cuGraphMemsetNodeSetParams, 10000) \
+  X(graph_host_node_set_params, cuGraphHostNodeSetParams, 10000) \
+  X(graph_event_record_node_set_event, cuGraphEventRecordNodeSetEvent, 11010) \
+  X(graph_event_wait_node_set_event, cuGraphEventWaitNodeSetEvent, 11010) \
+  X(graph_node_set_params, cuGraphNodeSetParams, 12020) \
+  X(graph_node_get_enabled, cuGraphNodeGetEnabled, 11060) \
+  X(graph_node_set_enabled, cuGraphNodeSetEnabled, 11060) \
+  X(graph_kernel_node_get_attribute, cuGraphKernelNodeGetAttribute, 11000) \
+  X(graph_kernel_node_set_attribute, cuGraphKernelNodeSetAttribute, 11000) \
   X(graph_instantiate_with_params, cuGraphInstantiateWithParams, 12000) \
   X(graph_upload, cuGraphUpload, 11010) \
   X(graph_debug_dot_print, cuGraphDebugDotPrint, 11030) \
   X(user_object_create, cuUserObjectCreate, 11030) \
+  X(user_object_retain, cuUserObjectRetain, 11030) \
   X(user_object_release, cuUserObjectRelease, 11030) \
   X(graph_retain_user_object, cuGraphRetainUserObject, 11030) \
   X(graph_release_user_object, cuGraphReleaseUserObject, 11030) \
