@@ -12,6 +12,7 @@
 #include "base/os.hpp"
 #include "cumatrix/base/diagnostic.hpp"
 #include "cumatrix/base/disk.hpp"
+#include "cumatrix/base/outputs.hpp"
 
 namespace cumatrix {
 namespace {
@@ -136,6 +137,7 @@ std::optional<std::string> read_file(const Path& path) {
 }
 
 std::string read_input_file(const Path& path, std::size_t limit) {
+  require_not_an_output(path);
   const Location location{.file = path.generic_string()};
   if (is_kind(status_of(path), S_IFDIR)) throw InputError(location, "this is a folder; wanted a file");
   std::string bytes;

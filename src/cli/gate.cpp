@@ -33,7 +33,10 @@ ExitCode run_gate(GateArguments& given) {
   auto paths = given.options.files.paths();
   paths.needs_matrix = false;
   const auto project = config::load_project(paths);
-  index::Client client(given.options.index.client_options());
+  auto asking = given.options.index.client_options();
+  if (given.gate.patience.count() > 0)
+    asking.deadline = std::chrono::steady_clock::now() + given.gate.patience + gate::k_time_for_last_round;
+  index::Client client(asking);
   auto options = given.options.planner_options();
   options.releasing = true;
   plan::Planner planner(project, client, std::move(options));

@@ -13,8 +13,7 @@ namespace cumatrix::index {
 class Client::Impl {
 public:
   explicit Impl(const Options& options)
-      : services{
-            .options = options, .cache = Cache(options.cache_folder), .http = Http(options.retry_budget)} {
+      : services{.options = options, .cache = Cache(options.cache_folder), .http = Http(options)} {
     if (!options.replay.empty()) {
       services.replay = Recording::load(options.replay);
     }

@@ -76,14 +76,18 @@ std::optional<ContentRange> Response::range() const {
 
 class Http::Queue {
 public:
-  explicit Queue(std::chrono::milliseconds budget) : m_budget(budget) {}
+  explicit Queue(const Options& options) : m_budget(options.retry_budget), m_end(options.deadline) {}
 
   void wait() {
     const auto until = Clock::now() + std::chrono::milliseconds(100);
     const std::size_t before = m_finished;
     while (!m_transfers.empty()) {
-      launch();
-      collect();
+      if (Clock::now() < m_end) {
+        launch();
+        collect();
+      } else {
+        give_up();
+      }
       m_transfers.remove_if([](const Transfer& transfer) { return transfer.done; });
       if (m_finished != before || Clock::now() >= until) {
         return;
@@ -139,6 +143,13 @@ private:
       } else {
         fail(transfer, "the index links to it by an address that is not http or https");
       }
+    }
+  }
+
+  void give_up() {
+    for (Transfer& transfer : m_transfers) {
+      if (transfer.exchange) release(transfer);
+      fail(transfer, "it had not answered when the time was up");
     }
   }
 
@@ -256,6 +267,7 @@ private:
   }
 
   Clock::duration m_budget;
+  Clock::time_point m_end;
   NetworkSettings m_settings;
   std::unique_ptr<CURLM, CURLMcode (*)(CURLM*)> m_multi{nullptr, nullptr};
   std::list<Transfer> m_transfers;
@@ -267,7 +279,7 @@ private:
   std::uint64_t m_bytes = 0;
 };
 
-Http::Http(std::chrono::milliseconds retry_budget) : m_queue(std::make_unique<Queue>(retry_budget)) {}
+Http::Http(const Options& options) : m_queue(std::make_unique<Queue>(options)) {}
 Http::~Http() = default;
 
 void Http::get(Request request) {

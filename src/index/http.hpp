@@ -76,7 +76,7 @@ struct Request {
 /// GET requests over one libcurl multi handle, with redirects, time-outs and retries.
 class Http {
 public:
-  explicit Http(std::chrono::milliseconds retry_budget);
+  explicit Http(const Options& options);
   ~Http();
 
   /// Only queues it; callbacks run inside wait(), and may queue more.

@@ -15,6 +15,8 @@ struct Options {
   Path replay;           ///< Answer from this recording alone.
   /// How long a failing index is tried. Pauses and time-outs are fractions of it.
   std::chrono::milliseconds retry_budget = std::chrono::seconds(24);
+  /// A request that is still open then fails, however steadily its answer drips.
+  std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
 };
 
 /// The folder of the cache's entries under Options::cache_folder, made if need be, and closed to other users.
