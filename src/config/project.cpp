@@ -88,8 +88,10 @@ std::vector<Diagnostic> find_absent_files(const rules::Rules& rules) {
   };
   for (const auto& package : rules.packages) check(package.pyproject, package.location);
   for (const auto& pin : rules.pins) check(pin.file, pin.location);
+  for (const auto& file : rules.constraint_files) check(file.path.to_string(), file.path.location);
   for (const auto& group : rules.install) {
     for (const auto& rule : group.rules) {
+      for (const auto& file : rule.requirement_files) check(file.to_string(), file.location);
       check(rule.pyproject.to_string(), rule.pyproject.location);
       for (const auto& text : rule.groups) {
         const auto& pieces = text.pieces;

@@ -108,8 +108,21 @@ void read_fields(Scope& scope, const Project& project, const Node& node) {
   }
 }
 
+void read_constraint_file(Scope& scope, const Node& item) {
+  const auto members = item.is_map() ? scope.reader().members(item, "a file of constraints",
+                                                              {"file", "without", "when", "unless"}, 1)
+                                     : Members();
+  scope.rules().constraint_files.push_back({scope.guard(item, members, "this file of constraints"),
+                                            scope.text(item.is_map() ? members["file"] : item, "`file`"),
+                                            scope.texts(members["without"], "`without`")});
+}
+
 void read_constraints(Scope& scope, const Node& node) {
   for (const Node& item : Reader::items(node)) {
+    if (item.is_map() ? item.find("file") != nullptr : rules::names_a_file(item.text)) {
+      read_constraint_file(scope, item);
+      continue;
+    }
     const auto members = item.is_map()
                              ? scope.reader().members(item, "a constraint", {"require", "when", "unless"}, 1)
                              : Members();

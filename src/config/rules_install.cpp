@@ -32,13 +32,20 @@ void check_install_rule(Reader& reader, const Node& node, const Members& members
   };
   needs("if_available", "artifact");
   needs("pyproject", "artifact");
+  needs("variant", "artifact");
+  needs("from", "artifact");
+  if (members.has("from") && members.has("if_available"))
+    reader.fault(members["if_available"], "what has a `from` is built, so it is always available",
+                 "remove one of them");
+  if (members.has("from") && members["from"].text != "sdist" && Reader::items(members["artifact"]).size() > 1)
+    reader.fault(members["from"], "one `from` makes one wheel", "give each artifact a group of its own");
   needs("index_dependencies", "index");
   if (!members.has("floor")) needs("index", "require");
   if (members.has("pyproject") && Reader::items(members["artifact"]).size() > 1) {
     reader.fault(members["pyproject"], "one `pyproject` cannot describe several artifacts",
                  "name them under `packages`");
   }
-  const auto keys = {"source", "artifact", "require", "groups", "floor"};
+  const auto keys = {"source", "artifact", "require", "requirements", "groups", "floor"};
   if (std::none_of(keys.begin(), keys.end(), [&](const char* key) { return members.has(key); })) {
     reader.fault(node, "this rule installs nothing",
                  "add `artifact` or `require`, or say so with `source: none`");
@@ -53,16 +60,20 @@ rules::InstallRule read_install_rule(Scope& scope, const Node& node) {
     return {};
   }
   const auto faults = reader.fault_count();
-  const auto members =
-      reader.members(node, "an install rule",
-                     {"when", "unless", "source", "artifact", "require", "groups", "floor", "pyproject",
-                      "index", "index_dependencies", "no_deps", "if_available"});
+  const auto members = reader.members(
+      node, "an install rule",
+      {"when", "unless", "source", "artifact", "require", "groups", "floor", "pyproject", "index",
+       "index_dependencies", "no_deps", "if_available", "variant", "from", "requirements", "without"});
   if (reader.fault_count() == faults) check_install_rule(reader, node, members);
   rules::InstallRule rule{
       .guard = scope.guard(node, members, "this install rule"),
       .source = scope.text(members["source"], "`source`"),
       .artifacts = read_parsed(scope, members["artifact"], "`artifact`", rules::parse_artifact),
+      .variant = scope.text(members["variant"], "`variant`"),
+      .from = scope.text(members["from"], "`from`"),
       .require = read_parsed(scope, members["require"], "a requirement", rules::checked_requirement),
+      .requirement_files = scope.texts(members["requirements"], "`requirements`"),
+      .without = read_parsed(scope, members["without"], "`without`", rules::parse_package_glob),
       .groups = read_parsed(scope, members["groups"], "a dependency group", rules::parse_dependency_group),
       .index_serves_dependencies = reader.flag(members["index_dependencies"], "`index_dependencies`"),
       .no_deps = reader.flag(members["no_deps"], "`no_deps`"),
@@ -72,6 +83,8 @@ rules::InstallRule read_install_rule(Scope& scope, const Node& node) {
     file.text = tidy_path(file.text.ends_with(".toml") ? file.text : file.text + "/pyproject.toml");
     rule.pyproject = scope.text(file, "`pyproject`");
   }
+  if (rule.from.is_literal() && !rule.from.empty())
+    reader.attempt([&] { rules::parse_from(rule.from.to_string(), rule.from.location); });
   if (members.has("floor")) {
     const auto floor = reader.members(members["floor"], "`floor`", {"package", "of"}, 2);
     rule.floor_package = scope.text(floor["package"], "`package`");

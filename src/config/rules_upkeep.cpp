@@ -130,7 +130,8 @@ std::vector<rules::PackageRule> read_packages(Reader& reader, const Node& node) 
     names.push_back(normalize_name(entry.key.text));
   std::vector<rules::PackageRule> packages;
   for (const auto& [name, value] : node.entries()) {
-    if (!is_valid_name(name.text)) reader.fault(name, fmt::format("'{}' is not a package's name", name.text));
+    if (!is_valid_name(rules::Template::parse(name.text).render([](const std::string&) { return "x"; })))
+      reader.fault(name, fmt::format("'{}' is not a package's name", name.text));
     const auto members = value.is_scalar()
                              ? Members()
                              : reader.members(value, "a package", {"path", "pyproject", "needs", "tests"}, 1);
@@ -169,6 +170,7 @@ void read_upkeep_rules(Scope& scope, const Members& file) {
   for (const Node& item : Reader::items(file["coverage"]))
     rules.coverage.push_back(read_coverage(scope, item));
   for (const Node& item : Reader::items(file["pins"])) read_pin(scope, item);
+  for (const auto& entry : file["packages"].entries()) scope.text(entry.key, "a package's name");
   rules.packages = read_packages(scope.reader(), file["packages"]);
   rules.changes = read_changes(scope, file["changes"]);
   rules.costs = scope.reader().costs(file["costs"]);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/model/build.hpp"
 #include "cumatrix/model/json_fields.hpp"
 
 namespace cumatrix::github {
@@ -36,21 +37,31 @@ Json job_of(const Cell& cell) {
   return job;
 }
 
-/// The platforms and Pythons for which a cell that may still run needs a wheel built.
+Json build_of(const Cell& cell, const Artifact& artifact) {
+  const auto record = BuildRecord::of(artifact, cell.target);
+  auto build = Json::object();
+  const KeyValues own{
+      {"platform", record.platform}, {row_key::py_ver, record.python}, {"package", artifact.name}};
+  for (const auto* values : {&artifact.keys, &own}) {
+    for (const auto& [key, value] : *values) set_key(build, key, value);
+  }
+  if (!artifact.variant.empty()) set_key(build, "variant", artifact.variant);
+  return build;
+}
+
+/// Each wheel that a cell which may still run needs built. A variant's keys are those of its first cell.
 Json builds_of(const Plan& plan) {
   auto builds = Json::array();
-  std::set<std::pair<std::string, std::string>> seen;
+  std::set<std::string> seen;
   for (const auto& cell : plan.cells) {
-    const auto builds_one = [](const Step& step) {
-      return std::any_of(step.installs.begin(), step.installs.end(),
-                         [](const Install& install) { return !install.artifacts.empty(); });
-    };
-    if (cell.is(Status::blocked) || std::none_of(cell.steps.begin(), cell.steps.end(), builds_one)) continue;
-    auto python = cell.target.python;
-    python.patch.reset();
-    const auto platform = cell.target.platform.name();
-    if (seen.emplace(platform, python.to_string()).second) {
-      builds.push_back({{"platform", platform}, {row_key::py_ver, python.to_string()}});
+    if (cell.is(Status::blocked)) continue;
+    for (const auto& step : cell.steps) {
+      for (const auto& install : step.installs) {
+        for (const auto* artifact : wheels_to_build(install)) {
+          if (seen.insert(BuildRecord::of(*artifact, cell.target).to_json()).second)
+            builds.push_back(build_of(cell, *artifact));
+        }
+      }
     }
   }
   return builds;

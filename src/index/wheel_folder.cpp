@@ -18,6 +18,11 @@ WheelFolder::WheelFolder(const std::vector<Path>& folders) {
     }
     for (const Path& path : files_under(folder)) {
       const std::string filename = path.filename().string();
+      if (const Path record = path.parent_path() / k_build_record;
+          record != folder / k_build_record && std::filesystem::exists(record)) {
+        if (path == record) m_build_records.push_back(path);
+        continue;
+      }
       // Hidden files, such as macOS's ._NAME, only look like wheels.
       if (!filename.ends_with(".whl") || filename.starts_with('.')) {
         continue;

@@ -137,8 +137,11 @@ std::vector<std::string> missing_from(const InstalledVersions& installed,
   std::vector<std::string> lines;
   for (const auto& package : planned) {
     const auto found = installed.find(package.name);
-    if (found != installed.end() && Version::parse(found->second) == Version::parse(package.version))
-      continue;
+    const auto there = found == installed.end() ? std::nullopt : Version::parse(found->second);
+    const auto wanted = Version::parse(package.version);
+    if (found != installed.end() && there == wanted) continue;
+    // A build may add its label by renaming the file, and the metadata then lacks it.
+    if (wanted && package.index.empty() && there == wanted->without_local()) continue;
     lines.push_back(fmt::format("{} {} is planned, and {} installed", package.name, package.version,
                                 found == installed.end() ? "is not" : found->second + " is"));
   }

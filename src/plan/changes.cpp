@@ -86,7 +86,13 @@ bool step_is_affected(const rules::Rules& rules, const Step& step, const Reach& 
   }
   Names used, home;
   for (const auto& install : step.installs) {
-    for (const auto& artifact : install.artifacts) used.insert(artifact.name);
+    for (const auto& artifact : install.artifacts) {
+      const auto* package = rules.find_package(artifact.name);
+      used.insert(package ? package->name : artifact.name);
+    }
+    for (const auto& file : install.requirement_files) {
+      if (const auto* package = package_holding(rules, file)) used.insert(package->name);
+    }
     for (const auto& group : install.groups) {
       if (const auto* package = package_holding(rules, group.pyproject)) used.insert(package->name);
     }

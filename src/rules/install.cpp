@@ -2,8 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cumatrix/base/files.hpp"
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/base/url.hpp"
+#include "cumatrix/model/build.hpp"
 #include "cumatrix/packaging/name.hpp"
 #include "cumatrix/packaging/requirement.hpp"
 
@@ -49,13 +53,132 @@ auto parse_each(Facts& facts, const std::vector<Template>& texts, const Parse& p
   return values;
 }
 
+/// Unlike a requirement, it must not go quietly for being empty.
+std::string fill_whole(Facts& facts, const Template& text, std::string_view key) {
+  std::string filled(trim(facts.fill(text)));
+  if (filled.empty())
+    throw InputError(text.location, fmt::format("`{}` is empty", key), empty_placeholder_remedy(facts, text));
+  return filled;
+}
+
+/// The row's keys behind the placeholders that tell one build from another.
+KeyValues keys_of_build(Facts& facts, const Rules& rules, const InstallRule& rule) {
+  std::set<std::string> names;
+  auto texts = rule.artifacts;
+  for (auto& text : texts) {
+    // Extras choose dependencies, and make no other wheel.
+    text.pieces.erase(
+        std::ranges::find_if(text.pieces,
+                             [](const auto& piece) { return piece.text.find('[') != std::string::npos; }),
+        text.pieces.end());
+    // A var may stand for extras too.
+    std::erase_if(text.pieces, [&](const auto& piece) {
+      return piece.name.empty() || facts.get(piece.name).empty() || facts.get(piece.name).starts_with('[');
+    });
+  }
+  texts.insert(texts.end(), {rule.variant, rule.from});
+  for (const auto& text : texts) {
+    for (const auto& piece : text.pieces) names.insert(piece.name);
+  }
+  names = inputs_of(rules, std::move(names));
+  if (names.contains(row_key::torch_ver)) names.insert(row_key::torch_cuda);
+  KeyValues keys;
+  for (const auto* values : {&facts.entry().row.keys, &facts.entry().row.env}) {
+    std::ranges::copy_if(*values, std::back_inserter(keys),
+                         [&](const auto& key) { return names.contains(key.first); });
+  }
+  return keys;
+}
+
+void describe_builds(Facts& facts, const Rules& rules, const InstallRule& rule, Install& install) {
+  if (install.artifacts.empty()) return;
+  const auto from =
+      rule.from.empty() ? "" : parse_from(fill_whole(facts, rule.from, "from"), rule.from.location);
+  const auto variant = normalize_variant(facts.fill(rule.variant));
+  const auto keys = keys_of_build(facts, rules, rule);
+  for (auto& artifact : install.artifacts) {
+    artifact.variant = variant;
+    artifact.from = from;
+    artifact.keys = keys;
+  }
+  if (is_dependency_source(from)) install.built_dependencies.swap(install.artifacts);
+}
+
 }  // namespace
 
+std::string parse_package_glob(std::string_view text, const Location& origin) {
+  if (!is_valid_name(replace_all(replace_all(trim(text), "*", "x"), "?", "x")))
+    throw InputError(origin, fmt::format("'{}' is not a package's name", text), "write the name alone");
+  return normalize_name(trim(text));
+}
+
+std::string normalize_variant(std::string_view text) {
+  text = trim(text);
+  return replace_all(replace_all(to_lower(text.substr(text.starts_with('+') ? 1 : 0)), "-", "."), "_", ".");
+}
+
+std::string checked_git_url(std::string_view text, const Location& origin) {
+  std::string url(trim(text).substr(trim(text).starts_with("git+") ? 4 : 0));
+  const auto scheme = url.find("://");
+  if (scheme == std::string::npos || url.starts_with('-'))
+    throw InputError(origin, "this git address has no scheme", "start it with https://, ssh:// or file://");
+  const auto user = url.substr(scheme + 3, url.size() - without_credentials(url).size());
+  if (user.find(':') != std::string::npos || (!user.empty() && url.starts_with("http"))) {
+    throw InputError(origin, "this git address holds credentials, which would enter the plan",
+                     "leave them to git: use a credential helper, or url.BASE.insteadOf");
+  }
+  return url;
+}
+
+std::string parse_path(std::string_view text, const Location&) {
+  auto path = Path(replace_all(trim(text), "\\", "/")).lexically_normal().generic_string();
+  if (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  return path;
+}
+
+std::string parse_from(std::string_view text, const Location& origin) {
+  if (to_lower(text) == k_from_sdist) return std::string(k_from_sdist);
+  if (const auto address = GitAddress::parse(text)) {
+    checked_git_url(address->url, origin);
+    if (address->ref.empty()) throw InputError(origin, "nothing follows the @ of this git address");
+    return std::string(text);
+  }
+  if (text.find("://") != std::string_view::npos || text.starts_with("git@"))
+    throw InputError(origin, "`from` is a folder, git+ADDRESS or sdist", "write git+https://HOST/PATH@REF");
+  const auto folder = parse_path(text, origin);
+  return is_dependency_source(folder) ? "./" + folder : folder;
+}
+
+bool names_a_file(std::string_view text) {
+  text = trim(text);
+  const auto ends_in = [&](const char* suffix) { return text.ends_with(suffix); };
+  const auto suffixes = {".txt", ".in", ".lock", ".toml"};
+  return text.find_first_of("<>=;@") == std::string_view::npos &&
+         (text.find_first_of("/\\") != std::string_view::npos || std::ranges::any_of(suffixes, ends_in));
+}
+
+Checkout checkout_for(Facts& facts, const CheckoutRule& rule) {
+  return {.git = checked_git_url(fill_whole(facts, rule.git, "git"), rule.git.location),
+          .ref = fill_whole(facts, rule.ref, "ref"),
+          .groups = parse_each(facts, rule.groups, parse_dependency_group),
+          .without = parse_each(facts, rule.without, parse_package_glob)};
+}
+
+ConstraintFile constraint_file_for(Facts& facts, const ConstraintFileRule& rule) {
+  return {.path = parse_path(fill_whole(facts, rule.path, "file"), rule.path.location),
+          .origin = rule.path.location,
+          .without = parse_each(facts, rule.without, parse_package_glob)};
+}
+
 std::string checked_requirement(std::string_view text, const Location& origin) {
+  if (names_a_file(text) && trim(text).ends_with(".txt")) {
+    throw InputError(origin, fmt::format("{} is a file, not a package", trim(text)),
+                     "name it under `requirements` in an install rule");
+  }
   if (const auto requirement = parse_requirement(trim(text), origin); !requirement.url.empty()) {
     throw InputError(origin,
                      fmt::format("{} is required by its address, which cannot be planned", requirement.name),
-                     "make it an `artifact`, or serve it from an index");
+                     "make it an `artifact` with `from`, or serve it from an index");
   }
   return std::string(trim(text));
 }
@@ -101,7 +224,10 @@ Install install_for(Facts& facts, const Rules& rules, const InstallGroup& group,
                   .requirements = parse_each(facts, rule.require, checked_requirement),
                   .groups = parse_each(facts, rule.groups, parse_dependency_group),
                   .index_serves_dependencies = rule.index_serves_dependencies,
-                  .no_deps = rule.no_deps};
+                  .no_deps = rule.no_deps,
+                  .requirement_files = parse_each(facts, rule.requirement_files, parse_path),
+                  .without = parse_each(facts, rule.without, parse_package_glob)};
+  describe_builds(facts, rules, rule, install);
   for (auto& artifact : install.artifacts) {
     // A wheel from another source was built from other code than the checkout's.
     const auto* package =

@@ -130,6 +130,9 @@ Cell cell_for(Facts& facts, const Rules& rules) {
     }
   }
   cell.inherit_env = rules.inherit_env;
+  for (const auto& rule : rules.constraint_files) {
+    if (facts.allows(rule.guard)) cell.constraint_files.push_back(constraint_file_for(facts, rule));
+  }
   cell.notes = facts.notes();
   return cell;
 }

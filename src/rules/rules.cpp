@@ -16,6 +16,11 @@ const PackageRule* Rules::find_package(std::string_view package_name) const {
   for (const auto& package : packages) {
     if (package.name == package_name) return &package;
   }
+  for (const auto& package : packages) {
+    if (glob_match(Template::parse(package.name).render([](const std::string&) { return "*"; }),
+                   package_name))
+      return &package;
+  }
   return nullptr;
 }
 

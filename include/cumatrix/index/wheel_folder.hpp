@@ -16,6 +16,9 @@ namespace cumatrix::index {
 /// hashed when it is first asked for, and nothing is read twice.
 class WheelFolder {
 public:
+  /// A folder below that has a file of this name is a build's own, and its wheels are left out.
+  static constexpr const char* k_build_record = "cumatrix-build.json";
+
   /// Throws InputError if there is no such folder, or for a .whl file whose name is not a wheel's.
   explicit WheelFolder(const Path& folder);
   /// Several folders as one.
@@ -23,6 +26,7 @@ public:
 
   /// Normalised and sorted.
   std::vector<std::string> projects() const;
+  const std::vector<Path>& build_records() const { return m_build_records; }
   /// Null when it has no wheel of that project. Copies of a wheel count as one; files of one name
   /// that differ are an InputError.
   std::shared_ptr<const Listing> listing(std::string_view name) const;
@@ -38,6 +42,7 @@ private:
   };
 
   std::map<std::string, Project, std::less<>> m_projects;
+  std::vector<Path> m_build_records;
   mutable std::map<std::string, std::shared_ptr<const CoreMetadata>> m_metadata;
   mutable std::map<std::string, std::string> m_damage;
 };

@@ -35,7 +35,11 @@ struct InstallRule {
   Template source;
   std::vector<Template> artifacts;  ///< "name[extras]".
   Template pyproject;               ///< Of its one artifact, if `packages` does not name it.
+  Template variant;
+  Template from;
   std::vector<Template> require;
+  std::vector<Template> requirement_files;
+  std::vector<Template> without;
   std::vector<Template> groups;  ///< "folder:name".
   Template floor_package;
   Template floor_of;  ///< "artifact[extras]".
@@ -50,6 +54,13 @@ struct InstallGroup {
   std::vector<InstallRule> rules;
 };
 
+struct CheckoutRule {
+  Template git;
+  Template ref;
+  std::vector<Template> groups;
+  std::vector<Template> without;
+};
+
 struct StepRule {
   std::string id;
   Guard guard;
@@ -57,6 +68,7 @@ struct StepRule {
   /// The packages whose changes call for this step; empty for those whose artifacts it installs.
   std::vector<std::string> tests;
   bool fresh = false;
+  std::optional<CheckoutRule> checkout;
   bool suite = false;
   Choice dir;
   Choice run;
@@ -71,6 +83,12 @@ struct StepRule {
 struct ConstraintRule {
   Guard guard;
   std::vector<Template> require;
+};
+
+struct ConstraintFileRule {
+  Guard guard;
+  Template path;
+  std::vector<Template> without;
 };
 
 struct ExemptionRule {
@@ -94,6 +112,7 @@ struct Rules {
   std::vector<InstallGroup> install;
   std::vector<StepRule> steps;
   std::vector<ConstraintRule> constraints;
+  std::vector<ConstraintFileRule> constraint_files;
   Choice resolution;
   Choice prereleases;
   std::vector<ExemptionRule> waivers;
@@ -118,6 +137,7 @@ struct Rules {
 
   /// Null if there is none such.
   const InstallGroup* find_group(std::string_view group_name) const;
+  /// A placeholder in a package's name stands for any text here.
   const PackageRule* find_package(std::string_view package_name) const;
 };
 

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cumatrix/base/diagnostic.hpp"
+#include "cumatrix/base/files.hpp"
+#include "cumatrix/packaging/requirement.hpp"
+
+// Requirements as projects keep them. Each function throws InputError with every fault that it finds.
+namespace cumatrix::config {
+
+struct RequirementLine {
+  Requirement requirement;
+  Location location;
+  std::vector<std::string> hashes;  ///< The SHA-256 of each file that will do; empty for any.
+};
+
+/// A file in pip's format, with those that it includes.
+struct RequirementsFile {
+  std::vector<RequirementLine> requirements;
+  std::vector<RequirementLine> constraints;  ///< From the files that -c names.
+};
+RequirementsFile load_requirements(const Path& path, const Location& named_at);
+
+/// By its name: uv.lock, pylock.toml or the like.
+bool is_lock_file(const Path& path);
+/// A `name==version` for each package of a uv.lock or pylock.toml that comes from an index. A name may have
+/// several, which their markers do not always tell apart.
+std::vector<RequirementLine> parse_lock(const std::string& file, std::string_view text);
+
+/// Throws InputError at `named_at` if there is no such file.
+std::string read_named_file(const Path& path, const Location& named_at);
+
+}  // namespace cumatrix::config

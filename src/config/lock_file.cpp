@@ -1,0 +1,83 @@
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/config/requirements.hpp"
+
+namespace cumatrix::config {
+namespace {
+
+using TomlView = toml::node_view<const toml::node>;
+
+std::vector<TomlView> toml_items(TomlView list) {
+  std::vector<TomlView> items;
+  if (const auto* array = list.as_array()) {
+    for (const auto& item : *array) items.emplace_back(item);
+  }
+  return items;
+}
+
+/// Nothing for one that turns on the extras or groups installed, which a lock's reader does not choose.
+std::optional<Marker> locked_marker(TomlView package) {
+  std::vector<std::string> any;
+  for (const auto& marker : toml_items(package["resolution-markers"]))
+    any.push_back("(" + marker.value_or(std::string()) + ")");
+  const std::string text = package["marker"].value_or(join(any, " or "));
+  if (text.empty() || text.find("extra") != std::string::npos ||
+      text.find("dependency_groups") != std::string::npos)
+    return std::nullopt;
+  return Marker::parse(text);
+}
+
+std::vector<std::string> locked_hashes(TomlView package) {
+  constexpr std::string_view k_sha256 = "sha256:";
+  auto files = toml_items(package["wheels"]);
+  if (package["sdist"]) files.push_back(package["sdist"]);
+  std::vector<std::string> hashes;
+  for (const auto& file : files) {
+    const auto hash = file["hash"].value_or(std::string());
+    hashes.push_back(to_lower(
+        file["hashes"]["sha256"].value_or(hash.starts_with(k_sha256) ? hash.substr(k_sha256.size()) : "")));
+    if (hashes.back().empty()) return {};  // Then that file may have any.
+  }
+  return hashes;
+}
+
+}  // namespace
+
+bool is_lock_file(const Path& path) {
+  const auto name = path.filename().string();
+  return name == "uv.lock" || name.ends_with(".py.lock") || name.ends_with(".toml");
+}
+
+std::vector<RequirementLine> parse_lock(const std::string& file, std::string_view text) {
+  toml::table parsed;
+  try {
+    parsed = toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    throw InputError({file, static_cast<int>(error.source().begin.line)},
+                     fmt::format("not valid TOML: {}", error.description()));
+  }
+  const toml::table& root = parsed;
+  const bool is_uvs = root["version"].value_or(0) == 1;
+  if (!is_uvs && !root["lock-version"].value_or(std::string()).starts_with("1."))
+    throw InputError({file}, "this is neither a uv.lock of version 1 nor a pylock.toml of version 1");
+  std::vector<RequirementLine> pins;
+  for (const auto& package : toml_items(root[is_uvs ? "package" : "packages"])) {
+    const bool from_index = is_uvs ? bool(package["source"]["registry"])
+                                   : !package["vcs"] && !package["directory"] && !package["archive"];
+    if (!from_index || !package["version"]) continue;
+    const Location location{file, static_cast<int>(package.node()->source().begin.line)};
+    try {
+      auto requirement = Requirement::parse(package["name"].value_or(std::string()) +
+                                            "==" + package["version"].value_or(std::string()));
+      requirement.marker = locked_marker(package);
+      pins.push_back({std::move(requirement), location, locked_hashes(package)});
+    } catch (const ParseError& error) {
+      throw InputError(location, error.what());
+    }
+  }
+  return pins;
+}
+
+}  // namespace cumatrix::config

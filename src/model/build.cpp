@@ -1,0 +1,110 @@
+#include "cumatrix/model/build.hpp"
+
+#include <fmt/format.h>
+
+#include "cumatrix/base/hash.hpp"
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/model/json_fields.hpp"
+
+namespace cumatrix {
+namespace json {
+
+EnumNames<BuildRecord::Outcome> names(Of<BuildRecord::Outcome>) {
+  using enum BuildRecord::Outcome;
+  return {{built, "built"}, {failed, "failed"}, {unknown, "unknown"}};
+}
+
+void fields(Fields& f, BuildRecord& record) {
+  f.always("package", record.package);
+  f.always("from", record.from);
+  f.if_set("variant", record.variant);
+  f.always("platform", record.platform);
+  f.always("python", record.python);
+  f.always("outcome", record.outcome);
+  f.if_set("version", record.version);
+  f.if_set("built_from", record.built_from);
+  f.if_set("reason", record.reason);
+}
+
+}  // namespace json
+
+namespace {
+
+constexpr int k_build_record_schema = 1;
+constexpr std::string_view k_git_prefix = "git+";
+constexpr std::string_view k_subdirectory = "subdirectory=";
+
+}  // namespace
+
+std::optional<GitAddress> GitAddress::parse(std::string_view text) {
+  if (!text.starts_with(k_git_prefix)) return std::nullopt;
+  text.remove_prefix(k_git_prefix.size());
+  const auto fragment = std::min(text.find('#'), text.size());
+  GitAddress address{.url = std::string(text.substr(0, fragment)), .ref = "HEAD"};
+  for (const auto& option : split(text.substr(std::min(fragment + 1, text.size())), '&')) {
+    if (option.starts_with(k_subdirectory)) address.subdirectory = option.substr(k_subdirectory.size());
+  }
+  // An @ before the path ends a user's name, as in ssh://git@host/.
+  const auto scheme = address.url.find("://");
+  const auto path = address.url.find('/', scheme == std::string::npos ? 0 : scheme + 3);
+  if (const auto at = address.url.rfind('@'); at != std::string::npos && at > path) {
+    address.ref = address.url.substr(at + 1);
+    address.url.resize(at);
+  }
+  return address;
+}
+
+std::string GitAddress::to_string() const {
+  return fmt::format("{}{}@{}{}", k_git_prefix, url, ref,
+                     subdirectory.empty() ? "" : fmt::format("#{}{}", k_subdirectory, subdirectory));
+}
+
+bool is_dependency_source(std::string_view from) {
+  return from == k_from_sdist || from.starts_with(k_git_prefix);
+}
+
+bool is_of_variant(const Version& version, const std::string& variant) {
+  return variant.empty() || glob_match(variant, version.local());
+}
+
+std::vector<const Artifact*> wheels_to_build(const Install& install) {
+  std::vector<const Artifact*> all;
+  for (const auto* list : {&install.artifacts, &install.built_dependencies}) {
+    for (const auto& artifact : *list) all.push_back(&artifact);
+  }
+  return all;
+}
+
+std::string Recipe::identity() const {
+  return join({source, artifact.name, artifact.from, artifact.variant, version}, "\n");
+}
+
+std::string Recipe::folder_name() const {
+  const auto record = BuildRecord::of(artifact, target);
+  return fmt::format("{}-{}-py{}-{}", artifact.name, record.platform, record.python,
+                     sha256(identity()).substr(0, 8));
+}
+
+BuildRecord BuildRecord::of(const Artifact& artifact, const Target& target) {
+  auto python = target.python;
+  python.patch.reset();
+  return {.package = artifact.name,
+          .from = artifact.from,
+          .variant = artifact.variant,
+          .platform = target.platform.name(),
+          .python = python.to_string()};
+}
+
+BuildRecord BuildRecord::load(const Path& file) {
+  constexpr std::size_t k_limit = 1 << 20;
+  return json::read_document<BuildRecord>(read_input_file(file, k_limit), file.generic_string(),
+                                          "record of a build", k_build_record_schema);
+}
+
+std::string BuildRecord::to_json() const {
+  json::Json document{{"schema", k_build_record_schema}};
+  document.update(json::write(*this));
+  return json::dump(document) + "\n";
+}
+
+}  // namespace cumatrix
