@@ -1,1 +1,1 @@
-cumatrix_layer(checks USES model)
+cumatrix_layer(checks USES model binaries)

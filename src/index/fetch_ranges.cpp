@@ -4,14 +4,13 @@
 
 #include <algorithm>
 
-#include "cumatrix/base/text.hpp"
+#include "cumatrix/base/hash.hpp"
 
 namespace cumatrix::index {
 namespace {
 
 constexpr std::uint64_t k_first_piece = 72 << 10;
 constexpr int k_most_range_requests = 5;
-constexpr const char* k_no_ranges = "the index serves no parts of files";
 
 bool refuses_range(int status) {
   return status == 400 || status == 405 || status == 416 || status == 501;
@@ -20,10 +19,11 @@ bool refuses_range(int status) {
 /// Reads a wheel backwards until it has the directory. Lives as long as a request of its own.
 class DirectoryFetch : public std::enable_shared_from_this<DirectoryFetch> {
 public:
-  DirectoryFetch(Http& http, Request request, std::function<void(binaries::Directory)> on_directory,
-                 OnUnreadable on_unreadable)
+  DirectoryFetch(Http& http, Request request, std::string sha256,
+                 std::function<void(binaries::Directory)> on_directory, OnUnreadable on_unreadable)
       : m_http(http),
         m_request(std::move(request)),
+        m_sha256(std::move(sha256)),
         m_on_directory(std::move(on_directory)),
         m_on_unreadable(std::move(on_unreadable)) {}
 
@@ -47,6 +47,7 @@ private:
   void take(Response& response, const std::string& range) {
     if (response.status == 206) return take_piece(response);
     if (response.status == 200 && !response.declined) {
+      check_whole(response.body);
       m_size = response.body.size();
       m_end = std::move(response.body);
       return read();
@@ -58,9 +59,17 @@ private:
     may_serve_others ? ask("0-0") : m_on_unreadable(k_no_ranges);
   }
 
+  void check_whole(const std::string& body) const {
+    if (m_sha256.empty() ? body.find("PK\5\6") == body.npos : sha256(body) != m_sha256)
+      throw BadResponse("sent something else than the listed wheel");
+  }
+
   void take_piece(Response& response) {
     const auto range = response.range();
-    if (!range || range->last - range->first + 1 != response.body.size()) return m_on_unreadable(k_no_ranges);
+    if (!range) return m_on_unreadable(k_no_ranges);
+    if (range->last - range->first + 1 != response.body.size())
+      throw BadResponse("sent a part of a file that was cut off");
+    if (response.body.size() == range->size) check_whole(response.body);
     if (range->size != m_size) m_end.clear();
     m_size = range->size;
     if (range->last + 1 != m_size - m_end.size()) {
@@ -90,6 +99,7 @@ private:
 
   Http& m_http;
   Request m_request;
+  std::string m_sha256;
   std::function<void(binaries::Directory)> m_on_directory;
   OnUnreadable m_on_unreadable;
   int m_requests = 0;
@@ -108,7 +118,7 @@ void fetch_directory(Http& http, const Address& index, const DistributionFile& w
                   .on_failure = std::move(on_failure)};
   request.whole_limit = k_first_piece;
   request.can_wait = true;
-  std::make_shared<DirectoryFetch>(http, std::move(request), std::move(on_directory),
+  std::make_shared<DirectoryFetch>(http, std::move(request), wheel.sha256, std::move(on_directory),
                                    std::move(on_unreadable))
       ->ask_for_end(wheel.size.value_or(0));
 }

@@ -6,6 +6,8 @@
 // Parts of a wheel. Neither ever costs the whole of a large one. Each calls exactly one of its callbacks.
 namespace cumatrix::index {
 
+inline constexpr const char* k_no_ranges = "the index serves no parts of files";
+
 /// Gets why the part cannot be had however often we ask, as a clause.
 using OnUnreadable = std::function<void(const std::string& reason)>;
 

@@ -82,7 +82,7 @@ const Answer<Directory>& WheelReader::directory(const IndexRef& index, const Dis
         entry.answer = ready(std::move(directory));
       },
       [this, &entry, &key](const std::string& reason) {
-        m_services.cache.store_metadata(k_unreadable + key, k_unreadable + reason);
+        if (reason == k_no_ranges) m_services.cache.store_metadata(k_unreadable + key, k_unreadable + reason);
         entry.answer = {State::absent, nullptr, reason};
       },
       [&entry, &source, filename = wheel.filename](const std::string& reason) {

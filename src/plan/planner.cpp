@@ -11,6 +11,7 @@
 #include "cumatrix/matrix/expand.hpp"
 #include "cumatrix/plan/changes.hpp"
 #include "cumatrix/rules/make_cell.hpp"
+#include "plan/inspection/inspect.hpp"
 #include "plan/resolution/resolved_cell.hpp"
 #include "plan/unnamed_builds.hpp"
 
@@ -63,7 +64,8 @@ Planner::Planner(const config::Project& project, index::Index& index, Options op
       m_index(index),
       m_options(std::move(options)),
       m_wheels(m_options.wheels, project.rules),
-      m_resolutions(std::make_unique<Resolutions>(Shared{m_wheels, release(), index, m_options})) {
+      m_resolutions(std::make_unique<Resolutions>(Shared{m_wheels, release(), index, m_options})),
+      m_shelf(std::make_unique<WheelShelf>(m_resolutions->shared)) {
   std::vector<std::string> known{IndexRef::k_default};
   for (const auto& named : project.rules.indexes) known.push_back(named.first);
   for (const auto& [name, url] : m_options.addresses.by_name()) {
@@ -151,17 +153,19 @@ Cell Planner::make_cell(const MatrixEntry& entry) const {
 void Planner::resolve(Plan& listed) {
   auto& cells = listed.cells;
   std::vector<std::shared_ptr<Resolution>> resolutions, blocked;
+  const Date date = m_index.replay_date().value_or(today());
   do {
     resolutions = m_resolutions->resolve(cells);
     blocked.clear();
-    for (std::size_t i = 0; i < cells.size(); ++i) {
+    for (std::size_t i = 0; i < cells.size(); ++i)
       give_verdict(cells[i], *resolutions[i], m_wheels, m_project.rules);
+    inspect_cells(cells, resolutions, *m_shelf, m_options.inspect, m_project.rules.hardware, date);
+    for (std::size_t i = 0; i < cells.size(); ++i) {
       if (cells[i].is(Status::blocked)) blocked.push_back(resolutions[i]);
     }
     // No cell is blocked on the word of a cached page.
   } while (m_resolutions->revalidate(blocked));
 
-  const Date date = m_index.replay_date().value_or(today());
   for (std::size_t i = 0; i < cells.size(); ++i) complete_steps(cells[i], *resolutions[i]);
   compare_neighbours(cells, resolutions);
   find_unnamed_builds(*this, m_wheels, cells);
@@ -175,6 +179,7 @@ void Planner::resolve(Plan& listed) {
 void Planner::expire() {
   m_index.expire();
   m_resolutions->clear();
+  m_shelf->clear();
 }
 
 }  // namespace cumatrix::plan

@@ -65,8 +65,11 @@ bool Foresight::pursue(Guess& guess) {
   }
   while (guess.release) {
     const State state = m_table.fetch(project, *guess.release);
+    if (state == State::waiting && !guess.spare && guess.rejected == 0)
+      m_table.expect(project, *guess.release);
     if (state != State::ready) return state == State::waiting;
     if (!is_hopeless(project, *guess.release)) {
+      if (!guess.spare) m_table.expect(project, *guess.release);
       follow(guess, {});
       for (const std::string& extra : guess.extras) follow(guess, extra);
       break;

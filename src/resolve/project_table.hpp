@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "cumatrix/packaging/tags.hpp"
@@ -31,7 +32,8 @@ struct Candidate {
   Refusal metadata_refusal = Refusal::none;
   std::string fault;  ///< Of `bad_metadata`.
 
-  bool tried = false;  ///< The search itself has read the metadata.
+  bool expected = false;  ///< The provider was told that it will probably be taken.
+  bool tried = false;     ///< The search itself has read the metadata.
   /// The extras, and "" for the release itself, whose dependencies the search has listed and made rules of.
   std::set<std::string> expanded;
 
@@ -75,6 +77,12 @@ public:
   /// These two ask the provider unless it has answered. fetch() is for a candidate with no refusal.
   State list(Project& project);
   State fetch(Project& project, std::size_t release);
+  /// Tells the provider, once, that the release will probably be taken.
+  void expect(Project& project, std::size_t release) {
+    Candidate& likely = candidate(project, release);
+    if (likely.wheel && !std::exchange(likely.expected, true))
+      m_provider.expect(project.name, *likely.wheel->file);
+  }
 
   Candidate& candidate(Project& project, std::size_t release) const;
   Refusal refusal_of(const Project& project, std::size_t release, const Listing::Wheel& wheel) const;

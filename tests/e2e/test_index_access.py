@@ -83,7 +83,7 @@ def test_credentials_reach_the_index_and_nothing_else(repo, way):
         index.fault = at("/", Response(403))
         bad = Planned(repo, url, "--refresh", env=env)
     assert (good.verdict, bad.verdict) == (READY, UNKNOWN)
-    assert len(other.requests) == 3
+    assert len(other.requests) == 5
     assert not any("authorization" in request.headers for request in other.requests)
     netrc.unlink()
     kept = [path.read_bytes() for path in repo.path.parent.rglob("*") if path.is_file()]

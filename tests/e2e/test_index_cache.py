@@ -39,7 +39,8 @@ def test_a_matrix_asks_for_each_thing_once(repo):
     )
     with Index({"app": {"1.0": {"tags": tags}}}) as index:
         assert repo.run("plan", "--require", "app", "--index-url", index.url).returncode == 0
-    assert [request.path.split("/")[1] for request in index.requests] == ["simple", "files"]
+    asked = sorted(request.path.rpartition(".")[2] for request in index.requests)
+    assert asked == ["/simple/app/", "metadata", "whl", "whl", "whl"]
 
 
 def test_a_fresh_cache_costs_no_request_and_a_refresh_only_304s(repo, index):

@@ -81,7 +81,8 @@ def test_random_faults_give_the_clean_verdict_or_unknown(tmp_path, first_seed):
                 cache = ["--cache-dir", f"cache-{seed}"]
                 index.fault = random_faults(seed, injected)
                 verdict = Planned(repo, index.url, *cache, require=require, budget="400ms").verdict
-                assert verdict in (clean, UNKNOWN), f"seed {seed}"
+                # A cell whose directories could not be read keeps its packages.
+                assert verdict in (clean, UNKNOWN, ("unknown", READY[1])), f"seed {seed}"
                 statuses.append(verdict[0])
                 if seed % 7 == 0:
                     index.fault = None

@@ -38,15 +38,19 @@ struct Options {
   std::function<void(const std::vector<Diagnostic>&)> on_warnings;
   /// Called now and then with the resolutions done and in all.
   std::function<void(std::size_t, std::size_t, const index::Progress&)> on_progress;
+  /// Called now and then while libraries are fetched, and then with nothing pending.
+  index::Index::OnProgress on_reading;
 };
 
 /// A change that was tried, and under which a blocked cell resolves and passes every check.
 struct Fix {
   KeyValues row_changes;  ///< Empty if it changes a requirement.
   std::string text;       ///< "use PY_VER 3.14".
+  bool links = false;     ///< It mends a fault in linking.
 };
 
 class Resolutions;
+class WheelShelf;
 
 /// The way from the three files to a plan. `project` and `index` must outlive it.
 class Planner {
@@ -92,6 +96,7 @@ private:
   Options m_options;
   WheelSources m_wheels;
   std::unique_ptr<Resolutions> m_resolutions;
+  std::unique_ptr<WheelShelf> m_shelf;
 };
 
 }  // namespace cumatrix::plan

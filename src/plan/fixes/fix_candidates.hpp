@@ -16,6 +16,9 @@ struct Candidate {
   std::string specifier;  ///< May be empty, for any version.
   /// No fix itself: it frees cuda-toolkit to learn which CUDA_VER the rest needs.
   bool probe = false;
+  /// It is to mend a fault in linking, also of a package that the cell does not name. Trying it costs a
+  /// download, so those of one kind are tried one by one.
+  bool links = false;
 };
 
 /// The values that other rows, or known toolkits, suggest.
@@ -30,5 +33,9 @@ struct MatrixValues {
 /// Nearest first within each kind.
 std::vector<Candidate> fix_candidates(const Cell& cell, const Resolution& resolution,
                                       const MatrixValues& values);
+
+bool is_link_fault(const Finding& problem);
+/// Other releases of the two packages of the cell's first fault in linking, nearest first.
+std::vector<Candidate> link_candidates(const Cell& cell, const Resolution& resolution);
 
 }  // namespace cumatrix::plan

@@ -8,6 +8,7 @@
 #include "cumatrix/checks/waivers.hpp"
 #include "cumatrix/matrix/expand.hpp"
 #include "plan/fixes/fix_candidates.hpp"
+#include "plan/inspection/inspect.hpp"
 #include "plan/resolution/resolved_cell.hpp"
 #include "plan/resolution/step_request.hpp"
 
@@ -46,6 +47,8 @@ std::optional<Cell> variant_of(const Planner& planner, Shared& shared, const Cel
     Cell variant = entry.kind == CellKind::matrix ? planner.make_cell(entry) : cell;
     variant.target = Target::of(entry);
     if (!candidate.package.empty()) respecify(variant, candidate.package, candidate.specifier);
+    if (candidate.links && !candidate.package.empty())
+      variant.constraints.push_back({candidate.package + candidate.specifier});
     // A wheel that is not built yet fits anything, so a change must not come to rest on one.
     const auto before = unbuilt_artifacts(shared.wheels, cell),
                after = unbuilt_artifacts(shared.wheels, variant);
@@ -67,6 +70,18 @@ std::optional<Version> version_in(const Cell& cell, const std::string& name) {
   return std::nullopt;
 }
 
+/// A check that was not made shows nothing.
+bool left_links_unchecked(const Cell& cell, const Cell& tried) {
+  for (const auto& problem : cell.verdict->problems) {
+    for (const auto& warning : tried.verdict->warnings) {
+      if (is_link_fault(problem) && checks::is(warning, checks::Kind::not_inspected) &&
+          std::ranges::count(warning.packages, problem.packages.front()) > 0)
+        return true;
+    }
+  }
+  return false;
+}
+
 Fix fix_of(const Candidate& candidate, const Cell& cell, const Cell& tried) {
   if (const auto version = version_in(tried, candidate.package)) {
     std::set<std::string> places;
@@ -79,6 +94,8 @@ Fix fix_of(const Candidate& candidate, const Cell& cell, const Cell& tried) {
         }
       }
     }
+    if (places.empty())
+      return {.text = fmt::format("require {}=={}", candidate.package, version->without_local().to_string())};
     return {.text = fmt::format("change {} to =={} in {}", candidate.package, version->to_string(),
                                 list_in_words({places.begin(), places.end()}))};
   }
@@ -117,14 +134,21 @@ std::vector<std::vector<Fix>> Planner::find_fixes(const std::vector<Cell>& plann
     const auto resolution = m_resolutions->resolve({planned[i]}).front();
     for (auto& candidate : fix_candidates(planned[i], *resolution, *values))
       attempts.push_back({i, std::move(candidate)});
+    for (auto& candidate : link_candidates(planned[i], *resolution))
+      attempts.push_back({i, std::move(candidate)});
   }
 
   std::set<std::pair<std::size_t, std::string>> mended;
   while (!attempts.empty()) {
     std::vector<FixToTry> tried, next;
     std::vector<Cell> variants;
+    std::set<std::pair<std::size_t, std::string>> begun;
     for (auto& attempt : attempts) {
-      if (auto variant = variant_of(*this, m_resolutions->shared, planned[attempt.cell], attempt.candidate)) {
+      if (attempt.candidate.links && mended.contains({attempt.cell, attempt.candidate.kind})) continue;
+      if (attempt.candidate.links && !begun.emplace(attempt.cell, attempt.candidate.kind).second) {
+        next.push_back(std::move(attempt));
+      } else if (auto variant =
+                     variant_of(*this, m_resolutions->shared, planned[attempt.cell], attempt.candidate)) {
         variants.push_back(std::move(*variant));
         tried.push_back(std::move(attempt));
       }
@@ -132,14 +156,21 @@ std::vector<std::vector<Fix>> Planner::find_fixes(const std::vector<Cell>& plann
     const auto resolutions = m_resolutions->resolve(variants);
     for (std::size_t i = 0; i < variants.size(); ++i)
       give_verdict(variants[i], *resolutions[i], m_wheels, m_project.rules);
-    checks::apply_waivers(variants, m_index.replay_date().value_or(today()));
+    const Date date = m_index.replay_date().value_or(today());
+    inspect_cells(variants, resolutions, *m_shelf, m_options.inspect, m_project.rules.hardware, date);
+    std::vector<bool> unchecked;
+    for (std::size_t i = 0; i < variants.size(); ++i)
+      unchecked.push_back(left_links_unchecked(planned[tried[i].cell], variants[i]));
+    checks::apply_waivers(variants, date);
     for (std::size_t i = 0; i < variants.size(); ++i) {
       const auto& [cell, candidate] = tried[i];
       if (candidate.probe) {
         if (auto follow_up = follow_toolkit(candidate, variants[i]))
           next.push_back({cell, std::move(*follow_up)});
-      } else if (variants[i].verdict->problems.empty() && mended.emplace(cell, candidate.kind).second) {
+      } else if (variants[i].verdict->problems.empty() && !unchecked[i] &&
+                 mended.emplace(cell, candidate.kind).second) {
         fixes[cell].push_back(fix_of(candidate, planned[cell], variants[i]));
+        fixes[cell].back().links = std::ranges::any_of(planned[cell].verdict->problems, is_link_fault);
       }
     }
     attempts = std::move(next);
@@ -152,7 +183,8 @@ void Planner::offer_fixes(Plan& plan) {
   for (std::size_t i = 0; i < fixes.size(); ++i) {
     if (!plan.cells[i].is(Status::blocked)) continue;
     auto& offered = plan.cells[i].verdict->problems.front().fixes;
-    for (const auto& fix : fixes[i]) offered.push_back(fix.text + " (checked: resolves)");
+    for (const auto& fix : fixes[i])
+      offered.push_back(fix.text + (fix.links ? " (checked: links)" : " (checked: resolves)"));
   }
 }
 

@@ -95,6 +95,13 @@ Answer<CoreMetadata> CellProvider::metadata(const std::string& name, const Distr
   return m_shared.client.metadata(m_pages.at(name).index, wheel);
 }
 
+void CellProvider::expect(const std::string& name, const DistributionFile& wheel) {
+  // A warm plan waits for nothing, and so has no use for a guess.
+  if (m_shared.options.inspect != Inspect::none && m_shared.client.progress().pending > 0 &&
+      !folder_of(name, wheel))
+    m_shared.client.directory(m_pages.at(name).index, wheel);
+}
+
 std::string CellProvider::source_of(const std::string& name) const {
   if (const auto artifact = m_bindings.artifacts.find(name); artifact != m_bindings.artifacts.end()) {
     return "the wheel folder of " + artifact->second;

@@ -47,6 +47,7 @@ public:
 
   Answer<Listing> listing(const std::string& name) override;
   Answer<CoreMetadata> metadata(const std::string& name, const DistributionFile& wheel) override;
+  void expect(const std::string& name, const DistributionFile& wheel) override;
   std::string source_of(const std::string& name) const override;
 
   /// A chosen file as a plan names it. Binds the package to where the file came from.

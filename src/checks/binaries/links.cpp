@@ -1,0 +1,185 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "checks/binaries/symbol_search.hpp"
+#include "checks/binaries/wording.hpp"
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/checks/kinds.hpp"
+
+namespace cumatrix::checks {
+namespace {
+
+using binaries::Binary;
+
+/// The links of one wheel's binaries. A finding is about the wheel, and lists the binaries.
+class LinkCheck {
+public:
+  LinkCheck(const WheelFacts& wheel, const LibraryPool& pool, const Declared& declared, Findings& found)
+      : m_wheel(wheel), m_pool(pool), m_declared(declared), m_found(found) {}
+
+  void run(std::vector<Library>& wanted) {
+    each_native_binary(m_wheel, m_declared, [&](const std::string&, const Binary& binary) {
+      for (const auto& name : binary.needed) {
+        if (const auto numbered = NumberedName::parse(name); numbered && is_there(name, *numbered))
+          m_served_stems.insert(numbered->stem);
+      }
+    });
+    each_native_binary(m_wheel, m_declared, [&](const std::string& path, const Binary& binary) {
+      if (!check_needs(path, binary)) return;
+      const SymbolSearch search(binary, m_wheel, m_pool);
+      wanted.insert(wanted.end(), search.wanted.begin(), search.wanted.end());
+      for (const auto& [symbol, owner] : search.missing)
+        m_missing[owner.wheel->title()].add(owner, path, symbol->name);
+      if (search.unread) say_unread(*search.unread);
+    });
+    if (wanted.empty()) report();
+  }
+
+private:
+  struct Lack {
+    const WheelFacts* owner = nullptr;
+    std::map<std::string, std::vector<std::string>> symbols;  ///< By the path of the binary that needs them.
+
+    void add(const Library& library, const std::string& path, const std::string& symbol) {
+      owner = library.wheel;
+      symbols[path].push_back(symbol);
+    }
+  };
+  struct OtherMajor {
+    std::string instead;  ///< What the cell has.
+    std::string package;
+    std::vector<std::string> paths;
+  };
+
+  std::optional<int> rows_major() const {
+    const auto cuda = CudaVersion::parse(m_declared.cuda);
+    return cuda ? std::optional(cuda->major) : std::nullopt;
+  }
+
+  bool is_there(const std::string& name, const NumberedName& numbered) const {
+    if (!m_pool.named(name, m_wheel).empty()) return true;
+    return numbered.cuda_major() && numbered.cuda_major() == rows_major();
+  }
+
+  /// What the cell has under another number, if anything.
+  std::optional<OtherMajor> other_major(const std::string& name) const {
+    const auto numbered = NumberedName::parse(name);
+    if (!numbered) return std::nullopt;
+    const auto major = numbered->cuda_major();
+    if (m_declared.local_toolkit && is_toolkits(name) && (!major || major == rows_major()))
+      return std::nullopt;
+    const auto others = m_pool.numbered(numbered->stem);
+    const auto is_same = [&](const auto& other) { return other.first == numbered->number; };
+    if (std::ranges::any_of(others, is_same)) return std::nullopt;
+    if (!others.empty()) {
+      const auto& library = others.front().second;
+      return OtherMajor{fmt::format("{} has {}", library.wheel->title(), shown(library.member->filename())),
+                        library.wheel->package.name};
+    }
+    if (!m_wheel.ours || !major || !rows_major() || major == rows_major()) return std::nullopt;
+    return OtherMajor{"the row has CUDA " + m_declared.cuda};
+  }
+
+  /// False if the binary is one of several builds, and not the one for this cell.
+  bool check_needs(const std::string& path, const Binary& binary) {
+    std::vector<std::string> absent;
+    for (const auto& name : binary.needed) {
+      if (!is_machines(name) && m_pool.named(name, m_wheel).empty()) absent.push_back(name);
+    }
+    if (!absent.empty() && m_pool.unlisted()) {
+      m_found.add(not_inspected("links", m_pool.unlisted()->unread.at(""), "", {m_wheel.package.name}));
+      return false;
+    }
+    const auto has_a_twin = [&](const std::string& name) {
+      return other_major(name) && m_served_stems.contains(NumberedName::parse(name)->stem);
+    };
+    if (std::ranges::any_of(absent, has_a_twin)) return false;
+    for (const auto& name : absent) {
+      if (const auto other = other_major(name)) {
+        m_other_majors.try_emplace(name, *other).first->second.paths.push_back(path);
+      } else if (m_wheel.ours && !(m_declared.local_toolkit && is_toolkits(name))) {
+        m_absent.insert(name);
+      }
+    }
+    return true;
+  }
+
+  void say_unread(const Library& library) {
+    const auto* binary = library.wheel->binary(*library.member);
+    const auto& path = library.member->path;
+    m_found.add(not_inspected(
+        "the symbols of " + m_wheel.title(), binary ? binary->fault : library.wheel->unread.at(path),
+        fmt::format("not read: {} in {}", shown(path), library.wheel->title()), {m_wheel.package.name}));
+  }
+
+  void report_lack(const Lack& lack) {
+    std::set<std::string> distinct;
+    std::vector<std::string> lines;
+    for (auto [path, symbols] : lack.symbols) {
+      distinct.insert(symbols.begin(), symbols.end());
+      std::ranges::sort(symbols);
+      std::ranges::transform(symbols, symbols.begin(), binaries::demangled);
+      lines.push_back(
+          fmt::format("\n  {} needs{}", shown(path), replace_all(first_lines(symbols), "\n", "\n  ")));
+    }
+    constexpr std::size_t k_most = 3;
+    if (const auto count = lines.size(); count > k_most) {
+      lines.resize(k_most);
+      lines.push_back(fmt::format("\n  and {} more of its binaries", count - k_most));
+    }
+    const auto& owner = lack.owner->package;
+    m_found.add(finding(
+        Kind::missing_symbol,
+        fmt::format("{} needs {} that {} lacks{}", m_wheel.title(), count_of(distinct.size(), "symbol"),
+                    lack.owner->title(), join(lines, "")),
+        m_wheel.ours ? fmt::format("build it against this {0}, or require the {0} that it was built against",
+                                   owner.name)
+                     : fmt::format("take releases of {} and {} that were built for each other",
+                                   m_wheel.package.name, owner.name),
+        {m_wheel.package.name, owner.name}));
+  }
+
+  void report() {
+    for (const auto& [title, lack] : m_missing) report_lack(lack);
+    for (const auto& [name, other] : m_other_majors) {
+      std::vector<std::string> packages{m_wheel.package.name};
+      if (!other.package.empty()) packages.push_back(other.package);
+      m_found.add(finding(
+          Kind::other_major,
+          fmt::format("{} needs {}, but {}{}", m_wheel.title(), shown(name), other.instead,
+                      first_lines(other.paths)),
+          m_wheel.ours ? "build it against the cell's major" : "take a build of it for the cell's major",
+          packages));
+    }
+    if (m_absent.empty()) return;
+    m_found.add(finding(Kind::absent_library,
+                        fmt::format("{} needs libraries that no wheel of the cell has, so the machine must{}",
+                                    m_wheel.title(), first_lines({m_absent.begin(), m_absent.end()})),
+                        "require the wheels that have them, or copy them in, as auditwheel and delvewheel do",
+                        {m_wheel.package.name}));
+  }
+
+  const WheelFacts& m_wheel;
+  const LibraryPool& m_pool;
+  const Declared& m_declared;
+  Findings& m_found;
+  std::set<std::string> m_served_stems;  ///< Some binary of the wheel needs the cell's number of these.
+  std::map<std::string, Lack> m_missing;
+  std::map<std::string, OtherMajor> m_other_majors;
+  std::set<std::string> m_absent;
+};
+
+}  // namespace
+
+std::vector<Library> check_links(Wheels subjects, Wheels wheels, const Declared& declared, Findings& found) {
+  std::vector<Library> wanted;
+  const auto has_binaries = [](const WheelFacts* wheel) { return !wheel->contents.binaries.empty(); };
+  if (std::ranges::none_of(subjects, has_binaries)) return wanted;
+  const LibraryPool pool(wheels, declared.os);
+  for (const auto* wheel : subjects) LinkCheck(*wheel, pool, declared, found).run(wanted);
+  return wanted;
+}
+
+}  // namespace cumatrix::checks

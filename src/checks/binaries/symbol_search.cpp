@@ -1,0 +1,125 @@
+#include "checks/binaries/symbol_search.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace cumatrix::checks {
+namespace {
+
+using binaries::Binary;
+using binaries::Import;
+
+/// Null unless it was read, and is a whole binary.
+const Binary* summary_of(const Library& library) {
+  const auto* binary = library.wheel->binary(*library.member);
+  return binary && binary->fault.empty() ? binary : nullptr;
+}
+
+bool defines(const Library& library, const Import& symbol) {
+  const auto* binary = summary_of(library);
+  return binary && binary->defines(symbol.name, symbol.version);
+}
+
+/// What the binary needs, directly or not, as far as that has been read; the direct ones first.
+struct Closure {
+  std::vector<Library> libraries;
+  std::size_t direct = 0;
+
+  Closure(const Binary& binary, const WheelFacts& wheel, const LibraryPool& pool) {
+    std::set<const binaries::Member*> seen;
+    const auto add_needs = [&](const Binary& user, const WheelFacts& from) {
+      for (const auto& name : user.needed) {
+        for (const auto& library : pool.named(name, from)) {
+          if (seen.insert(library.member).second) libraries.push_back(library);
+        }
+      }
+    };
+    add_needs(binary, wheel);
+    direct = libraries.size();
+    // NOLINTNEXTLINE(modernize-loop-convert): it grows.
+    for (std::size_t i = 0; i < libraries.size(); ++i) {
+      if (const auto* next = summary_of(libraries[i])) add_needs(*next, *libraries[i].wheel);
+    }
+  }
+};
+
+/// True if all of them have been read. Otherwise notes the smallest that can be, or one that cannot.
+bool have_all(std::span<const Library> libraries, std::optional<Library>& next,
+              std::optional<Library>& unread) {
+  bool all = true;
+  for (const auto& library : libraries) {
+    if (summary_of(library)) continue;
+    all = false;
+    if (library.wheel->binary(*library.member) || library.wheel->unread.contains(library.member->path)) {
+      unread = library;
+    } else if (!next || library.member->span < next->member->span) {
+      next = library;
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+SymbolSearch::SymbolSearch(const Binary& binary, const WheelFacts& wheel, const LibraryPool& pool) {
+  const Closure closure(binary, wheel, pool);
+  const auto found_in = [](std::span<const Library> libraries, const Import& symbol) {
+    return std::ranges::any_of(libraries, [&](const Library& library) { return defines(library, symbol); });
+  };
+  std::map<std::string, std::vector<const Import*>> by_library, by_namespace;
+  for (const auto& symbol : binary.imports) {
+    if (!symbol.library.empty()) {
+      by_library[symbol.library].push_back(&symbol);
+    } else if (!found_in(closure.libraries, symbol)) {
+      by_namespace[binaries::namespace_of(symbol.name)].push_back(&symbol);
+    }
+  }
+  by_namespace.erase("");
+
+  for (const auto& [name, symbols] : by_library) {
+    const auto named = pool.named(name, wheel);
+    std::optional<Library> next;
+    if (!have_all(named, next, unread) && next) wanted.push_back(*next);
+    if (named.empty() || !std::ranges::all_of(named, summary_of)) continue;
+    // In ELF a symbol may have moved, with its version, to a library that the named one needs.
+    const bool may_move = binary.format == Binary::Format::elf;
+    const Closure below(*summary_of(named.front()), *named.front().wheel, pool);
+    auto siblings = may_move ? below.libraries : std::vector<Library>();
+    std::erase_if(siblings, [&](const Library& library) { return library.wheel != named.front().wheel; });
+    for (const auto* symbol : symbols) {
+      if (found_in(named, *symbol) || (may_move && found_in(closure.libraries, *symbol))) continue;
+      if (have_all(siblings, next, unread)) missing.push_back({symbol, named.front()});
+    }
+    if (next && (wanted.empty() || wanted.back() != *next)) wanted.push_back(*next);
+  }
+
+  std::optional<Library> next;
+  for (auto& [name_space, symbols] : by_namespace) {
+    std::erase_if(symbols, [&](const Import* symbol) { return found_in(pool.all(), *symbol); });
+    if (symbols.empty()) continue;
+    const auto owner =
+        std::ranges::find_if(closure.libraries, [&, &name = name_space](const Library& library) {
+          return summary_of(library) && summary_of(library)->owns(name);
+        });
+    // With an owner, the symbols can only be in its wheel or in the binary's own.
+    const auto may_have = [&](const Library& library) {
+      return owner == closure.libraries.end() || library.wheel == owner->wheel || library.wheel == &wheel;
+    };
+    const std::span<const Library> needed(closure.libraries);
+    bool complete = true;
+    std::optional<Library> own_next;
+    for (const auto ring :
+         {needed.first(closure.direct), needed.subspan(closure.direct), std::span(pool.all())}) {
+      if (own_next || (ring.data() == pool.all().data() && owner == closure.libraries.end())) break;
+      std::vector<Library> candidates;
+      std::ranges::copy_if(ring, std::back_inserter(candidates), may_have);
+      complete &= have_all(candidates, own_next, unread);
+    }
+    if (own_next && (!next || own_next->member->span < next->member->span)) next = own_next;
+    if (!complete || owner == closure.libraries.end()) continue;
+    for (const auto* symbol : symbols) missing.push_back({symbol, *owner});
+  }
+  if (next) wanted.push_back(*next);
+}
+
+}  // namespace cumatrix::checks
