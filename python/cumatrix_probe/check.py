@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import faulthandler
 import json
 import random
 import re
 import sys
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+# Importing torch from a cold disk can take a minute.
+DEADLINE_SECONDS = 180
 POISON = 0xA5
 GUARD = 64
 # Where each of NVIDIA's packages, and torch, is imported from.
@@ -38,10 +42,22 @@ class ProbeJob:
     toolkit: str
     toolkit_folders: list[str]
     suite: str
+    sequel: str = ""  # where the whole job appears, once the native routes have left the GPU
 
     @staticmethod
     def load(path: str) -> ProbeJob:
         return ProbeJob(Path(path), **json.loads(Path(path).read_text(encoding="utf-8")))
+
+    def whole(self) -> ProbeJob:
+        """Waits for the sequel, if there is to be one."""
+        if not self.sequel:
+            return self
+        faulthandler.cancel_dump_traceback_later()
+        while not Path(self.sequel).exists():
+            if not self.path.exists():
+                sys.exit("the job was withdrawn")
+            time.sleep(0.01)
+        return ProbeJob.load(self.sequel)
 
     def has(self, package: str, oldest: tuple[int, ...] = ()) -> bool:
         return package in self.packages and release_of(self.packages[package]) >= oldest
@@ -68,6 +84,11 @@ class Check:
         if got != expected:
             at = next(i for i in range(len(got)) if got[i] != expected[i])
             raise Failure(f"{case}: byte {at} of {len(got)} is {got[at]:#04x}, not {expected[at]:#04x}")
+
+
+def start_deadline() -> None:
+    # This watchdog needs no interpreter lock, so it also ends a call that is stuck in the driver.
+    faulthandler.dump_traceback_later(DEADLINE_SECONDS, exit=True)
 
 
 def poison(size: int) -> bytes:

@@ -6,7 +6,7 @@ import importlib
 from importlib import metadata
 from pathlib import Path
 
-from .check import MODULES, Check, Failure
+from .check import MODULES, Check, Failure, start_deadline
 
 NOT_FOR_IMPORT = {"benchmarks", "docs", "examples", "test", "tests"}
 
@@ -48,6 +48,9 @@ def check_imports(check: Check) -> None:
     # With torch alone, the process without it has nothing to import.
     check.cases = max(1, len(packages))
     for package in packages:
+        if package not in MODULES:
+            job.whole()  # Its import may well use the GPU.
+            start_deadline()
         for name in MODULES.get(package) or modules_of(package):
             import_from(package, name)
         check.notes[package] = metadata.version(package)

@@ -14,11 +14,11 @@ from .check import ProbeJob, own_command
 Record = dict[str, Any]
 
 
-def run_in_workers(job: ProbeJob, ids: list[str], process: str) -> list[Record]:
+def run_in_workers(job: ProbeJob, process: str) -> list[Record]:
     """A worker stops at its first failure, which may have ruined its context. The next takes over."""
     journal = job.path.with_name(f"journal of {process}")
     records: list[Record] = []
-    while left := ids[len(records) :]:
+    while left := share_out(job)[process][len(records) :]:
         journal.write_text("")
         worker = subprocess.run(
             own_command("work", job.path, journal, process, *left),
@@ -27,6 +27,8 @@ def run_in_workers(job: ProbeJob, ids: list[str], process: str) -> list[Record]:
             check=False,
         )
         sys.stdout.buffer.write(worker.stdout)
+        job = job.whole()
+        left = share_out(job)[process][len(records) :]
         done = [json.loads(line) for line in journal.read_text().splitlines()]
         if len(done) < len(left) and (not done or done[-1]["outcome"] == "passed"):
             code = worker.returncode
@@ -78,10 +80,10 @@ def show(checks: list[Record], libraries: list[Record]) -> None:
 
 def main(request: str, report: str) -> None:
     job = ProbeJob.load(request)
-    shares = share_out(job)
     with ThreadPoolExecutor() as pool:
-        finished = pool.map(lambda process: run_in_workers(job, shares[process], process), shares)
+        finished = pool.map(lambda process: run_in_workers(job, process), share_out(job))
         records = [record for share in finished for record in share]
+    job = job.whole()
     checks = [merge(check, [record for record in records if record["id"] == check]) for check in job.checks]
     libraries = [library for record in records for library in record.get("libraries", [])]
     Path(report).write_text(json.dumps({"checks": checks, "libraries": libraries}))

@@ -7,12 +7,12 @@ import importlib
 import json
 import time
 import traceback
+from collections.abc import Sequence
 from typing import Any
 
-from .check import Check, Failure, ProbeJob
+from .check import Check, Failure, ProbeJob, start_deadline
+from .supervisor import share_out
 
-# Importing torch from a cold disk can take a minute.
-DEADLINE_SECONDS = 180
 # A module is loaded when its check starts: it imports packages that the cell may not have.
 CHECKS = {
     "stack.imports": ("imports", "check_imports"),
@@ -42,8 +42,7 @@ def reason_for_failure(check: Check) -> str:
 
 
 def run(check: Check) -> dict[str, Any]:
-    # This watchdog needs no interpreter lock, so it also ends a call that is stuck in the driver.
-    faulthandler.dump_traceback_later(DEADLINE_SECONDS, exit=True)
+    start_deadline()
     start = time.monotonic()
     reason = reason_for_failure(check)
     return {
@@ -57,12 +56,19 @@ def run(check: Check) -> dict[str, Any]:
     }
 
 
-def main(request: str, journal: str, process: str, *ids: str) -> None:
-    faulthandler.enable()
-    job = ProbeJob.load(request)
+def passes(job: ProbeJob, ids: Sequence[str], journal: str, process: str) -> bool:
     for check in ids:
         record = run(Check(job, check, with_torch=process != "python"))
         with open(journal, "a") as lines:
             print(json.dumps(record), file=lines)
         if record["reason"]:
-            return
+            return False
+    return True
+
+
+def main(request: str, journal: str, process: str, *ids: str) -> None:
+    faulthandler.enable()
+    job = ProbeJob.load(request)
+    if passes(job, ids, journal, process) and job.sequel:
+        job = job.whole()
+        passes(job, share_out(job)[process][len(ids) :], journal, process)

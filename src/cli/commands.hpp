@@ -19,13 +19,14 @@ Subcommand bump_command();
 Subcommand cover_command();
 Subcommand init_command();
 Subcommand doctor_command();
+Subcommand cache_command();
 Subcommand completions_command();
 
 /// In the order of the help.
 inline std::vector<Subcommand> all_commands() {
-  return {list_command(),   plan_command(),   explain_command(),    gate_command(), run_command(),
-          report_command(), lint_command(),   diff_command(),       bump_command(), cover_command(),
-          init_command(),   doctor_command(), completions_command()};
+  return {list_command(),   plan_command(),   explain_command(), gate_command(),       run_command(),
+          report_command(), lint_command(),   diff_command(),    bump_command(),       cover_command(),
+          init_command(),   doctor_command(), cache_command(),   completions_command()};
 }
 
 }  // namespace cumatrix::cli

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -58,6 +59,14 @@ struct IndexOptions {
   /// Call once the plan is written. An outage leaves an earlier recording as it is.
   void save_recording(const index::Client& client, const Plan& planned) const;
   IndexAddresses addresses() const { return {index_url, indexes}; }
+};
+
+struct CacheLimit {
+  std::string typed;
+
+  void add_to(Subcommand& command);
+  /// The option's, else the variable's, else the default. Throws InputError.
+  std::uint64_t bytes() const;
 };
 
 Option& add_format_option(Subcommand& command, report::Format& format,

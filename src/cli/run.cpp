@@ -22,6 +22,7 @@ struct RunArguments {
   std::string cuda_home;
   std::string keep;
   std::string seed;
+  CacheLimit cache_limit;
   report::Output output;
   bool here = false;
 };
@@ -44,6 +45,7 @@ run::Options run_options_of(const RunArguments& given) {
   options.cuda_home = given.cuda_home;
   options.keep = given.keep;
   options.offline = given.planning.index.offline;
+  options.cache_limit = given.cache_limit.bytes();
   options.addresses = given.planning.index.addresses();
   options.command = words_that_repeat(given);
   // Files are found by name and hash, so the source of a folder does not matter here.
@@ -126,6 +128,7 @@ Subcommand run_command() {
                  "The toolkit of LOCAL_CTK cells; default: CUDA_HOME");
   command.option("--keep", "DIR", given->keep, "Leave each cell's environment in DIR/ID/env");
   command.option("--seed", "N", given->seed, "For the suite's cases");
+  given->cache_limit.add_to(command);
   given->planning.add_to(command);
   command.section = "Output";
   add_format_option(command, given->output.format).help = "The form of the summary";
@@ -136,7 +139,7 @@ Subcommand run_command() {
                  [given] { return !given->plan.empty(); });
   command.refuse({"Files"}, "with --plan, unless --where names what the files define",
                  [given] { return !given->plan.empty() && given->planning.cells.selection.where.empty(); });
-  command.refuse({"--installer"}, "with --existing, which installs nothing",
+  command.refuse({"--installer", "--cache-limit"}, "with --existing, which installs nothing",
                  [given] { return given->options.existing; });
   command.refuse({"--wheels", "Indexes"}, "with --plan and --existing, which fetch nothing",
                  [given] { return !given->plan.empty() && given->options.existing; });

@@ -32,15 +32,18 @@ ProcessResult Workspace::stream(Command command) {
     tail += text;
     if (tail.size() > k_kept_bytes) tail.erase(0, tail.size() - k_kept_bytes);
   };
-  if (m_deadline) {
-    const auto left =
-        std::chrono::ceil<std::chrono::milliseconds>(*m_deadline - std::chrono::steady_clock::now());
-    command.time_limit = std::min(left, command.time_limit.value_or(left));
-  }
-  auto result = run_process(command);
+  auto result = run_process(in_time(std::move(command)));
   if (!tail.empty() && tail.back() != '\n') m_log.write("\n");
   result.out = std::move(tail);
   return result;
+}
+
+Command Workspace::in_time(Command command) const {
+  if (!m_deadline) return command;
+  const auto left =
+      std::chrono::ceil<std::chrono::milliseconds>(*m_deadline - std::chrono::steady_clock::now());
+  command.time_limit = std::min(left, command.time_limit.value_or(left));
+  return command;
 }
 
 void Workspace::limit_time(int seconds) {

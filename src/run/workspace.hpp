@@ -26,6 +26,8 @@ public:
   void close_heading() { m_log.close_group(); }
   /// Runs the command with its output going to the log. The result's `out` holds the end of that.
   ProcessResult stream(Command command);
+  /// The command with its time limit cut to what is left.
+  Command in_time(Command command) const;
   /// What is streamed from now on must end within this many seconds in all; 0 lifts the limit.
   void limit_time(int seconds);
   bool is_out_of_time() const { return m_deadline && std::chrono::steady_clock::now() >= *m_deadline; }

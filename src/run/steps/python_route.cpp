@@ -7,6 +7,8 @@
 namespace cumatrix::run {
 namespace {
 
+constexpr const char* k_imports_check = "stack.imports";
+
 /// All that this machine can run, which may be more than the cell's declaration demands.
 std::vector<std::string> python_checks_to_run(const CellRun& run, Stack stack) {
   if (run.result.machine) stack.declared.sm = run.result.machine->sm;
@@ -61,23 +63,40 @@ void read_python_report(const std::string& text, StepResult& result) {
 
 }  // namespace
 
-void run_python_route(CellRun& run, const Step& step, const Stack& stack, std::uint64_t seed,
-                      StepResult& result) {
-  auto ids = python_checks_to_run(run, stack);
-  if (ids.empty() && !artifacts_to_import(run).empty()) ids.emplace_back("stack.imports");
-  if (ids.empty()) return;
-  run.space.heading(step.id + ": the Python route");
-  const Path request = run.space.folder() / "python-job.json";
-  const Path report = run.space.folder() / "python-report.json";
-  auto description = describe_probe_job(run, stack, seed);
+PythonRoute::PythonRoute(CellRun& run, const Step& step, Stack stack)
+    : m_run(run), m_step(step), m_stack(std::move(stack)), m_folder(run.space.folder() / "python-route") {
+  if (python_checks_to_run(run, m_stack).empty() && artifacts_to_import(run).empty()) return;
+  // The other checks depend on the machine and the seed, which the native routes report.
+  auto first = describe_probe_job(run, m_stack, 0);
+  first["checks"] = json::Json::array({k_imports_check});
+  first["sequel"] = (m_folder / "job.json").string();
+  write_file(m_folder / "first.json", json::dump(first));
+  m_process =
+      std::async(std::launch::async, run_process,
+                 run.space.in_time(
+                     {.arguments = {run.python.executable.string(), run.space.probe().string(), "check",
+                                    (m_folder / "first.json").string(), (m_folder / "report.json").string()},
+                      .environment = variables_for(run, step),
+                      .time_limit = std::chrono::minutes(30)}));
+}
+
+/// A probe that still waits for its sequel ends when its first job is gone.
+PythonRoute::~PythonRoute() {
+  disk::remove_all(m_folder.string());
+}
+
+void PythonRoute::finish(std::uint64_t seed, StepResult& result) {
+  if (!m_process.valid()) return;
+  m_run.space.heading(m_step.id + ": the Python route");
+  auto ids = python_checks_to_run(m_run, m_stack);
+  if (std::count(ids.begin(), ids.end(), k_imports_check) == 0) ids.emplace(ids.begin(), k_imports_check);
+  auto description = describe_probe_job(m_run, m_stack, seed);
   description["checks"] = ids;
-  write_file(request, json::dump(description));
-  std::filesystem::remove(report);
-  const auto process =
-      run.space.stream({.arguments = {run.python.executable.string(), run.space.probe().string(), "check",
-                                      request.string(), report.string()},
-                        .environment = variables_for(run, step),
-                        .time_limit = std::chrono::minutes(20)});
+  write_file(m_folder / "job.json", json::dump(description));
+  const auto process = m_process.get();
+  if (const std::string printed(trim(process.out + process.error)); !printed.empty())
+    m_run.space.say(printed);
+  const Path report = m_folder / "report.json";
   if (const auto text = read_file(report); text && process.succeeded()) {
     read_python_report(*text, result);
     return;

@@ -97,14 +97,14 @@ void run_suite(CellRun& run, const Step& step, StepResult& result) {
   run.space.heading(step.id + ": the suite");
   if (!std::filesystem::exists(suite_path()))
     throw Halt(RunOutcome::bad_runner, std::get<std::string>(probe_machine()));
+  PythonRoute python_route(run, step, Stack::promised(run.declared(), versions_under_test(run, step)));
   const SuiteReport report = run_native_routes(run, step);
   if (report.machine) run.result.machine = report.machine;
   result.checks = report.checks;
   for (const auto& [name, path] : report.libraries)
     result.libraries.push_back(loaded_by_suite(run, name, path));
 
-  run_python_route(run, step, Stack::promised(run.declared(), versions_under_test(run, step)), report.seed,
-                   result);
+  python_route.finish(report.seed, result);
   // So that a check which is missing gets a replay too.
   result.checks =
       hold_to_catalogue(std::move(result.checks), judge::promised_stack(run.cell, run.result, step));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <string>
 #include <variant>
 #include <vector>
@@ -17,8 +18,23 @@ std::variant<Machine, std::string> probe_machine(const KeyValues& added = {});
 /// Runs the checks of every route, and records them. Throws Halt for a bad runner.
 void run_suite(CellRun& run, const Step& step, StepResult& result);
 
-/// Adds the checks of the Python route, and the libraries that they loaded.
-void run_python_route(CellRun& run, const Step& step, const Stack& stack, std::uint64_t seed,
-                      StepResult& result);
+/// Imports the cell's packages while the native routes run, and leaves the GPU to them until finish().
+class PythonRoute {
+public:
+  PythonRoute(CellRun& run, const Step& step, Stack stack);
+  PythonRoute(const PythonRoute&) = delete;
+  PythonRoute& operator=(const PythonRoute&) = delete;
+  ~PythonRoute();
+
+  /// Adds its checks, and the libraries that they loaded.
+  void finish(std::uint64_t seed, StepResult& result);
+
+private:
+  CellRun& m_run;
+  const Step& m_step;
+  Stack m_stack;
+  Path m_folder;
+  std::future<ProcessResult> m_process;  ///< Not valid if it has nothing to check.
+};
 
 }  // namespace cumatrix::run

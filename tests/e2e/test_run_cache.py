@@ -1,0 +1,264 @@
+"""Cells share unpacked wheels, and none can spoil another through them."""
+
+import io
+import json
+import os
+import resource
+import shutil
+import subprocess
+import tarfile
+import time
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from support.index import Index, Response, write_wheels
+from support.machine import Runner
+
+FILE = "$(echo $VIRTUAL_ENV/lib/*/site-packages/lib/value.py)"
+PRISTINE = "python -c 'from lib.value import x; assert x == 1, x'"
+EDITS = {
+    "appended": f"echo 'x = 2' >> {FILE}",
+    "time put back": f"touch -r {FILE} when; echo 'x = 2' 1<> {FILE}; touch -r when {FILE}",
+    "permissions": f"chmod -x {FILE}",
+}
+PROJECTS = {"lib": {"1.0": {"contents": {"lib/value.py": "x = 1\n"}}}, "other": {"1.0": {}}}
+
+
+def rules(*steps, package="lib"):
+    steps = steps or [{"run": 'eval "$DO"'}]
+    return {
+        "install": {"all": {"require": package}},
+        "steps": [{"id": f"s{number}", "install": "all", **step} for number, step in enumerate(steps)],
+    }
+
+
+@pytest.fixture
+def runner(tmp_path):
+    runner = Runner(tmp_path)
+    runner.cache = tmp_path / "cache/cumatrix/v1"
+    runner.env.pop("PYTHONDONTWRITEBYTECODE", None)
+    with Index(PROJECTS) as runner.index:
+        runner.env["PIP_INDEX_URL"] = runner.index.url
+        runner.plan(rules())
+        yield runner
+
+
+def outcome(runner, script, *options):
+    return runner.run_plan(*options, env={"DO": script}).result["outcome"]
+
+
+def held(runner, script):
+    """Starts a cell whose step waits for the file `go`, and then runs the script."""
+    wait = f"touch waiting; until [ -e go ]; do sleep 0.02; done; {script}"
+    process = runner.start("run", "--plan", "plan.json", "--results", "held", env={"DO": wait})
+    while not (runner.path / "waiting").exists():
+        assert process.poll() is None, process.communicate()
+        time.sleep(0.02)
+    return process
+
+
+def let_go(runner, process):
+    runner.write("go", "")
+    return process.communicate(timeout=60)[0], process.returncode
+
+
+def unpacked(runner, name="lib/value.py"):
+    return list(runner.cache.glob(f"trees/*/files/site/{name}"))
+
+
+def test_a_warm_cell_links_files_and_bytecode_and_needs_no_archive(runner):
+    assert outcome(runner, PRISTINE) == "passed"
+    shutil.rmtree(runner.cache / "wheels")
+    [source] = unpacked(runner)
+    [bytecode] = unpacked(runner, "lib/__pycache__/value.*.pyc")
+    linked = f"test {FILE} -ef {source} -a $(dirname {FILE})/__pycache__/value.*.pyc -ef {bytecode}"
+    assert outcome(runner, f"{PRISTINE}; {linked}", "--offline") == "passed"
+    assert outcome(runner, f"test ! {FILE} -ef {source}", "--keep", "kept") == "passed"
+    assert runner.cache.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_in_place_spoils_no_later_cell(runner, edit):
+    assert outcome(runner, EDITS[edit]) == "passed"
+    assert outcome(runner, f"{PRISTINE}; test -x {FILE}", "--offline") == "passed"
+
+
+def test_bytecode_that_a_step_wrote_is_not_kept(runner):
+    swap = f"echo 'x = 2' > new; touch -r {FILE} new; mv new {FILE}"
+    assert outcome(runner, f"{swap}; python -c 'import lib.value'") == "passed"
+    assert outcome(runner, PRISTINE) == "passed"
+
+
+@pytest.mark.parametrize("damage", ["edited", "removed", "list"])
+def test_a_tree_that_changed_between_runs_is_not_used(runner, damage):
+    outcome(runner, "true")
+    [file] = unpacked(runner)
+    was = file.stat()
+    if damage == "removed":
+        file.unlink()
+    elif damage == "list":
+        os.truncate(file.parents[3] / "list", 30)
+    else:
+        time.sleep(0.02)
+        file.write_text("x = 2\n")
+        os.utime(file, ns=(was.st_atime_ns, was.st_mtime_ns))
+    assert outcome(runner, PRISTINE) == "passed"
+    assert len(unpacked(runner)) == 1
+
+
+def test_an_edit_beside_another_cell_is_unknown_once(runner):
+    other = held(runner, PRISTINE)
+    assert outcome(runner, EDITS["appended"]) == "unknown"
+    summary, code = let_go(runner, other)
+    assert code == 3
+    assert "lib/value.py was edited in place while another run on this machine shared it" in summary
+
+    for name in ("go", "waiting"):
+        (runner.path / name).unlink()
+    other = held(runner, PRISTINE)
+    assert outcome(runner, EDITS["appended"]) == "passed"
+    assert let_go(runner, other)[1] == 0
+
+
+def test_an_edit_stays_in_the_environment_that_it_was_made_in(runner):
+    steps = [{"run": PRISTINE}, {"fresh": True, "run": EDITS["appended"]}, {"run": PRISTINE}]
+    runner.plan(rules(*steps, {"run": EDITS["appended"]}, {"fresh": True, "run": PRISTINE}))
+    done = runner.run_plan()
+    assert done.returncode == 0, done.stderr
+
+
+def test_clearing_spares_what_a_run_uses_and_sweeps_what_a_killed_one_left(runner):
+    process = held(runner, PRISTINE)
+    assert runner.json("cache", "--clear")[1]["parts"]["unpacked"]["entries"] == 1
+    process.kill()
+    process.communicate()
+    assert list(Path(runner.env["TMPDIR"]).glob("cumatrix-*"))
+    assert outcome(runner, "true") == "passed"
+    assert not list(Path(runner.env["TMPDIR"]).glob("cumatrix-*"))
+    assert len(list(runner.cache.glob("trees/*"))) == 1
+    assert runner.json("cache", "--clear")[1]["bytes"] == 0
+
+
+def test_the_limit_drops_what_was_used_longest_ago(runner):
+    runner.index.publish({name: {"1.0": {"contents": {f"{name}/big": "x" * 10**6}}} for name in "abc"})
+    for name in "abac":
+        runner.plan(rules(package=name))
+        assert outcome(runner, "true", "--cache-limit", "2.5 MB") == "passed"
+    assert sorted(path.parent.name for path in unpacked(runner, "*/big")) == ["a", "c"]
+    done = runner.run("cache", env={"CUMATRIX_CACHE_LIMIT": "8"})
+    assert done.stderr == "CUMATRIX_CACHE_LIMIT: error: '8' is not a size such as 8GB or 500MB\n"
+
+
+def test_a_cache_that_a_workflow_restored_is_used(runner):
+    outcome(runner, "true")
+    shutil.rmtree(runner.cache / "wheels")
+    with tarfile.open(runner.path / "cache.tar", "w", format=tarfile.GNU_FORMAT) as archive:
+        archive.add(runner.cache, "v1")
+    shutil.rmtree(runner.cache)
+    subprocess.run(["tar", "xf", runner.path / "cache.tar", "-C", runner.cache.parent], check=True)
+    assert outcome(runner, PRISTINE, "--offline") == "passed"
+
+
+def test_a_cache_that_cannot_be_written_is_copied_from_or_done_without(runner):
+    outcome(runner, "true")
+    # Permissions would not stop root.
+    (runner.cache / "locks").unlink()
+    (runner.cache / "locks").mkdir()
+    assert outcome(runner, EDITS["appended"], "--offline") == "passed"
+    assert [file.read_text() for file in unpacked(runner)] == ["x = 1\n"]
+    assert outcome(runner, PRISTINE, "--cache-dir", "plan.json/below") == "passed"
+
+
+@pytest.mark.parametrize("when", ["unpacking", "in a step"])
+def test_a_full_disk_is_unknown(runner, when):
+    if when == "unpacking":
+        runner.index.publish({"lib": {"2.0": {"contents": {"lib/big": "x" * 10**6}}}})
+        runner.plan(rules(), options=["--refresh"])
+    done = subprocess.run(
+        [runner.machine.program, "run", "--plan", "plan.json", "--format", "json"],
+        cwd=runner.path,
+        env={**runner.env, "DO": "head -c 900000 /dev/zero > big"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000)),
+        capture_output=True,
+        check=False,
+    )
+    [result] = json.loads(done.stdout)["results"]
+    assert (done.returncode, result["outcome"]) == (3, "unknown")
+    assert "file too large" in result["reason"]
+
+
+class Unseekable(io.BytesIO):
+    """zipfile then writes each member's sizes after it."""
+
+    def seek(self, *_):
+        raise OSError
+
+
+def rezipped(wheel, form):
+    """The same files, with an executable, a script and data, in one of the forms that zip archives take."""
+    out = Unseekable() if "sizes after" in form else io.BytesIO()
+    with zipfile.ZipFile(wheel) as old, zipfile.ZipFile(out, "w") as new:
+        files = {name: old.read(name) for name in old.namelist()}
+        files |= {
+            "lib/": b"",
+            "lib/a, é.txt": b"text" * 500_000,
+            "lib/empty": b"",
+            "lib/tool": b"#!/bin/sh\n",
+            "lib-1.0.data/purelib/moved.py": b"def main(): print('moved')\n",
+            "lib-1.0.data/scripts/script": b"#!python\nimport moved\n",
+            "lib-1.0.data/data/share/note": b"note",
+            "lib-1.0.dist-info/entry_points.txt": b"[console_scripts]\nentry = moved:main\n",
+        }
+        for name, data in files.items():
+            info = zipfile.ZipInfo(name)
+            info.external_attr = (0o100755 if data.startswith(b"#!") else 0o100644) << 16
+            info.compress_type = zipfile.ZIP_STORED if "stored" in form else zipfile.ZIP_DEFLATED
+            with new.open(info, "w", force_zip64="zip64" in form) as member:
+                member.write(data)
+    return out.getvalue()
+
+
+@pytest.mark.parametrize("form", ["pip", "stored", "sizes after, zip64", "sizes after, stored"])
+def test_a_wheel_installs_and_uninstalls_whole(runner, form):
+    [wheel] = write_wheels(runner.path / "made", {"lib": PROJECTS["lib"]})
+    body = rezipped(wheel, form)
+    page = f'<html><body><a href="/{wheel.name}">{wheel.name}</a></body></html>'.encode()
+    runner.index.fault = lambda request, response: (
+        Response(200, body=body)
+        if request.path.endswith(".whl")
+        else Response(200, page, {"Content-Type": "text/html"})
+    )
+    script = """cd $VIRTUAL_ENV; entry; script; test -s share/note; cd lib/*/site-packages
+        lib/tool; test -e lib/empty -a ! -x lib/empty -a $(wc -c < 'lib/a, é.txt') = 2000000
+        uv pip uninstall lib; test ! -e lib -a ! -e moved.py -a ! -e $VIRTUAL_ENV/bin/entry"""
+    runner.plan(rules({"run": script, "unplanned": "it uninstalls"}), options=["--refresh"])
+    step = runner.run_plan("--installer", "pip" if form == "pip" else "uv").result["steps"][0]
+    assert "output" not in step and step["unplanned"]["lib"] == ""
+
+
+def test_a_wheel_cannot_write_outside_its_tree(runner):
+    runner.index.publish({"lib": {"2.0": {"contents": {"../../escaped": ""}}}})
+    runner.plan(rules(), options=["--refresh", "--inspect", "none"])
+    done = runner.run_plan()
+    assert done.returncode == 1 and "its file '../../escaped' has no place in an environment" in done.stderr
+    assert not list(runner.path.parent.rglob("escaped"))
+
+
+@pytest.mark.parametrize("version", ["1!2.0", "1.0+cu13"])
+def test_an_epoch_and_a_label_that_only_the_name_has_install(runner, version):
+    [wheel] = write_wheels(runner.path / "dist", {"app": {version.removesuffix("+cu13"): {}}})
+    wheel.rename(wheel.with_name(f"app-{version}-py3-none-any.whl"))
+    runner.plan({**rules(), "install": {"all": {"artifact": "app"}}}, options=["--wheels", "dist"])
+    done = runner.run_plan("--wheels", "dist", env={"DO": "python -c 'import app'"})
+    assert (done.returncode, done.result["installed"]) == (0, {"app": version}), done.stderr
+
+
+@pytest.mark.parametrize("late", ["/simple/lib/", ".whl"])
+def test_a_node_that_is_a_moment_behind_is_asked_again(runner, late):
+    behind = [404]
+    runner.index.fault = lambda request, response: (
+        replace(response, status=behind.pop()) if behind and request.path.endswith(late) else None
+    )
+    assert (outcome(runner, PRISTINE, "--cache-dir", "empty"), behind) == ("passed", [])
