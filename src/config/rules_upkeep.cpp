@@ -52,13 +52,21 @@ rules::ReleasePromise read_release(Scope& scope, const Node& node) {
   read_promised(scope, members, promise.pythons, promise.platforms);
   promise.file_limit = read_size(reader, members["file_limit"], "`file_limit`");
   promise.project_limit = read_size(reader, members["project_limit"], "`project_limit`");
-  const auto dropped = reader.members(members["dropped"], "`dropped`", {"python", "platforms", "glibc"});
+  const auto dropped =
+      reader.members(members["dropped"], "`dropped`", {"python", "platforms", "glibc", "sm"});
   read_promised(scope, dropped, promise.dropped_pythons, promise.dropped_platforms);
   for (const Node& item : scope.pinned_values(dropped["glibc"], "`glibc`")) {
     if (const auto fault = rules::value_fault(row_key::glibc, item.text)) {
       reader.fault(item, fmt::format("{} is not a glibc", describe(item)), fault->remedy);
     } else {
       promise.dropped_glibcs.push_back(static_cast<int>(dotted_numbers(item.text).at(1)));
+    }
+  }
+  for (const Node& item : scope.pinned_values(dropped["sm"], "`sm`")) {
+    if (const auto sm = rules::parse_sm(item.text)) {
+      promise.dropped_sms.push_back(*sm);
+    } else {
+      reader.fault(item, fmt::format("{} is not a compute capability", describe(item)), "write 7.0 as 70");
     }
   }
   return promise;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -68,10 +69,14 @@ struct ReleasePromise {
   std::vector<PythonVersion> dropped_pythons;
   std::vector<Platform> dropped_platforms;
   std::vector<int> dropped_glibcs;  ///< Minor versions of glibc 2.
+  std::vector<int> dropped_sms;     ///< Compute capabilities: 70 is 7.0.
   /// In bytes, where PyPI has raised them for the project; else 0.
   std::uint64_t file_limit = 0;
   std::uint64_t project_limit = 0;
   Location location;  ///< Has no file if the rules promise nothing.
 };
+
+/// 70 of "70", "sm70" or "sm_70", in any case.
+std::optional<int> parse_sm(std::string_view text);
 
 }  // namespace cumatrix::rules
