@@ -5,6 +5,14 @@ using u8 = unsigned char;
 using u32 = unsigned;
 using u64 = unsigned long long;
 
+// Compute capability 12 emulates a load to the cluster's space in software. CUDA 12.8, the first for it, can
+// name the block's own.
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#define OWN_SHARED "shared::cta"
+#else
+#define OWN_SHARED "shared::cluster"
+#endif
+
 struct alignas(64) TensorMap {
   u64 words[16];
 };
@@ -73,8 +81,8 @@ extern "C" __global__ void bulk_pipeline(const u8* from, u8* to, u32 piece, u32 
     } else if (threadIdx.x == 0) {
       expect_bytes(full[i % depth], piece);
       asm volatile(
-          "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
-              shared_address(stage(i))),
+          "cp.async.bulk." OWN_SHARED
+          ".global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(shared_address(stage(i))),
           "l"(from + i * piece), "r"(piece), "r"(shared_address(&full[i % depth]))
           : "memory");
     }
@@ -171,11 +179,11 @@ extern "C" __global__ void tma_copy(const __grid_constant__ TensorMap from,
   make_barrier(full);
   show_to_engine();
   expect_bytes(full, sizeof tile);
-  asm volatile(
-      "cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes [%0], [%1, {%2, "
-      "%3}], [%4];" ::"r"(shared_address(tile)),
-      "l"(&from), "r"(0), "r"(row), "r"(shared_address(&full))
-      : "memory");
+  asm volatile("cp.async.bulk.tensor.2d." OWN_SHARED
+               ".global.tile.mbarrier::complete_tx::bytes [%0], [%1, {%2, "
+               "%3}], [%4];" ::"r"(shared_address(tile)),
+               "l"(&from), "r"(0), "r"(row), "r"(shared_address(&full))
+               : "memory");
   if (!completes(full, 0)) return;
   asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.tile.bulk_group [%0, {%1, %2}], [%3];" ::"l"(&to),
                "r"(0), "r"(row), "r"(shared_address(tile))

@@ -87,11 +87,20 @@ __device__ bool completes(u32 barrier) {
 #define OFFSETS_4 "{%8, %9}"
 #define OFFSETS_5 "{%8, %9, %10}"
 
-#define TO_SHARED(n, mode) \
-  "cp.async.bulk.tensor." #n "d.shared::cluster.global." mode ".mbarrier::complete_tx::bytes"
-#define LOAD(n, unused) TO_SHARED(n, "tile") " [%1], " AT_##n ", [%2];"
-#define MULTICAST(n, unused) TO_SHARED(n, "tile") ".multicast::cluster [%1], " AT_##n ", [%2], %11;"
-#define LOAD_IM2COL(n, unused) TO_SHARED(n, "im2col") " [%1], " AT_##n ", [%2], " OFFSETS_##n ";"
+// Compute capability 12 emulates a load to the cluster's space in software. CUDA 12.8, the first for it, can
+// name the block's own.
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#define OWN_SHARED "shared::cta"
+#else
+#define OWN_SHARED "shared::cluster"
+#endif
+
+#define TO_SHARED(n, space, mode) \
+  "cp.async.bulk.tensor." #n "d." space ".global." mode ".mbarrier::complete_tx::bytes"
+#define LOAD(n, unused) TO_SHARED(n, OWN_SHARED, "tile") " [%1], " AT_##n ", [%2];"
+#define MULTICAST(n, unused) \
+  TO_SHARED(n, "shared::cluster", "tile") ".multicast::cluster [%1], " AT_##n ", [%2], %11;"
+#define LOAD_IM2COL(n, unused) TO_SHARED(n, OWN_SHARED, "im2col") " [%1], " AT_##n ", [%2], " OFFSETS_##n ";"
 #define STORE(n, mode) "cp.async.bulk.tensor." #n "d.global.shared::cta." mode ".bulk_group " AT_##n ", [%1];"
 #define REDUCE(n, op) \
   "cp.reduce.async.bulk.tensor." #n "d.global.shared::cta." op ".tile.bulk_group " AT_##n ", [%1];"

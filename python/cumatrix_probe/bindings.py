@@ -48,7 +48,8 @@ def attribute(name: str) -> int:
 def target() -> tuple[str, str]:
     """The architecture and the kind of code. An NVRTC older than the GPU can only give PTX."""
     own = attribute("COMPUTE_CAPABILITY_MAJOR") * 10 + attribute("COMPUTE_CAPABILITY_MINOR")
-    known = max(arch for arch in call(nvrtc.nvrtcGetSupportedArchs) if arch <= own)
+    tegra = {53, 62, 72, 87, 88, 101, 110} - {own}  # Code for such a chip runs on that chip alone.
+    known = max(arch for arch in call(nvrtc.nvrtcGetSupportedArchs) if arch <= own and arch not in tegra)
     return (f"sm_{known}", "cubin") if known // 10 == own // 10 else (f"compute_{known}", "ptx")
 
 

@@ -6,7 +6,7 @@ import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-from .bindings import call, driver, use_first_gpu
+from .bindings import attribute, call, driver, use_first_gpu
 from .check import Check, Failure, ProbeJob, own_command, release_of
 
 VARIABLE = "CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM"
@@ -43,6 +43,9 @@ def check_default_stream(check: Check) -> None:
     if "0" in others and takes_zero_for_on(check.job):
         others.remove("0")
         check.notes["left out"] = "the value 0, which this release is known to take for 1"
+    if attribute("COMPUTE_MODE") == int(driver.CUcomputemode.CU_COMPUTEMODE_EXCLUSIVE_PROCESS):
+        others = []
+        check.notes["left out"] = "other values, as the GPU serves one process at a time"
     with ThreadPoolExecutor() as pool:
         asked = pool.map(default_stream_with, others)
         found = {own: default_stream(), **dict(zip(others, asked, strict=True))}

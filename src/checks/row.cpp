@@ -28,6 +28,13 @@ std::string flaw_in_steps(const Cell& cell) {
 
 Findings check_hardware(const Declared& declared, const HardwareFacts& facts) {
   Findings found;
+  if (const auto first = facts.first_branch_for(declared.sm);
+      declared.has_exact_driver() && dotted_order(declared.driver, first) < 0) {
+    found.add(
+        finding(Kind::driver_too_old,
+                fmt::format("GPU {} needs driver {} or later, not {}", declared.gpu, first, declared.driver),
+                fmt::format("set DRIVER to {} or later", first)));
+  }
   const auto cuda = CudaVersion::parse(declared.cuda);
   if (!cuda) return found;
   if (!declared.gpu.empty() && declared.sm == 0) {

@@ -88,6 +88,7 @@ Named job_values(const Cell& cell) {
   if (cell.strategy != Strategy::newest)
     values["resolution"] = cell.strategy == Strategy::oldest ? "oldest" : "oldest-direct";
   if (cell.prereleases) values["pre-releases"] = "allowed";
+  values["TMA builder"] = cell.tma_builder;
   add_exemptions("waiver", cell.waivers, values);
   add_exemptions("allowed failure", cell.allowed_failures, values);
   add_exemptions("expected failure", cell.expected_failures, values);

@@ -87,6 +87,10 @@ private:
     if (cell.declared.os == Os::linux && !cell.declared.driver_mode.empty()) {
       add({origin, "DRIVER_MODE is for Windows alone", "remove it"});
     }
+    if (cell.declared.os == Os::windows && !cell.declared.gpu.empty() && cell.declared.driver_mode.empty()) {
+      add({origin, "this Windows row has a GPU but no DRIVER_MODE, which decides what the GPU can do",
+           "add TCC, WDDM or MCDM, as `cumatrix doctor` names it on the runner"});
+    }
     if (cell.declared.wsl && cell.declared.has_exact_driver()) {
       add({origin, "under WSL the driver is the Windows host's, so a job cannot choose its version",
            "use DRIVER latest"});

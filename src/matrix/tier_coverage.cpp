@@ -21,7 +21,8 @@ const std::string k_artifacts_key = "tested artifacts";
 
 /// Keys whose values go together only as some row already has them.
 const std::vector<std::vector<std::string>> k_bundles{
-    {row_key::arch, row_key::gpu, row_key::gpu_count, row_key::driver, row_key::driver_mode, row_key::flavor},
+    {row_key::arch, row_key::gpu, row_key::gpu_count, row_key::gpu_partition, row_key::driver,
+     row_key::driver_mode, row_key::flavor},
     {row_key::mode, row_key::torch_ver, row_key::torch_cuda},
     {row_key::torch_cuda, row_key::cuda_ver}};
 

@@ -139,6 +139,7 @@ std::string gpu_of(const Cell& cell) {
   const auto& declared = cell.declared;
   auto text = declared.gpu;
   if (declared.gpu_count > 1) text += fmt::format(" x{}", declared.gpu_count);
+  if (!declared.partition.empty()) text += ' ' + declared.partition;
   if (!declared.driver_mode.empty()) text += ' ' + declared.driver_mode;
   if (declared.wsl) text += " wsl";
   return std::string(trim(text));

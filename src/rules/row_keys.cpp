@@ -14,6 +14,7 @@ const std::vector<std::string>& words_of(std::string_view key) {
   static const std::map<std::string, std::vector<std::string>, std::less<>> k_words = {
       {row_key::arch, {"amd64", "arm64"}},
       {row_key::local_ctk, {"0", "1"}},
+      {row_key::gpu_partition, {"mig", "vgpu"}},
       {row_key::driver, {"latest", "earliest"}},
       {row_key::driver_mode, {"TCC", "WDDM", "MCDM"}},
       {"os", {"linux", "windows"}},
@@ -93,9 +94,9 @@ std::string capability_pattern(std::string_view pattern) {
 
 const std::vector<std::string>& known_row_keys() {
   static const std::vector<std::string> k_keys = {
-      row_key::arch,      row_key::py_ver,    row_key::cuda_ver,    row_key::local_ctk, row_key::gpu,
-      row_key::gpu_count, row_key::driver,    row_key::driver_mode, row_key::flavor,    row_key::glibc,
-      row_key::mode,      row_key::torch_ver, row_key::torch_cuda};
+      row_key::arch,      row_key::py_ver,    row_key::cuda_ver,    row_key::local_ctk,    row_key::gpu,
+      row_key::gpu_count, row_key::driver,    row_key::driver_mode, row_key::flavor,       row_key::glibc,
+      row_key::mode,      row_key::torch_ver, row_key::torch_cuda,  row_key::gpu_partition};
   return k_keys;
 }
 

@@ -111,19 +111,18 @@ void check_machine(CellRun& run) {
   }
 }
 
-/// What is wrong with the cell is looked for before what is wrong with the GPU: a definite no outranks.
+/// The machine is checked before anything is downloaded, a Python included. A wrong Python that was given is
+/// a definite no, which outranks.
 void prepare(CellRun& run) {
   run.space.heading(fmt::format("{} (attempt {})", run.cell.id, run.result.attempt));
   if (const auto reason = host_mismatch(run.cell.target); !reason.empty())
     throw Halt(RunOutcome::bad_runner, reason);
-  if (run.options.existing) {
-    adopt_environment(run);
-  } else {
-    make_environment(run);
-    fetch_wheels(run);
-  }
+  const bool python_is_given = run.options.existing || !run.options.python.empty();
+  if (python_is_given) (run.options.existing ? adopt_environment : make_environment)(run);
+  if (needs_gpu(run.cell)) check_machine(run);
   if (run.cell.declared.local_toolkit) check_toolkit(run);
-  if (declares_hardware(run.cell.declared)) check_machine(run);
+  if (!python_is_given) make_environment(run);
+  if (!run.options.existing) fetch_wheels(run);
 }
 
 /// Keeps the result on disk true at every moment, for a job that is killed.

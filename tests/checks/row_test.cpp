@@ -38,6 +38,15 @@ TEST(Hardware, ImpossibleMachinesAreNamed) {
               testing::IsEmpty());
 }
 
+TEST(Hardware, ADriverCannotBeOlderThanItsGpu) {
+  EXPECT_THAT(hardware_says({{"CUDA_VER", "12.9.1"}, {"GPU", "b200"}, {"DRIVER", "535"}}),
+              testing::ElementsAre("GPU b200 needs driver 570 or later, not 535"));
+  EXPECT_THAT(hardware_says({{"CUDA_VER", "12.9.1"}, {"GPU", "b200"}, {"DRIVER", "570"}}),
+              testing::IsEmpty());
+  EXPECT_THAT(hardware_says({{"CUDA_VER", "12.9.1"}, {"GPU", "h100"}, {"DRIVER", "535"}}),
+              testing::IsEmpty());
+}
+
 TEST(Hardware, WhatIsUnknownIsOnlyAWarning) {
   EXPECT_THAT(hardware_says({{"CUDA_VER", "14.0.0"}, {"GPU", "x900"}}),
               testing::ElementsAre("warning: the compute capability of GPU 'x900' is not known",

@@ -46,6 +46,14 @@ def test_all_faults_come_in_one_pass(repo):
     ]
 
 
+def test_a_windows_row_with_a_gpu_must_name_its_driver_mode(repo):
+    row = {"ARCH": "amd64", "PY_VER": "3.12", "CUDA_VER": "13.0.2"}
+    repo.files({"windows": {"pr": [row, {**row, "GPU": "t4", "DRIVER_MODE": "TCC"}]}})
+    assert repo.run("lint").returncode == 0
+    done = repo.files({"windows": {"pr": [{**row, "GPU": "t4"}]}}).run("lint")
+    assert (done.returncode, "has a GPU but no DRIVER_MODE" in done.stdout) == (1, True)
+
+
 def test_warnings_alone_pass_unless_strict(repo):
     repo.files(linux(), rules="install: {torch: [{when: {TORCH_VER: '*'}, require: torch}]}")
     assert [repo.run("lint", *strict).returncode for strict in ([], ["--strict"])] == [0, 1]

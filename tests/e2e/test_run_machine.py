@@ -4,9 +4,11 @@ import json
 import sys
 
 import pytest
+from support.index import Index
 from support.machine import ARCH, H100, PYTHON, Runner
 
 SUITE_STEP = {"steps": [{"id": "gpu", "suite": True}]}
+CONDA_TARGET = "targets/sbsa-linux" if ARCH == "arm64" else "targets/x86_64-linux"
 FAILED = {"outcome": "failed", "reason": "byte 3 is 0x00, not 0x01\nmore"}
 
 
@@ -106,11 +108,43 @@ def test_no_gpu_is_a_bad_runner_which_no_allowed_failure_covers(runner, row):
 def test_a_cell_that_names_a_gpu_needs_it_even_without_the_suite(runner):
     runner.plan(
         {"steps": [{"id": "own", "run": "touch ran"}]},
-        {"GPU": "h100", "DRIVER": "latest", "CUDA_VER": "13.1.0"},
+        {"GPU": "h100", "DRIVER": "590.44.01", "CUDA_VER": "13.1.0"},
     )
-    reason = "the cell wants driver 590.44.01 or later, and this machine has 580.95.05"
+    reason = "the cell wants driver 590.44.01, and this machine has 580.95.05"
     assert ending(runner.run_plan()) == (3, "bad-runner", reason)
     assert not (runner.path / "ran").exists()
+
+
+def test_latest_is_the_runner_s_own_driver_of_the_toolkit_s_major(runner):
+    runner.plan(SUITE_STEP, {"GPU": "h100", "DRIVER": "latest", "CUDA_VER": "13.3.0"})
+    done = runner.run_plan()
+    assert (done.returncode, done.result["machine"]["driver"]) == (0, "580.95.05")
+    runner.machine.tell(gpu={**H100, "driver": "570.26", "driver_cuda": 12080})
+    reason = "the cell wants driver 580 or later, and this machine has 570.26"
+    assert ending(runner.run_plan()) == (3, "bad-runner", reason)
+
+
+@pytest.mark.parametrize(("row", "code"), [({}, 1), ({"GPU_PARTITION": "vGPU"}, 0)])
+def test_only_a_declared_vgpu_explains_its_skips(runner, row, code):
+    runner.plan(SUITE_STEP, {"GPU": "h100", **row})
+    runner.machine.tell(
+        gpu={**H100, "partition": "vgpu"}, checks={"memory.pools driver": {"outcome": "skipped"}}
+    )
+    assert runner.run_plan().returncode == code
+
+
+@pytest.mark.parametrize("row", [{}, {"GPU": "h100"}])
+def test_the_wrong_machine_downloads_nothing(runner, row):
+    rules = {
+        "install": {"lib": {"require": "lib"}},
+        "steps": [{"id": "gpu", "install": "lib", "suite": True}],
+    }
+    with Index({"lib": {"1.0": {}}}) as index:
+        runner.env["PIP_INDEX_URL"] = index.url
+        runner.plan(rules, row)
+        runner.machine.tell(gpu=None)
+        index.requests.clear()
+        assert (ending(runner.run_plan()), index.requests) == ((3, "bad-runner", "no driver"), [])
 
 
 def test_a_cell_of_another_platform_is_not_installed(runner):
@@ -124,6 +158,10 @@ def test_a_cell_of_another_platform_is_not_installed(runner):
         ({"version.json": {"cuda": {"version": "13.0.2"}}}, None),
         ({"version.json": {"cuda": {"version": "13.0.20250801"}}}, None),
         ({"include/cuda.h": "#define CUDA_VERSION 13000\r\n"}, None),
+        (
+            {f"{CONDA_TARGET}/include/cuda.h": "#define CUDA_VERSION 13000\n"},
+            None,
+        ),
         ({"version.json": {"cuda": {"version": "13.0.1"}}}, "is 13.0.1"),
         ({"version.json": "[", "include/cuda.h": "#define CUDA_VERSION 12090\n"}, "is 12.9"),
         ({}, "has neither version.json nor include/cuda.h"),
@@ -138,7 +176,7 @@ def test_a_local_toolkit_must_be_the_cell_s(runner, files, fault):
     if fault:
         assert ending(done) == (3, "bad-runner", f"the cell wants a local CUDA 13.0.2, and {home} {fault}")
     else:
-        [suite] = runner.machine.calls()
+        _, suite = runner.machine.calls()
         assert (done.returncode, suite["arguments"][2:4]) == (0, ["--libraries", home])
         assert (suite["env"]["CUDA_HOME"], suite["env"]["LD_LIBRARY_PATH"]) == (home, f"{home}/lib64")
 

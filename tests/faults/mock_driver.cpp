@@ -1,12 +1,21 @@
 // A driver whose GPU is host memory. It does enough for stack.machine and memory.copies to pass, so that
 // the shim and prove.py are tested with no GPU. Any other call succeeds and does nothing.
+//
+// It is an H100 unless told: MOCK_NAME, MOCK_CUDA, MOCK_DRIVER (as NVML), and MOCK_ATTRIBUTE_<number> for
+// each attribute. With MOCK_EXCLUSIVE, one process at a time has a context, and locks that file. MOCK_CUBIN
+// gets the last cubin loaded.
 
 #include <cuda.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <sys/file.h>
 
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <map>
+#include <string>
 #include <string_view>
 
 namespace {
@@ -47,15 +56,36 @@ CUresult same_address(void** device, void* host) {
   return CUDA_SUCCESS;
 }
 
+int told_or(const std::string& variable, int otherwise) {
+  const char* told = std::getenv(variable.c_str());
+  return told ? static_cast<int>(std::strtol(told, nullptr, 10)) : otherwise;
+}
+
+CUresult lock_context(int operation) {
+  const char* path = std::getenv("MOCK_EXCLUSIVE");
+  if (!path) return CUDA_SUCCESS;
+  static const int k_file = open(path, O_CREAT | O_RDWR | O_CLOEXEC, 0600);
+  return flock(k_file, operation) == 0 ? CUDA_SUCCESS : CUDA_ERROR_DEVICE_UNAVAILABLE;
+}
+
+CUresult load(void** module, const char* image) {
+  *module = module;
+  const char* path = std::getenv("MOCK_CUBIN");
+  if (path && std::memcmp(image, ELFMAG, SELFMAG) == 0) std::ofstream(path).write(image, sizeof(Elf64_Ehdr));
+  return CUDA_SUCCESS;
+}
+
 CUresult name(char* text, int size) {
-  std::snprintf(text, size, "Mock H100");
+  const char* told = std::getenv("MOCK_NAME");
+  std::snprintf(text, size, "%s", told ? told : "Mock H100");
   return CUDA_SUCCESS;
 }
 
 CUresult attribute(int* value, CUdevice_attribute which) {
-  *value = which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
-               ? 9
-               : which != CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR;
+  const int usual = which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
+                        ? 9
+                        : which != CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR;
+  *value = told_or("MOCK_ATTRIBUTE_" + std::to_string(which), usual);
   return CUDA_SUCCESS;
 }
 
@@ -66,7 +96,8 @@ CUresult nothing() {
 }  // namespace
 
 CUresult cuDriverGetVersion(int* version) {
-  return give<13000>(version);
+  *version = told_or("MOCK_CUDA", 13000);
+  return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetCount(int* count) {
@@ -76,21 +107,36 @@ CUresult cuDeviceGetCount(int* count) {
 CUresult cuGetProcAddress_v2(const char* symbol, void** address, int, cuuint64_t,
                              CUdriverProcAddressQueryResult*) {
   // Each takes only the leading arguments that it needs. A name also serves the symbols that start with it.
-  static const std::map<std::string_view, void*> k_entries{{"cuGetProcAddress", entry(cuGetProcAddress_v2)},
-                                                           {"cuDriverGetVersion", entry(cuDriverGetVersion)},
-                                                           {"cuDeviceGetCount", entry(cuDeviceGetCount)},
-                                                           {"cuDeviceGetName", entry(name)},
-                                                           {"cuDeviceGetAttribute", entry(attribute)},
-                                                           {"cuStreamCreate", entry(give<std::size_t{16}>)},
-                                                           {"cuMemAlloc", entry(allocate)},
-                                                           {"cuMemHostAlloc", entry(allocate)},
-                                                           {"cuMemHostGetDevicePointer", entry(same_address)},
-                                                           {"cuMemFree", entry(release)},
-                                                           {"cuMemcpy", entry(copy)},
-                                                           {"cuMemsetD8", entry(fill)}};
+  static const std::map<std::string_view, void*> k_entries{
+      {"cuGetProcAddress", entry(cuGetProcAddress_v2)},
+      {"cuDriverGetVersion", entry(cuDriverGetVersion)},
+      {"cuDeviceGetCount", entry(cuDeviceGetCount)},
+      {"cuDeviceGetName", entry(name)},
+      {"cuDeviceGetAttribute", entry(attribute)},
+      {"cuDevicePrimaryCtxRetain", entry([] { return lock_context(LOCK_EX | LOCK_NB); })},
+      {"cuDevicePrimaryCtxRelease", entry([] { return lock_context(LOCK_UN); })},
+      {"cuModuleLoadData", entry(load)},
+      {"cuStreamCreate", entry(give<std::size_t{16}>)},
+      {"cuMemAlloc", entry(allocate)},
+      {"cuMemHostAlloc", entry(allocate)},
+      {"cuMemHostGetDevicePointer", entry(same_address)},
+      {"cuMemFree", entry(release)},
+      {"cuMemcpy", entry(copy)},
+      {"cuMemsetD8", entry(fill)}};
   *address = entry(nothing);
   for (const auto& [prefix, function] : k_entries) {
     if (std::string_view(symbol).starts_with(prefix)) *address = function;
   }
   return CUDA_SUCCESS;
 }
+
+// NOLINTBEGIN(readability-identifier-naming): NVML's own names.
+extern "C" int nvmlInitWithFlags(unsigned) {
+  return std::getenv("MOCK_DRIVER") ? 0 : 1;
+}
+
+extern "C" int nvmlSystemGetDriverVersion(char* text, unsigned size) {
+  std::snprintf(text, size, "%s", std::getenv("MOCK_DRIVER"));
+  return 0;
+}
+// NOLINTEND(readability-identifier-naming)

@@ -29,8 +29,10 @@ KeyValues machine_in_words(const Diagnosis& found) {
                                        host().wsl ? ", WSL" : "")}};
   if (const auto* machine = std::get_if<Machine>(&found.machine)) {
     facts.emplace_back(
-        "gpu", fmt::format("{} x {}, compute capability {}.{}, {} GiB", machine->gpu_count, machine->gpu,
-                           machine->sm / 10, machine->sm % 10, machine->memory >> 30));
+        "gpu", fmt::format("{} x {}, compute capability {}.{}, {} GiB{}{}", machine->gpu_count, machine->gpu,
+                           machine->sm / 10, machine->sm % 10, machine->memory >> 30,
+                           machine->partition.empty() ? "" : ", " + machine->partition,
+                           machine->exclusive ? ", exclusive mode" : ""));
     facts.emplace_back(
         "driver",
         fmt::format("{}, for CUDA up to {}.{}{}", machine->driver.empty() ? "unknown" : machine->driver,

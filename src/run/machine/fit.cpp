@@ -11,9 +11,11 @@
 
 namespace cumatrix::run {
 
-bool declares_hardware(const Declared& declared) {
+bool needs_gpu(const Cell& cell) {
+  const Declared& declared = cell.declared;
   return !declared.gpu.empty() || !declared.driver.empty() || !declared.driver_mode.empty() ||
-         declared.gpu_count > 1;
+         !declared.partition.empty() || declared.gpu_count > 1 ||
+         std::ranges::any_of(cell.steps, &Step::suite);
 }
 
 std::string host_mismatch(const Target& target) {
@@ -58,9 +60,7 @@ Fit Survey::fit(const Cell& cell) {
   if (auto reason = m_toolkit.mismatch(cell.declared.cuda); cell.declared.local_toolkit && !reason.empty()) {
     fit.obstacles.push_back(std::move(reason));
   }
-  const bool has_suite =
-      std::any_of(cell.steps.begin(), cell.steps.end(), [](const Step& step) { return step.suite; });
-  if (!has_suite && !declares_hardware(cell.declared)) return fit;
+  if (!needs_gpu(cell)) return fit;
   if (const auto* machine = std::get_if<Machine>(&m_machine)) {
     const auto beyond_help = judge::mismatches(judge::stand_in_for(cell.declared, *machine), *machine);
     fit.obstacles.insert(fit.obstacles.end(), beyond_help.begin(), beyond_help.end());

@@ -12,8 +12,9 @@
 
 namespace cumatrix::run {
 
-/// Whether the row names a GPU or a driver. Such a cell's own tests could skip their way to green without.
-bool declares_hardware(const Declared& declared);
+/// Whether it runs the suite, or its row names a GPU or a driver: without one, its own tests could skip their
+/// way to green.
+bool needs_gpu(const Cell& cell);
 
 /// Why the cell's wheels cannot run on this host; empty if they can.
 std::string host_mismatch(const Target& target);

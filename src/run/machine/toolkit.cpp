@@ -25,7 +25,12 @@ std::string version_in_manifest(const Path& root) {
 /// A toolkit put together from the redistributable archives has no manifest.
 std::string version_in_header(const Path& root) {
   constexpr std::string_view k_definition = "#define CUDA_VERSION ";
-  for (const auto& line : split(read_file(root / "include" / "cuda.h").value_or(""), '\n')) {
+  // conda keeps the headers under `targets` alone.
+  auto header = read_file(root / "include" / "cuda.h");
+  if (!header)
+    header = read_file(root / "targets" / (host().arch == Arch::arm64 ? "sbsa-linux" : "x86_64-linux") /
+                       "include" / "cuda.h");
+  for (const auto& line : split(header.value_or(""), '\n')) {
     if (!line.starts_with(k_definition)) continue;
     if (const auto number = parse_integer(trim(std::string_view(line).substr(k_definition.size())))) {
       return fmt::format("{}.{}", *number / 1000, *number % 1000 / 10);
