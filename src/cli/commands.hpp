@@ -11,6 +11,7 @@ Subcommand list_command();
 Subcommand plan_command();
 Subcommand explain_command();
 Subcommand gate_command();
+Subcommand inspect_command();
 Subcommand run_command();
 Subcommand report_command();
 Subcommand lint_command();
@@ -24,9 +25,9 @@ Subcommand completions_command();
 
 /// In the order of the help.
 inline std::vector<Subcommand> all_commands() {
-  return {list_command(),   plan_command(),   explain_command(), gate_command(),       run_command(),
-          report_command(), lint_command(),   diff_command(),    bump_command(),       cover_command(),
-          init_command(),   doctor_command(), cache_command(),   completions_command()};
+  return {list_command(),  plan_command(),   explain_command(), gate_command(),  inspect_command(),
+          run_command(),   report_command(), lint_command(),    diff_command(),  bump_command(),
+          cover_command(), init_command(),   doctor_command(),  cache_command(), completions_command()};
 }
 
 }  // namespace cumatrix::cli

@@ -36,6 +36,12 @@ auto progress_line() {
   };
 }
 
+void show_reading(const index::Progress& requests) {
+  const auto line = fmt::format("Fetching libraries: {} under way; {} MB so far", requests.pending,
+                                requests.bytes / 1'000'000);
+  write_to(Stream::error, fmt::format("\r{:79}\r", requests.pending == 0 ? "" : line));
+}
+
 }  // namespace
 
 void FileOptions::add_to(Subcommand& command) {
@@ -140,7 +146,10 @@ plan::Options PlanOptions::planner_options() const {
   if (!install.exclude_newer.empty()) result.exclude_newer = cutoff_of(install.exclude_newer);
   if (install.inspect == "none") result.inspect = plan::Inspect::none;
   if (install.inspect == "all") result.inspect = plan::Inspect::all;
-  if (is_terminal(Stream::error)) result.on_progress = progress_line();
+  if (is_terminal(Stream::error)) {
+    result.on_progress = progress_line();
+    result.on_reading = show_reading;
+  }
   return result;
 }
 

@@ -134,7 +134,7 @@ Subcommand run_command() {
   add_format_option(command, given->output.format).help = "The form of the summary";
   command.out_option(given->output.file, "Write it here instead of stdout");
   command.refuse({"--changed-since", "--require", "--constraint", "--pre", "--resolution", "--exclude-newer",
-                  "--record"},
+                  "--inspect", "--record"},
                  "with --plan, whose cells and files 'cumatrix plan' has settled",
                  [given] { return !given->plan.empty(); });
   command.refuse({"Files"}, "with --plan, unless --where names what the files define",

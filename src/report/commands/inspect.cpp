@@ -1,0 +1,177 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/binaries/gpu_fit.hpp"
+#include "cumatrix/binaries/library_names.hpp"
+#include "cumatrix/model/hardware.hpp"
+#include "cumatrix/report/inspection.hpp"
+#include "report/forms/deliver.hpp"
+
+namespace cumatrix::report {
+namespace {
+
+using binaries::Binary;
+using binaries::Fit;
+
+/// "cubin", "PTX", "none" or "unknown"; "part" if only some of its containers have code.
+std::string fit_in_a_word(const Binary& binary, int sm) {
+  const auto best = binaries::best_fit(binary, sm);
+  if (!best.has_code()) return best.kind == Fit::Kind::none ? "none" : "unknown";
+  auto worst = best.kind;
+  for (const auto& containers : binary.code)
+    worst = std::min(worst, binaries::fit_of(containers.entries, sm).kind);
+  return worst == Fit::Kind::cubin ? "cubin" : worst == Fit::Kind::ptx ? "PTX" : "part";
+}
+
+/// One well-known GPU for each capability.
+std::map<int, std::string> gpus_to_show() {
+  std::map<int, std::string> gpus;
+  for (const std::string name : {"v100", "t4", "a100", "a10", "l4", "h100", "b200", "b300", "rtx5090"})
+    gpus[HardwareFacts::built_in().capability_of(name)] = name;
+  return gpus;
+}
+
+struct WheelNeeds {
+  std::set<std::string> platforms;
+  std::set<std::string> libraries;  ///< From other wheels, or a toolkit.
+  std::set<std::string> machines;
+  int glibc_minor = 0;
+
+  explicit WheelNeeds(const binaries::Contents& contents) {
+    std::set<std::string> own;
+    for (const auto& member : contents.directory->members) own.insert(to_lower(member.filename()));
+    for (const auto& [path, binary] : contents.binaries) {
+      if (binary->format == Binary::Format::elf || binary->format == Binary::Format::pe)
+        platforms.insert(platform_of(*binary));
+      glibc_minor = std::max(glibc_minor, binary->glibc_minor);
+      for (const auto& name : binary->needed) {
+        if (!own.contains(to_lower(name))) (binaries::is_machines(name) ? machines : libraries).insert(name);
+      }
+    }
+  }
+
+  static std::string platform_of(const Binary& binary) {
+    if (binary.format != Binary::Format::elf && binary.format != Binary::Format::pe) return {};
+    return binary.arch == Arch::other
+               ? "other"
+               : Platform{binary.format == Binary::Format::pe ? Os::windows : Os::linux, binary.arch}.name();
+  }
+};
+
+Json containers_as_data(const std::vector<binaries::Containers>& code) {
+  Json list = Json::array();
+  for (const auto& [entries, count] : code) {
+    Json each = Json::array();
+    for (const auto& entry : entries) {
+      const auto kind = std::min<std::size_t>(static_cast<std::size_t>(entry.kind), 3);
+      each.push_back(
+          {{"kind", std::array{"cubin", "ptx", "lto", "unknown"}[kind]}, {"target", entry.target()}});
+      if (entry.isa != 0) each.back()["isa"] = fmt::format("{}.{}", entry.isa / 100, entry.isa % 100);
+    }
+    list.push_back({{"containers", count}, {"entries", each}});
+  }
+  return list;
+}
+
+Json glibc_as_data(int minor) {
+  return minor == 0 ? Json() : Json(fmt::format("2.{}", minor));
+}
+
+Json wheel_as_data(const InspectedWheel& wheel) {
+  const WheelNeeds needs(wheel.contents);
+  Json data{
+      {"file", wheel.file},       {"platforms", needs.platforms}, {"glibc", glibc_as_data(needs.glibc_minor)},
+      {"needs", needs.libraries}, {"system", needs.machines},     {"binaries", Json::array()}};
+  for (const auto& [path, binary] : wheel.contents.binaries) {
+    Json gpus = Json::object();
+    for (const auto& [name, sm] : HardwareFacts::built_in().gpus) {
+      if (!binary->code.empty())
+        gpus[name] = {{"code", to_lower(fit_in_a_word(*binary, sm))},
+                      {"driver_cuda", binaries::best_fit(*binary, sm).driver_cuda}};
+    }
+    data["binaries"].push_back({{"path", path},
+                                {"fault", binary->fault},
+                                {"platform", WheelNeeds::platform_of(*binary)},
+                                {"glibc", glibc_as_data(binary->glibc_minor)},
+                                {"needs", binary->needed},
+                                {"gpus", gpus},
+                                {"code", containers_as_data(binary->code)},
+                                {"other_code", containers_as_data(binary->other_code)}});
+  }
+  return data;
+}
+
+std::string one_line(std::string_view name) {
+  return replace_all(printable(name), "\n", "?");
+}
+
+/// The items after a label, in lines that keep to the terminal's width.
+std::string labelled(const std::string& label, const std::set<std::string>& items) {
+  std::string text, line = fmt::format("  {:<10}", label);
+  for (const auto& item : items) {
+    if (line.size() > 12 && line.size() + item.size() + 2 > k_columns)
+      text += std::exchange(line, std::string(12, ' ')) + '\n';
+    line += ' ' + one_line(item) + (&item == &*items.rbegin() ? "" : ",");
+  }
+  return items.empty() ? "" : text + line + '\n';
+}
+
+std::string table_by_gpu(const binaries::Contents& contents) {
+  const auto gpus = gpus_to_show();
+  std::string names, capabilities, rows;
+  for (const auto& [sm, name] : gpus) {
+    names += fmt::format("{:<8}", name);
+    capabilities += fmt::format("sm_{:<5}", sm);
+  }
+  // Libraries with the same code share a row.
+  std::vector<std::pair<std::string, std::string>> groups;
+  for (const auto& [path, binary] : contents.binaries) {
+    if (binary->code.empty()) continue;
+    std::string row = "  ";
+    for (const auto& [sm, name] : gpus)
+      row += fmt::format("{:<8}", replace_all(fit_in_a_word(*binary, sm), "none", "-"));
+    row = row.substr(0, row.find_last_not_of(' ') + 1) + "\n    " + binaries::code_in_words(binary->code) +
+          '\n';
+    auto group = std::ranges::find(groups, row, &std::pair<std::string, std::string>::first);
+    if (group == groups.end()) group = groups.insert(group, {row, {}});
+    group->second += "    " + one_line(path) + '\n';
+  }
+  for (const auto& [row, paths] : groups) rows += row + paths;
+  return rows.empty() ? "  no device code\n"
+                      : fmt::format("\n  {}\n  {}\n{}", trim(names), trim(capabilities), rows);
+}
+
+std::string wheel_in_words(const InspectedWheel& wheel) {
+  const WheelNeeds needs(wheel.contents);
+  std::string text = one_line(wheel.file) + '\n';
+  if (wheel.contents.binaries.empty()) return text + "  no binaries\n";
+  text += labelled("for", needs.platforms);
+  if (needs.glibc_minor > 0) text += labelled("glibc", {fmt::format("2.{} or later", needs.glibc_minor)});
+  text += labelled("needs", needs.libraries) + labelled("system", needs.machines);
+  for (const auto& [path, binary] : wheel.contents.binaries) {
+    if (!binary->fault.empty())
+      text += labelled(binary->over_limit ? "not read" : "damaged", {path + ": " + binary->fault});
+  }
+  return text + table_by_gpu(wheel.contents);
+}
+
+}  // namespace
+
+void emit_inspection(const std::vector<InspectedWheel>& wheels, const Output& output) {
+  Json data = Json::array();
+  std::vector<std::string> texts;
+  for (const auto& wheel : wheels) {
+    if (output.format == Format::json) {
+      data.push_back(wheel_as_data(wheel));
+    } else {
+      texts.push_back(wheel_in_words(wheel));
+    }
+  }
+  deliver(output, output.format == Format::json ? json::dump({{"schema", 1}, {"wheels", data}}, 1) + '\n'
+                                                : join(texts, "\n"));
+}
+
+}  // namespace cumatrix::report
