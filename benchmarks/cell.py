@@ -52,8 +52,9 @@ def zip_wheel(package: metadata.Distribution, folder: Path) -> Path:
     path = folder / f"{canonicalize_name(package.name).replace('-', '_')}-{package.version}-{tags[-1]}.whl"
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as wheel:
         for name in map(str, package.files or []):
-            if not name.startswith("../") and not name.endswith(LEFT_BY_INSTALLERS):
-                wheel.write(str(package.locate_file(name)), name)
+            source = Path(str(package.locate_file(name)))
+            if source.exists() and not name.startswith("../") and not name.endswith(LEFT_BY_INSTALLERS):
+                wheel.write(source, name)
     path.with_suffix(".whl.metadata").write_text(package.read_text("METADATA") or "")
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
@@ -134,9 +135,7 @@ class Bench:
         (self.folder / "matrix.json").write_text(json.dumps({"linux": {"pr": [row]}}))
         (self.folder / "rules.json").write_text(json.dumps(rules))
         files = "--matrix matrix.json --rules rules.json"
-        self.time(
-            "plan", f"{cumatrix} {files} --cache-dir planner --inspect none --out table --save plan.json"
-        )
+        self.time("plan", f"{cumatrix} {files} --cache-dir planner --inspect none --save plan.json")
 
 
 def main() -> None:
