@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/model/build.hpp"
 
 namespace cumatrix::matrix {
 namespace {
@@ -47,8 +48,9 @@ Named row_values(const Cell& cell) {
 
 std::string install_in_words(const Install& install) {
   auto words = install.requirements;
-  for (const auto& artifact : install.artifacts)
-    words.push_back(artifact.name + (artifact.extras.empty() ? "" : "[" + join(artifact.extras, ",") + "]"));
+  for (const auto* artifact : wheels_to_build(install)) words.push_back(artifact_in_words(*artifact));
+  for (const auto& file : install.requirement_files) words.push_back("the requirements in " + file);
+  for (const auto& name : install.without) words.push_back("without " + name);
   for (const auto& group : install.groups) words.push_back("group " + group.name);
   if (install.floor) words.push_back("the oldest " + install.floor->package);
   return join(words, ", ") + (install.index ? " from index " + install.index->key() : "") +
@@ -61,6 +63,8 @@ void add_step_values(const Step& step, Named& values) {
                  : command.empty() ? "installs"
                                    : command;
   values[name + ": dir"] = step.dir;
+  values[name + ": fresh"] = step.fresh ? "true" : "";
+  if (step.checkout) values[name + ": checkout"] = checkout_in_words(*step.checkout);
   values[name + ": junit"] = join(step.junit, ", ");
   values[name + ": unplanned"] = step.unplanned;
   if (step.time_limit > 0)

@@ -75,6 +75,19 @@ std::vector<const Artifact*> wheels_to_build(const Install& install) {
   return all;
 }
 
+std::string artifact_in_words(const Artifact& artifact) {
+  return artifact.name + (artifact.extras.empty() ? "" : "[" + join(artifact.extras, ",") + "]") +
+         (artifact.variant.empty() ? "" : ", variant " + artifact.variant) +
+         (artifact.from.empty() ? "" : ", from " + artifact.from);
+}
+
+std::string checkout_in_words(const Checkout& checkout) {
+  auto text = fmt::format("{} at {}", checkout.git, checkout.ref);
+  if (!checkout.commit.empty()) text += fmt::format(" ({:.12})", checkout.commit);
+  for (const auto& group : checkout.groups) text += ", group " + group.name;
+  return text;
+}
+
 std::string Recipe::identity() const {
   return join({source, artifact.name, artifact.from, artifact.variant, version}, "\n");
 }

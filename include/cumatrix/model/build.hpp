@@ -36,6 +36,11 @@ bool is_of_variant(const Version& version, const std::string& variant);
 /// The install's artifacts, then its built dependencies.
 std::vector<const Artifact*> wheels_to_build(const Install& install);
 
+/// "app[test], variant cu13, from .".
+std::string artifact_in_words(const Artifact& artifact);
+/// Its address and ref, with the commit once it is planned, and its groups.
+std::string checkout_in_words(const Checkout& checkout);
+
 /// How to make one wheel.
 struct Recipe {
   Artifact artifact;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/model/build.hpp"
 #include "cumatrix/packaging/requirement.hpp"
 #include "cumatrix/report/emit.hpp"
 #include "report/forms/deliver.hpp"
@@ -43,6 +44,8 @@ private:
 
   void write_step(const Step& step, const std::vector<Explanation::Choice>& choices) {
     line(0, "\nStep " + step.id + at(step.origin));
+    if (step.fresh) line(1, "in an environment of its own");
+    if (step.checkout) line(1, "in the sources of " + checkout_in_words(*step.checkout));
     for (const auto& install : step.installs) write_install(install);
     for (const auto& choice : choices) write_choice(choice);
     if (step.suite) line(1, "then the conformance suite");
@@ -52,8 +55,9 @@ private:
   void write_install(const Install& install) {
     line(1, fmt::format("{}: {}{}{}", install.group, install.source,
                         install.no_deps ? ", no dependencies" : "", at(install.origin)));
-    for (const auto& artifact : install.artifacts)
-      line(2, "artifact " + Requirement{.name = artifact.name, .extras = artifact.extras}.to_string());
+    for (const auto* artifact : wheels_to_build(install)) line(2, "artifact " + artifact_in_words(*artifact));
+    for (const auto& file : install.requirement_files) line(2, "the requirements in " + file);
+    if (!install.without.empty()) line(2, "without " + list_in_words(install.without));
     for (const auto& text : install.requirements)
       line(2, text + (install.index ? " from index " + install.index->key() : ""));
     for (const auto& group : install.groups)
