@@ -4,51 +4,67 @@
 
 #include <algorithm>
 
+#include "checks/cuda_stack.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/checks/kinds.hpp"
 #include "cumatrix/checks/row.hpp"
-#include "cumatrix/checks/stack.hpp"
-#include "cumatrix/packaging/specifier.hpp"
 
 namespace cumatrix::checks {
 namespace {
 
-/// The stack that the suite sees, and the last one, must be right; a user's own step may know better.
+bool runs_something(const Step& step) {
+  return step.suite || !step.run.empty();
+}
+
+/// The stack must be right wherever something runs, and where an environment ends.
 void check_stacks(const Cell& cell, const Resolved& resolved, const PackageFacts& facts, Findings& found) {
   for (std::size_t i = resolved.steps.size(); i-- > 0;) {
     const auto& step = cell.steps[i];
-    const bool binding = step.suite || step.fresh || &step == &cell.closing_step();
-    if (!binding && step.run.empty()) continue;
-    auto stack =
-        check_stack(cell.declared, resolved.steps[i].environment, resolved.steps[i].torch_needs, facts);
+    const bool closes = &step == &cell.closing_step();
+    if (!closes && !step.fresh && !runs_something(step)) continue;
+    const auto& then = resolved.steps[i];
+    auto stack = check_stack(cell.declared, cell.entry.row, then.environment, then.needs, facts);
     for (auto& warning : stack.warnings) found.warn(std::move(warning));
     for (auto& problem : stack.problems) {
-      if (!binding) problem.message += fmt::format("\n  during step {}", step.id);
-      binding ? found.add(std::move(problem)) : found.warn(std::move(problem));
+      if (!closes) problem.message += fmt::format("\n  during step {}", step.id);
+      found.add(std::move(problem));
     }
   }
 }
 
-/// A row's TORCH_VER and TORCH_CUDA do nothing unless a rule reads them.
-void check_torch_keys(const Row& row, const std::vector<Package>& packages, Findings& found) {
-  const auto torch = std::ranges::find(packages, "torch", &Package::name);
-  const auto version = torch == packages.end() ? std::nullopt : Version::parse(torch->version);
-  const auto wanted = row.get(row_key::torch_ver), variant = row.get(row_key::torch_cuda);
-  const auto other = [&](Kind kind, const char* key, const char* fix) {
-    found.add(finding(kind,
-                      fmt::format("the row has {} {}, but gets {}", key, row.get(key),
-                                  version ? "torch " + torch->version : "no torch"),
-                      fix, {"torch"}));
-  };
-  // A wheel with no label, as from the default index, may be any variant.
-  if (variant.starts_with("cu") && version && !version->local().empty() &&
-      split(version->local(), '.').front() != variant &&
-      std::ranges::none_of(found.problems, [](const Finding& said) { return is(said, Kind::torch_cuda); }))
-    other(Kind::torch_cuda, row_key::torch_cuda, "require 'torch=={TORCH_VER}+{TORCH_CUDA}' in a rule");
+/// A row that names a torch must run something with one. check_stack() sees to its version.
+void check_has_torch(const Cell& cell, const Resolved& resolved, const CellFacts& facts, Findings& found) {
+  const auto wanted = cell.entry.row.get(row_key::torch_ver);
   if (wanted.empty()) return;
-  const auto pin = SpecifierSet::try_parse("==" + wanted + ".*");
-  if (!version || (pin && !pin->contains(*version)))
-    other(Kind::other_torch, row_key::torch_ver, "require 'torch=={TORCH_VER}' in a rule");
+  for (std::size_t i = 0; i < resolved.steps.size(); ++i) {
+    const auto& step = cell.steps[i];
+    const bool counts = runs_something(step) || step.left_out || !cell.runs_anything();
+    if (counts && std::ranges::count(resolved.steps[i].environment, "torch", &Package::name) > 0) return;
+  }
+  auto none = finding(Kind::other_torch, fmt::format("the row has TORCH_VER {}, but gets no torch", wanted),
+                      "require 'torch=={TORCH_VER}' in a rule", {"torch"});
+  const auto installs_itself = [](const Step& step) { return !step.unplanned.empty(); };
+  if (!facts.pending && std::ranges::none_of(cell.steps, installs_itself)) return found.add(std::move(none));
+  none.message += "\n  not checked: what a wheel still to be built needs, or an unplanned step installs";
+  found.warn(std::move(none));
+}
+
+/// Like an installer, a step answers only for its own requirements, and so may break an earlier step's.
+void check_requirements(const Step& step, const ResolvedStep& resolved, Findings& found) {
+  for (const auto& [name, needs] : resolved.needs.of) {
+    const auto holder = std::ranges::find(resolved.environment, name, &Package::name);
+    const bool built = holder != resolved.environment.end();
+    for (const auto* need : needs.all()) {
+      const auto change = std::ranges::find(resolved.changes, need->name, &Package::name);
+      if (change == resolved.changes.end() || need->specifiers.contains(version_of(*change))) continue;
+      auto broken = finding(Kind::broken_requirement,
+                            fmt::format("step {} installs {}, but {} needs {}", step.id, named(*change),
+                                        built ? named(*holder) : name, need->to_string_without_marker()),
+                            fmt::format("require what {} allows, or make the step `fresh`", name),
+                            {change->name, name});
+      !built || !holder->source.empty() ? found.add(std::move(broken)) : found.warn(std::move(broken));
+    }
+  }
 }
 
 void check_named_versions(const Cell& cell, const CellFacts& facts, Findings& found) {
@@ -63,8 +79,10 @@ void check_named_versions(const Cell& cell, const CellFacts& facts, Findings& fo
   }
 }
 
-/// A wheel left over from an earlier build must not become the one under test unnoticed.
+/// Wheels left over from earlier builds are worth a word even if the newest is taken.
 void check_built_versions(const std::vector<Package>& packages, const CellFacts& facts, Findings& found) {
+  if (std::ranges::any_of(found.problems, [](const Finding& said) { return is(said, Kind::older_build); }))
+    return;
   for (const auto& package : packages) {
     const auto versions = facts.built_versions.find(package.name);
     if (versions == facts.built_versions.end() || versions->second.size() < 2) continue;
@@ -81,11 +99,15 @@ Verdict check_cell(const Cell& cell, const Resolved& resolved, const CellFacts& 
                    const HardwareFacts& hardware, const PackageFacts& packages) {
   Verdict verdict;
   auto found = check_row(cell, hardware);
-  found.warnings.insert(found.warnings.begin(), resolved.warnings.begin(), resolved.warnings.end());
+  const auto& [faults, warnings] = resolved.remarks;
+  found.problems.insert(found.problems.begin(), faults.begin(), faults.end());
+  found.warnings.insert(found.warnings.begin(), warnings.begin(), warnings.end());
+  for (std::size_t i = 1; i < resolved.steps.size(); ++i)
+    check_requirements(cell.steps[i], resolved.steps[i], found);
   check_stacks(cell, resolved, packages, found);
   if (!resolved.problem && !resolved.steps.empty()) {
     verdict.packages = resolved.steps.at(&cell.closing_step() - cell.steps.data()).environment;
-    check_torch_keys(cell.entry.row, verdict.packages, found);
+    check_has_torch(cell, resolved, facts, found);
     check_built_versions(verdict.packages, facts, found);
   }
   check_named_versions(cell, facts, found);

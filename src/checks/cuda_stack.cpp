@@ -51,7 +51,28 @@ void check_toolkit_series(const CudaStack& stack, Findings& found) {
       finding(Kind::toolkit_series,
               fmt::format("{} is not of the row's series, CUDA {}", named(*witness), stack.cuda->series()),
               "require 'cuda-toolkit=={cuda_series}.*', or change CUDA_VER", {witness->name});
-  toolkit ? found.add(other) : found.warn(other);
+  // The row's toolkit is then the local one, and a dependency may bring its own.
+  const bool beside = stack.declared.local_toolkit && !stack.needs.is_asked(witness->name);
+  toolkit && !beside ? found.add(other) : found.warn(other);
+}
+
+/// Whether another package has it as its own libraries for one major, and brings it whatever the major in
+/// use: that one always needs it, and names its twin for another major too.
+bool is_shipped_beside_a_twin(const CudaStack& stack, const Package& package) {
+  const auto own = suffix_major(package.name);
+  if (!own) return false;
+  const auto stem = without_suffix(package.name);
+  const auto is_twin = [&](const Requirement& need) {
+    const auto major = suffix_major(need.name);
+    return major && major != own && without_suffix(need.name) == stem &&
+           (!stack.cuda || major == stack.cuda->major || own == stack.cuda->major);
+  };
+  return std::ranges::any_of(stack.needs.of, [&](const auto& entry) {
+    const auto& needs = entry.second;
+    return package.name.starts_with(entry.first + '-') &&
+           std::ranges::count(needs.always, package.name, &Requirement::name) > 0 &&
+           std::ranges::any_of(needs.metadata->requires_dist, is_twin);
+  });
 }
 
 void check_majors(const CudaStack& stack, Findings& found) {
@@ -59,7 +80,7 @@ void check_majors(const CudaStack& stack, Findings& found) {
   std::vector<std::string> strangers;  // to the row's major
   bool has_library = false;
   for (const auto& package : stack.packages) {
-    if (const auto major = stack.major_of(package)) {
+    if (const auto major = stack.major_of(package); major && !is_shipped_beside_a_twin(stack, package)) {
       by_major[*major].push_back(named(package));
       if (!stack.cuda || *major != stack.cuda->major) strangers.push_back(package.name);
       has_library |= package.name.starts_with("nvidia-");
@@ -85,16 +106,43 @@ void check_majors(const CudaStack& stack, Findings& found) {
   mixed || has_library || stack.declared.local_toolkit ? found.add(other) : found.warn(other);
 }
 
+/// The toolkit series that this version of a library came in; nothing if it is older than all that are known.
+std::optional<Version> series_of(const Package& library, const std::map<std::string, std::string>& firsts) {
+  std::optional<Version> newest;
+  for (const auto& [text, first] : firsts) {
+    const auto series = Version::parse(text);
+    if (Version::parse(first) <= version_of(library) && series > newest) newest = series;
+  }
+  return newest;
+}
+
 void check_linker(const CudaStack& stack, Findings& found) {
-  const auto *linker = stack.find("nvidia-nvjitlink"), *compiler = stack.find("nvidia-cuda-nvrtc");
-  if (!linker || !compiler) return;
-  const auto have = version_of(*linker), need = version_of(*compiler);
-  if (std::pair(have.at(0), have.at(1)) >= std::pair(need.at(0), need.at(1))) return;
-  found.add(
-      finding(Kind::old_nvjitlink,
-              fmt::format("{} cannot link the code of the newer {}", named(*linker), named(*compiler)),
-              fmt::format("require '{}>={}.{}', or an older NVRTC", linker->name, need.at(0), need.at(1)),
-              {linker->name, compiler->name}));
+  const auto* linker = stack.find("nvidia-nvjitlink");
+  if (!linker) return;
+  const auto have = version_of(*linker);
+  // Another major is for check_majors().
+  const auto is_newer = [&](const Version& need) {
+    return need.at(0) == have.at(0) && need.at(1) > have.at(1);
+  };
+  const auto refuse = [&](const Package& user, const Version& need, const std::string& message) {
+    found.add(finding(
+        Kind::old_nvjitlink, message,
+        fmt::format("require '{}>={}.{}', or an older {}", linker->name, need.at(0), need.at(1), user.name),
+        {linker->name, user.name}));
+  };
+  if (const auto* compiler = stack.find("nvidia-cuda-nvrtc"); compiler && is_newer(version_of(*compiler))) {
+    refuse(*compiler, version_of(*compiler),
+           fmt::format("{} cannot link the code of the newer {}", named(*linker), named(*compiler)));
+  }
+  for (const auto& [name, firsts] : stack.facts.nvidia.linker_users) {
+    const auto* library = stack.find(name);
+    if (const auto series = library ? series_of(*library, firsts) : std::nullopt;
+        series && is_newer(*series)) {
+      refuse(*library, *series,
+             fmt::format("{} is too old for {}, which came in CUDA {}", named(*linker), named(*library),
+                         series->to_string()));
+    }
+  }
 }
 
 }  // namespace
@@ -132,13 +180,13 @@ std::optional<int> CudaStack::major_of(const Package& package) const {
   return facts.nvidia.first_major_without_suffix;
 }
 
-Findings check_stack(const Declared& declared, const std::vector<Package>& packages,
-                     const std::vector<std::string>& torch_needs, const PackageFacts& facts) {
-  const CudaStack stack{declared, packages, facts};
+Findings check_stack(const Declared& declared, const Row& row, const std::vector<Package>& packages,
+                     const Needs& needs, const PackageFacts& facts) {
+  const CudaStack stack{declared, row, packages, needs, facts};
   Findings found;
   check_placeholders(stack, found);
   check_toolkit_series(stack, found);
-  check_torch(stack, torch_needs, found);
+  check_torch(stack, found);
   check_majors(stack, found);
   check_linker(stack, found);
   return found;

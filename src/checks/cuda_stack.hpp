@@ -10,7 +10,9 @@ namespace cumatrix::checks {
 /// One environment, and what its packages' names and versions say of CUDA.
 struct CudaStack {
   const Declared& declared;
+  const Row& row;
   const std::vector<Package>& packages;
+  const Needs& needs;
   const PackageFacts& facts;
   std::optional<CudaVersion> cuda = CudaVersion::parse(declared.cuda);
 
@@ -31,6 +33,6 @@ inline std::string named(const Package& package) {
   return package.name + " " + package.version;
 }
 
-void check_torch(const CudaStack& stack, const std::vector<std::string>& torch_needs, Findings& found);
+void check_torch(const CudaStack& stack, Findings& found);
 
 }  // namespace cumatrix::checks

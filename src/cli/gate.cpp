@@ -18,6 +18,7 @@ struct GateArguments {
   gate::Options gate;
   report::Output output;
   std::vector<std::string> accepted;
+  std::string tag;
   std::string wait;
   std::string interval = "20s";
 };
@@ -59,7 +60,10 @@ Subcommand gate_command() {
   command.list("--python", "VERSION,...", given->gate.pythons,
                "Check these on each --platform; needs no files");
   command.option("--glibc", "VERSION", given->gate.glibc, "The oldest glibc promised; default 2.28");
-  command.list("--drop", "NAME,...", given->gate.dropped, "Platforms or Pythons that this release gives up");
+  command.list("--drop", "NAME,...", given->gate.dropped, "Platforms, Pythons or glibcs that it gives up");
+  // An empty one, as from a variable that is not set, must not pass for none.
+  command.option("--tag", "TAG", given->tag, "The release's version must be the one in this tag").take =
+      [given](const std::string& text) { given->gate.tag = text; };
   command.list("--skip-extra", "NAME,...", given->gate.skipped_extras, "Extras that need not resolve");
   command.option("--accept", "KIND[:PACKAGE]", given->accepted, "A finding that is true by design; repeats");
   command.flag("--published", given->gate.published,

@@ -1,1 +1,2 @@
 cumatrix_layer(gate USES plan)
+cumatrix_embed(cumatrix_gate classifiers "${PROJECT_SOURCE_DIR}/data/classifiers.txt")

@@ -162,6 +162,7 @@ Plan list_cells(const plan::Planner& planner, const Options& options) {
   }
   if (!release && !with_matrix && !asked.wheels.empty())
     refuse("--wheels", "for another source than main, without a matrix's cells");
+  if (!release && options.tag) refuse("--tag", "without --wheels to release");
   if (!release && !options.dropped.empty()) refuse("--drop", "without --wheels to release");
   if (!release && !options.skipped_extras.empty()) refuse("--skip-extra", "without --wheels to release");
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "cumatrix/base/diagnostic.hpp"
 #include "cumatrix/base/url.hpp"
@@ -141,9 +142,10 @@ void Source::take_page(const std::string& name, Page& page, FetchedPage fetched)
 
 bool Source::revalidate(std::string_view name) {
   const auto entry = m_pages.find(name);
-  if (entry == m_pages.end() || !entry->second.unasked) {
-    return false;
-  }
+  if (entry == m_pages.end()) return false;
+  Page& page = entry->second;
+  const bool absent = page.answer.state == State::absent && page.requested;
+  if (!page.unasked && (!absent || std::exchange(page.doubted, true))) return false;
   request_page(entry->first, entry->second);
   return true;
 }
@@ -160,7 +162,7 @@ void Source::expire() {
   for (auto& [name, page] : m_pages) {
     if (page.answer.state != State::waiting) {
       page.answer = {};
-      page.requested = page.unasked = false;
+      page.requested = page.unasked = page.doubted = false;
     }
   }
   for (auto& [key, metadata] : m_metadata) {

@@ -47,6 +47,7 @@ private:
     PageStamp stamp;
     bool requested = false;
     bool unasked = false;  ///< The answer is the cache's alone.
+    bool doubted = false;  ///< It was absent, and has been asked for a second time.
   };
   struct Metadata {
     Answer<CoreMetadata> answer;

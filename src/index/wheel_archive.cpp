@@ -8,6 +8,9 @@
 #include <optional>
 #include <string_view>
 
+#include "cumatrix/base/hash.hpp"
+#include "index/wheel_record.hpp"
+
 namespace cumatrix::index {
 namespace {
 
@@ -67,9 +70,18 @@ std::string read_member(zip_t* archive, const zip_stat_t& member) {
   // libzip compares the CRC only on reaching the end.
   if (!file || zip_fread(file.get(), text.data(), text.size()) != static_cast<zip_int64_t>(text.size()) ||
       zip_fread(file.get(), &beyond, 1) != 0) {
-    throw BadWheel("its METADATA is damaged");
+    const std::string name = member.name;
+    throw BadWheel("its " + name.substr(name.rfind('/') + 1) + " is damaged");
   }
   return text;
+}
+
+std::optional<std::string> read_named(zip_t* archive, const std::string& path) {
+  constexpr std::uint64_t k_limit = 256 << 20;
+  zip_stat_t member;
+  if (zip_stat(archive, path.c_str(), 0, &member) != 0) return std::nullopt;
+  if (member.size > k_limit) throw BadWheel("its " + path + " is over the limit of 256 MiB");
+  return read_member(archive, member);
 }
 
 /// A libzip source that fails where the wheel has a gap, and remembers the place.
@@ -126,21 +138,34 @@ std::string read_wheel_metadata(const Path& wheel) {
   return read_member(archive.get(), find_metadata(archive.get()));
 }
 
+std::optional<std::string> read_wheel_member(const Path& wheel, const std::string& path) {
+  return read_named(open_file(wheel).get(), path);
+}
+
 void verify_wheel(const Path& wheel) {
   const Archive archive = open_file(wheel);
   const std::string metadata = find_metadata(archive.get()).name;
-  for (const std::string name : {"WHEEL", "RECORD"}) {
-    if (zip_name_locate(archive.get(), (metadata.substr(0, metadata.find('/') + 1) + name).c_str(), 0) < 0)
-      throw BadWheel("it has no " + name);
-  }
+  const std::string folder = metadata.substr(0, metadata.find('/') + 1);
+  if (!read_named(archive.get(), folder + "WHEEL")) throw BadWheel("it has no WHEEL");
+  const auto listed = read_named(archive.get(), folder + "RECORD");
+  if (!listed) throw BadWheel("it has no RECORD");
+  WheelRecord record(folder + "RECORD", *listed);
   std::string buffer(1 << 16, '\0');
   const auto count = static_cast<zip_uint64_t>(zip_get_num_entries(archive.get(), 0));
   for (zip_uint64_t i = 0; i < count; ++i) {
+    const std::string name = zip_get_name(archive.get(), i, 0);
     const Member file(zip_fopen_index(archive.get(), i, 0), zip_fclose);
-    zip_int64_t got = file ? 1 : -1;
-    while (got > 0) got = zip_fread(file.get(), buffer.data(), buffer.size());
-    if (got < 0) throw BadWheel(std::string("its ") + zip_get_name(archive.get(), i, 0) + " is damaged");
+    Sha256 hash;
+    std::uint64_t size = 0;
+    zip_int64_t got = -1;
+    while (file && (got = zip_fread(file.get(), buffer.data(), buffer.size())) > 0) {
+      hash.update({buffer.data(), static_cast<std::size_t>(got)});
+      size += static_cast<std::uint64_t>(got);
+    }
+    if (got < 0) throw BadWheel("its " + name + " is damaged");
+    record.check(name, size, hash.finish());
   }
+  record.check_none_is_left();
 }
 
 std::variant<std::string, ByteRange> read_wheel_metadata(const PartialWheel& wheel) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <variant>
@@ -31,7 +32,9 @@ struct ByteRange {
 };
 
 std::string read_wheel_metadata(const Path& wheel);
-/// Reads all of it, as an installer would. Throws BadWheel.
+/// Nothing if it has no such member.
+std::optional<std::string> read_wheel_member(const Path& wheel, const std::string& path);
+/// Reads all of it, as an installer would, and holds it to its RECORD. Throws BadWheel.
 void verify_wheel(const Path& wheel);
 /// The text, or the bytes that are needed next.
 std::variant<std::string, ByteRange> read_wheel_metadata(const PartialWheel& wheel);

@@ -85,6 +85,10 @@ std::shared_ptr<const CoreMetadata> WheelFolder::metadata(const DistributionFile
   return metadata;
 }
 
+std::optional<std::string> WheelFolder::member(const DistributionFile& wheel, const std::string& path) {
+  return read_wheel_member(wheel.url, path);
+}
+
 const std::string& WheelFolder::damage(const DistributionFile& wheel) const {
   const auto [entry, is_new] = m_damage.try_emplace(wheel.url);
   try {

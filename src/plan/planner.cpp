@@ -26,15 +26,36 @@ std::string checked_requirement(const std::string& text, const Location& option)
   }
 }
 
-/// Turns the artifacts that are no part of the release into requirements.
-void take_from_index(Install& install, const WheelSources& wheels, const index::WheelFolder& release) {
-  const auto* folder = wheels.folder(install.source);
-  if (folder && folder != &release) return;
-  std::erase_if(install.artifacts, [&](const Artifact& artifact) {
-    if (folder && release.listing(artifact.name)) return false;
-    install.requirements.push_back(Requirement{.name = artifact.name, .extras = artifact.extras}.to_string());
-    return true;
-  });
+/// Turns the artifacts that are no part of the release into requirements on the index. One that is numbered
+/// like CUDA keeps to the row's major, as its build would have.
+void take_from_index(Cell& cell, Step& step, const WheelSources& wheels, const index::WheelFolder& release,
+                     const PackageFacts& facts) {
+  const auto cuda = CudaVersion::parse(cell.declared.cuda);
+  std::vector<Install> split_off;
+  for (auto& install : step.installs) {
+    const auto* folder = wheels.folder(install.source);
+    if (folder && folder != &release) continue;
+    const auto is_released = [&](const Artifact& artifact) {
+      return folder && release.listing(artifact.name);
+    };
+    const bool whole = std::ranges::none_of(install.artifacts, is_released);
+    for (const auto& artifact : install.artifacts) {
+      if (is_released(artifact)) continue;
+      auto& published = whole ? install
+                              : split_off.emplace_back(Install{.group = install.group + "/" + artifact.name,
+                                                               .origin = install.origin,
+                                                               .no_deps = install.no_deps});
+      published.source = "published";
+      published.requirements.push_back(
+          Requirement{.name = artifact.name, .extras = artifact.extras}.to_string());
+      set_value(cell.sources, published.group, published.source);
+      if (!cuda || std::ranges::count(facts.nvidia.numbered_like_cuda, artifact.name) == 0) continue;
+      const Constraint major{fmt::format("{}=={}.*", artifact.name, cuda->major), install.origin};
+      if (std::ranges::count(cell.constraints, major) == 0) cell.constraints.push_back(major);
+    }
+    std::erase_if(install.artifacts, std::not_fn(is_released));
+  }
+  step.installs.insert(step.installs.end(), split_off.begin(), split_off.end());
 }
 
 void add_options(const Options& options, Cell& cell) {
@@ -133,15 +154,8 @@ rules::HasWheel Planner::has_wheel() const {
 void Planner::prepare(Cell& cell) const {
   add_options(m_options, cell);
   if (!release()) return;
-  for (auto& step : cell.steps) {
-    for (auto& install : step.installs) {
-      if (install.artifacts.empty()) continue;
-      take_from_index(install, m_wheels, *release());
-      if (!install.artifacts.empty()) continue;
-      install.source = "published";
-      set_value(cell.sources, install.group, install.source);
-    }
-  }
+  for (auto& step : cell.steps)
+    take_from_index(cell, step, m_wheels, *release(), m_project.rules.package_facts);
 }
 
 Cell Planner::make_cell(const MatrixEntry& entry) const {

@@ -65,6 +65,9 @@ void note_file(const ProjectTable& table, const Project& project, const Resolved
     notes.push_back({Note::Kind::missing_extra, package.name,
                      fmt::format("{} has no extra '{}'; it has {}", subject, extra,
                                  provided.empty() ? "none" : list_in_words(provided))});
+    for (const Requirer& by : package.required_by) {
+      if (std::ranges::count(by.requirement->extras, extra) > 0) notes.back().named_by.push_back(by.package);
+    }
   }
 }
 
@@ -93,22 +96,85 @@ std::string missing_wheel(ProjectTable& table, Project& project, std::size_t rel
   return {};
 }
 
-/// Of the releases that every requirement allows and that come before the one taken.
+/// The releases that every requirement allows and that come before the one taken, newest first.
+std::vector<std::size_t> passed_over(const ProjectTable& table, const Project& project, std::size_t taken,
+                                     const Resolved& package) {
+  std::vector<std::size_t> better;
+  for (std::size_t release = project.releases; project.preferred != taken && release-- > 0;) {
+    const auto allows = [&](const Requirer& by) {
+      return by.requirement->specifiers.contains(project.version(release));
+    };
+    if (project.permitted.contains(release) && table.comes_before(project, release, taken) &&
+        std::ranges::all_of(package.required_by, allows))
+      better.push_back(release);
+  }
+  return better;
+}
+
+/// As pip reads them: any clause but != that names a pre-release.
+bool asks_for_prereleases(const Project& project, const Resolved& package) {
+  const auto names_one = [](const Requirement& requirement) {
+    return std::ranges::any_of(requirement.specifiers.clauses(), [](const Specifier& clause) {
+      return clause.op != Specifier::Op::not_equal && clause.version.is_prerelease();
+    });
+  };
+  return std::ranges::any_of(package.required_by,
+                             [&](const Requirer& by) { return names_one(*by.requirement); }) ||
+         std::ranges::any_of(project.constraints,
+                             [&](const Root* root) { return names_one(root->requirement); });
+}
+
+/// Where pip would end elsewhere than we do, or its user with something of no use. The first reason counts.
+void note_fallback(ProjectTable& table, Project& project, std::size_t taken, const Resolved& package,
+                   std::vector<Note>& notes) {
+  if (table.prefers_oldest(project)) return;
+  const auto offered = [&](const DistributionFile* file) { return table.request().is_offered(*file); };
+  const auto stands = [](const DistributionFile* file) { return !file->yanked; };
+  const auto note = [&](Note::Kind kind, std::size_t release, const std::string& text) {
+    notes.push_back({kind, package.name,
+                     fmt::format("{} is taken because {} {}", describe_releases(project, {taken}),
+                                 project.version(release).to_string(), text)});
+  };
+  auto better = passed_over(table, project, taken, package);
+  std::ranges::sort(better, [&](std::size_t a, std::size_t b) { return table.comes_before(project, a, b); });
+  std::optional<std::size_t> best;
+  for (const std::size_t release : better) {
+    const auto& files = project.release(release);
+    const Refusal refusal = table.candidate(project, release).refusal;
+    if (refusal != Refusal::none && std::ranges::any_of(files.sdists, offered)) {
+      return note(
+          Note::Kind::newer_sdist, release,
+          fmt::format("has only an sdist for {}, which pip would build", describe_target(table.tags())));
+    }
+    if (best || refusal == Refusal::too_new) continue;
+    if (std::ranges::any_of(files.wheels, stands, &Listing::Wheel::file) ||
+        std::ranges::any_of(files.sdists, stands))
+      best = release;
+  }
+  if (!best) return;
+  auto reason = describe_refusal(table, project, *best);
+  if (reason.empty()) reason = missing_wheel(table, project, *best, package);
+  if (reason.empty()) reason = "does not go with the other requirements";
+  const auto tiny = [](const Version& version) {
+    return version.compare_release(Version::from_release({0, 0, 1})) <= 0;
+  };
+  if (tiny(package.version) && !tiny(project.version(*best))) {
+    note(Note::Kind::placeholder, *best, reason + "\n  so early a release most likely only holds the name");
+  } else if (package.version.is_prerelease() && !project.version(*best).is_prerelease() &&
+             !table.request().prereleases && !asks_for_prereleases(project, package)) {
+    note(Note::Kind::unasked_prerelease, *best, reason + "\n  nothing asks for a pre-release");
+  }
+}
+
 void note_passed_over(ProjectTable& table, Project& project, std::size_t taken, const Resolved& package,
                       std::vector<Note>& notes) {
-  if (project.preferred == taken) return;
   const auto message = [&](std::size_t release, const std::string& reason) {
     return fmt::format("{} is taken because {} {}", describe_releases(project, {taken}),
                        project.version(release).to_string(), reason);
   };
   Note older{.kind = Note::Kind::older_version, .package = package.name};
   Note faulty{.kind = Note::Kind::bad_metadata, .package = package.name};
-  for (std::size_t release = project.releases; release-- > 0;) {
-    const auto allows = [&](const Requirer& by) {
-      return by.requirement->specifiers.contains(project.version(release));
-    };
-    if (!project.permitted.contains(release) || !table.comes_before(project, release, taken)) continue;
-    if (!std::all_of(package.required_by.begin(), package.required_by.end(), allows)) continue;
+  for (const std::size_t release : passed_over(table, project, taken, package)) {
     if (table.candidate(project, release).known_refusal() == Refusal::bad_metadata &&
         faulty.message.empty()) {
       faulty.message = message(release, describe_refusal(table, project, release));
@@ -132,6 +198,7 @@ Solution make_solution(ProjectTable& table, const Selection& selection) {
     if (!project.unbuilt) {
       note_file(table, project, package, solution.notes);
       note_passed_over(table, project, selection.at(&project), package, solution.notes);
+      note_fallback(table, project, selection.at(&project), package, solution.notes);
     }
     solution.packages.push_back(std::move(package));
   }
@@ -144,6 +211,9 @@ std::string_view to_string(Note::Kind kind) {
     case Note::Kind::missing_extra: return "missing-extra";
     case Note::Kind::older_version: return "older-version";
     case Note::Kind::bad_metadata: return "bad-metadata";
+    case Note::Kind::newer_sdist: return "newer-sdist";
+    case Note::Kind::placeholder: return "placeholder";
+    case Note::Kind::unasked_prerelease: return "unasked-prerelease";
     case Note::Kind::undated: break;
   }
   return "undated";

@@ -6,6 +6,11 @@
 
 namespace cumatrix::resolve {
 
+bool Request::is_offered(const DistributionFile& file) const {
+  if (file.yanked || (exclude_newer && file.upload_time && *file.upload_time >= *exclude_newer)) return false;
+  return SpecifierSet::try_parse(file.requires_python).value_or(SpecifierSet()).contains(python);
+}
+
 class Solver::Impl {
 public:
   Impl(Request request, Provider& provider) : m_table(std::move(request), provider), m_search(m_table) {}

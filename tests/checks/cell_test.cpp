@@ -38,8 +38,9 @@ TEST(CheckCell, TorchMustBeTheRows) {
   EXPECT_EQ(said(cell, resolved_to("torch", "2.9.1+cu128")), "ready");
   EXPECT_EQ(said(cell, resolved_to("torch", "2.9.1+cu126")),
             "blocked; the row has TORCH_CUDA cu128, but gets torch 2.9.1+cu126");
-  EXPECT_EQ(said(cell, resolved_to("app", "1")),
-            "ready; warning: the row has TORCH_VER 2.9, but gets no torch");
+  EXPECT_EQ(said(cell, resolved_to("app", "1")), "blocked; the row has TORCH_VER 2.9, but gets no torch");
+  EXPECT_THAT(said(cell, resolved_to("app", "1"), {.pending = true}),
+              testing::StartsWith("pending; warning"));
 }
 
 TEST(CheckCell, ANamedVersionMayWaitForItsBuild) {
@@ -50,7 +51,7 @@ TEST(CheckCell, ANamedVersionMayWaitForItsBuild) {
   EXPECT_EQ(said(cell_with(), resolved_to("app", "1"), facts), "pending");
 }
 
-TEST(CheckCell, AWrongStackOnlyWarnsDuringAStepOfTheUsers) {
+TEST(CheckCell, AWrongStackBlocksInAnyStepThatRunsACommand) {
   auto cell = cell_with();
   cell.declared.cuda = "13.0.2";
   auto resolved = resolved_to("cuda-toolkit", "13.1.0");
@@ -58,7 +59,9 @@ TEST(CheckCell, AWrongStackOnlyWarnsDuringAStepOfTheUsers) {
   EXPECT_EQ(said(cell, resolved), "blocked; " + wrong);
   cell.steps.insert(cell.steps.begin(), {.id = "own", .run = "pytest"});
   resolved.steps.push_back(resolved_to("cuda-toolkit", "13.0.2").steps[0]);
-  EXPECT_EQ(said(cell, resolved), "ready; warning: " + wrong + "\n  during step own");
+  EXPECT_EQ(said(cell, resolved), "blocked; " + wrong + "\n  during step own");
+  cell.steps[0].run = "";
+  EXPECT_EQ(said(cell, resolved), "ready");
 }
 
 TEST(CheckCell, ALeftOverWheelIsAWarning) {

@@ -61,7 +61,7 @@ TEST(Waivers, ACellRunsOnlyIfItCanAndTheKindIsNamed) {
   EXPECT_EQ(outcome({about(Kind::no_wheel)}, {waiver("no-wheel")}), "waived !no-wheel");
   EXPECT_EQ(outcome({about(Kind::no_wheel), about(Kind::no_steps)}, {waiver("no-wheel")}),
             "blocked !no-wheel !no-steps");
-  EXPECT_EQ(outcome({about(Kind::cpu_torch)}, {waiver("cpu-*")}), "ready");
+  EXPECT_EQ(outcome({about(Kind::unknown_gpu)}, {waiver("unknown-*")}), "ready");
 }
 
 TEST(Waivers, APackageNarrowsThem) {
@@ -79,8 +79,8 @@ TEST(Waivers, NoneCoversADoubt) {
 TEST(Waivers, EndAndAreNotLeftLying) {
   EXPECT_EQ(outcome({about(Kind::no_wheel)}, {waiver("", "", "2027-01-09")}),
             "blocked !no-wheel !expired-waiver");
-  EXPECT_EQ(outcome({about(Kind::cpu_torch)}, {waiver("cpu-torch", "", "2027-01-09")}),
-            "ready ?cpu-torch ?expired-waiver");
+  EXPECT_EQ(outcome({about(Kind::unknown_gpu)}, {waiver("unknown-gpu", "", "2027-01-09")}),
+            "ready ?unknown-gpu ?expired-waiver");
   EXPECT_EQ(outcome({}, {waiver("no-wheel")}), "ready ?unneeded-waiver");
 }
 

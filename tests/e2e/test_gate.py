@@ -48,7 +48,7 @@ def test_a_promised_target_needs_a_wheel_in_the_release_itself(repo):
         "dist",
     )
     assert (code, [cell["status"] for cell in plan["cells"]]) == (1, ["blocked", "ready"])
-    assert kinds(plan["warnings"]) == ["lost-python"]
+    assert kinds(plan["problems"]) == ["lost-python"]
 
 
 def test_other_builds_do_not_count(repo):
@@ -88,8 +88,8 @@ def test_a_tier_takes_from_the_index_what_is_not_being_released(repo):
         ({"1.1": built_for("314")}, {"2.0": built_for("314", platforms=BOTH)}, [], []),
         (
             {"2.0": built_for("314")},
-            {"1.0": built_for("314", platforms=BOTH), "2.0": built_for("313", platforms=BOTH)},
-            [],
+            {"1.0": built_for("314", platforms=BOTH), "2.0": built_for("314", platforms=BOTH[1:])},
+            ["--accept", "not-for-pypi"],
             [],
         ),
         ({"1.0": {}}, {"1.0": {}}, ["--published"], []),
@@ -116,11 +116,6 @@ def test_waiting_rides_out_a_half_finished_upload(repo):
     assert done.returncode == 0
     assert done.stderr.count("Waiting") == 1
     assert "lib has no wheel for" in done.stderr
-
-
-def test_a_wheel_that_pypi_would_refuse_is_warned_of(repo):
-    release = {"lib": {"1.0": built_for("314", platforms=["linux_x86_64"])}}
-    assert kinds(gate(repo, release, {}, *TARGET)[1]["warnings"]) == ["not-for-pypi"]
 
 
 def test_confirming_an_upload_needs_no_targets(repo):
@@ -159,7 +154,7 @@ def test_a_wheel_that_no_installer_could_unpack_shuts_the_gate(repo, old, new, d
         archive.writestr("lib/data", "payload")
     wheel.write_bytes(wheel.read_bytes().replace(old, new))
     code, plan = gate(repo, {}, {}, *TARGET)
-    assert (code, plan["problems"][0]["message"]) == (1, f"{wheel.name} cannot be installed: {damage}")
+    assert (code, plan["problems"][0]["message"]) == (1, f"{wheel.name} is damaged: {damage}")
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,8 @@ def test_the_recording_answers_all_that_the_plan_asks(repo):
         ("2.10.0", True),
         ("2.11.0", True),
     ]
-    assert all(cell["problems"][0]["fixes"] for cell in waived)
+    # No cuda-core that goes with torch 2.10 has the extra that the rules name.
+    assert [bool(cell["problems"][0]["fixes"]) for cell in waived] == [False, True]
     assert all(len(package["sha256"]) == 64 for cell in plan["cells"] for package in cell["packages"])
     assert "://" not in RECORDING.read_text()
 

@@ -258,15 +258,13 @@ def test_an_unbuilt_artifact_is_held_to_its_pyproject(repo):
     )
 
 
-def test_what_would_test_the_wrong_thing_unnoticed_is_warned_of(repo):
+def test_what_would_test_the_wrong_thing_does_not_go_unnoticed(repo):
     rules = "install: {app: {artifact: app}}\nallow_failure: [{reason: r, until: 2020-01-01}]"
-    repo.files(linux(row(TORCH_VER="2.9.1")), rules=rules)
+    repo.files(linux(row(), row(TORCH_VER="2.9.1")), rules=rules)
     write_wheels(repo.path / "dist", {"app": {"1.0": {}, "2.0": {}}})
-    assert kinds(plan(repo, {}, "--wheels", "dist")[1][0]["warnings"]) == [
-        "other-torch",
-        "several-versions",
-        "expired",
-    ]
+    plain, with_torch = plan(repo, {}, "--wheels", "dist")[1]
+    assert kinds(plain["warnings"]) == ["several-versions", "expired"]
+    assert kinds(with_torch["problems"]) == ["other-torch"]
     assert "this row has a TORCH_VER, but no rule installs torch" in repo.run("lint").stdout
 
 
@@ -312,8 +310,8 @@ def test_a_terminal_sees_progress_that_is_wiped_at_the_end(repo):
 @pytest.mark.parametrize(
     ("keys", "stack", "messages"),
     [
-        ({"TORCH_CUDA": "cu128"}, {"torch": "2.11.0+cu128", "torchvision": "0.26.0+cu126"}, []),
-        ({"TORCH_CUDA": "cu128"}, {"torch": "2.11.0"}, []),
+        ({"TORCH_CUDA": "cu128"}, {"torch": "2.11.0+cu128", "torchvision": "0.26.0+cu128"}, []),
+        ({"TORCH_CUDA": "cu128"}, {"torch": "2.11.0"}, ["torch 2.11.0 is not built for CUDA"]),
         (
             {"TORCH_CUDA": "cu126"},
             {"torch": "2.11.0+cu128"},
@@ -322,7 +320,7 @@ def test_a_terminal_sees_progress_that_is_wiped_at_the_end(repo):
         (
             {"TORCH_CUDA": "cu126"},
             {"torch": "2.11.0+cpu"},
-            ["the row has TORCH_CUDA cu126, but gets torch 2.11.0+cpu"],
+            ["torch 2.11.0+cpu is not built for CUDA"],
         ),
         ({"GPU": "v100"}, {"torch": "2.11.0+cu128"}, ["torch 2.11.0+cu128 has no code for GPU v100"]),
         ({"GPU": "b200"}, {"torch": "2.9.0+cu126"}, ["torch 2.9.0+cu126 has no code for GPU b200"]),
@@ -331,7 +329,7 @@ def test_a_terminal_sees_progress_that_is_wiped_at_the_end(repo):
         (
             {},
             {"torch": "2.11.0+cu128", "torchvision": "0.26.0+cu130"},
-            ["torch 2.11.0+cu128 and torchvision 0.26.0+cu130 are built for two CUDA majors"],
+            ["torch 2.11.0+cu128 is built for CUDA 12.8, and torchvision 0.26.0+cu130 for CUDA 13.0"],
         ),
     ],
 )
@@ -339,7 +337,7 @@ def test_torch_must_be_the_variant_that_the_row_and_its_neighbours_need(repo, ke
     repo.files(linux(row(cuda="12.9.1", **keys)), rules={"install": {"torch": {"require": list(stack)}}})
     with Index({name: {version: {}} for name, version in stack.items()}) as index:
         code, planned = repo.json("plan", "--index-url", index.url)
-    assert (code, [problem["message"] for problem in planned["cells"][0]["problems"]]) == (
+    assert (code, [problem["cause"] for problem in planned["cells"][0]["problems"]]) == (
         len(messages),
         messages,
     )
@@ -397,9 +395,9 @@ def test_a_step_that_lost_its_command_blocks_the_cell(repo):
 )
 def test_a_waiver_can_silence_a_warning(repo, until, warnings):
     waiver = {"check": "missing-extra", "reason": "r", "until": until}
-    with Index({"lib": {"1.0": {}}}) as index:
+    with Index({"app": {"1.0": {"requires": ["lib[x]"]}}, "lib": {"1.0": {}}}) as index:
         code, planned = repo.files(linux(), rules={"waive": waiver}).json(
-            "plan", "--require", "lib[x]", "--index-url", index.url
+            "plan", "--require", "app", "--index-url", index.url
         )
     assert (code, kinds(planned["cells"][0]["warnings"])) == (0, warnings)
 

@@ -64,13 +64,12 @@ TEST_F(Gate, AFixForItsOwnCellNamesTheOption) {
               testing::Contains("use --glibc 2.34 (checked: resolves)"));
 }
 
-TEST_F(Gate, ALostPlatformBlocksUntilItIsAnnouncedAndALostPythonWarns) {
+TEST_F(Gate, ALostPlatformOrPythonBlocksUntilItIsAnnounced) {
   build({"app 2.0", {}, {k_linux}});
   index.releases = {{"app 1.0", {}, {k_linux, k_windows, "cp312-cp312-manylinux_2_28_x86_64"}}};
   const auto plan = decided();
-  EXPECT_EQ(kinds_of(plan.problems), "lost-platform");
-  EXPECT_EQ(kinds_of(plan.warnings), "lost-python");
-  asked.dropped = {"win-64"};
+  EXPECT_EQ(kinds_of(plan.problems), "lost-platform, lost-python");
+  asked.dropped = {"win-64", "3.12"};
   EXPECT_EQ(exit_code_of(decided(), {.final = true}), ExitCode::ok);
 }
 
@@ -152,8 +151,9 @@ TEST_F(Gate, RefusesAnOptionThatBearsOnNoCell) {
   build({"app 1.0"});
   asked = {.published = true};
   refuses("--require");
-  options.changed_since = "main";
-  refuses("--changed-since");
+  asked = {.pythons = {"3.13"}, .tag = "v1.0"};
+  options.wheels = {};
+  refuses("--tag");
 }
 
 }  // namespace

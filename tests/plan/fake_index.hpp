@@ -17,8 +17,8 @@ namespace cumatrix::plan {
 struct FakeRelease {
   std::string id;  ///< "name version".
   std::vector<std::string> needs;
-  std::vector<std::string> tags = {"py3-none-any"};
-  std::string headers;  ///< More lines of METADATA.
+  std::vector<std::string> tags = {"py3-none-any"};  ///< On an index, "sdist" is one too.
+  std::string headers;                               ///< More lines of METADATA.
   bool yanked = false;
   std::string uploaded;
   std::string index = IndexRef::k_default;  ///< The key of the index that has it.
@@ -133,7 +133,8 @@ private:
       for (const auto& release : *source) {
         if (release.index != key.first || release.name() != name) continue;
         for (const auto& tag : release.tags) {
-          const auto file = fmt::format("{}-{}.whl", release.stem(), tag), url = key.first + '/' + file;
+          const auto file = release.stem() + (tag == "sdist" ? ".tar.gz" : '-' + tag + ".whl");
+          const auto url = key.first + '/' + file;
           m_texts[url] = release.metadata();
           files.push_back({.filename = file,
                            .url = url,
@@ -173,12 +174,14 @@ public:
   std::map<std::string, std::string> build(const FakeRelease& release) {
     options.wheels = {m_folder.path().string()};
     std::map<std::string, std::string> hashes;
-    const auto text = release.metadata();
+    const auto metadata = release.metadata();
+    const auto record = fmt::format("{0}.dist-info/METADATA,,\n{0}.dist-info/WHEEL,,\n", release.stem());
     for (const auto& tag : release.tags) {
       const auto file = fmt::format("{}-{}.whl", release.stem(), tag);
       zip_t* archive =
           zip_open((m_folder.path() / file).string().c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr);
-      for (const char* member : {"METADATA", "WHEEL", "RECORD"}) {
+      for (const std::string_view member : {"METADATA", "WHEEL", "RECORD"}) {
+        const auto& text = member == "RECORD" ? record : metadata;
         zip_file_add(archive, fmt::format("{}.dist-info/{}", release.stem(), member).c_str(),
                      zip_source_buffer(archive, text.data(), text.size(), 0), 0);
       }

@@ -46,7 +46,10 @@ TEST(Choice, AnExtraMayNameOthersOfItsOwnPackage) {
 
 TEST(Choice, PreReleasesComeAfterFinalsUnlessAllowed) {
   const std::vector<FakeRelease> index = {{"a 1", {"gone"}}, {"a 2rc1"}, {"b 1"}, {"b 2rc1"}};
-  EXPECT_EQ(solve(index, requiring({"a", "b>=1a1"})), "a 2rc1, b 1");
+  EXPECT_EQ(
+      solve(index, requiring({"a", "b>=1a1"})),
+      "a 2rc1, b 1\nunasked-prerelease: a 2rc1 is taken because 1 does not go with the other requirements\n"
+      "  nothing asks for a pre-release");
   Request request = requiring({"b"});
   request.prereleases = true;
   EXPECT_EQ(solve(index, request), "b 2rc1");

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "cumatrix/checks/finding.hpp"
+#include "cumatrix/checks/needs.hpp"
 #include "cumatrix/model/package_facts.hpp"
 
 namespace cumatrix::checks {
@@ -11,14 +12,14 @@ namespace cumatrix::checks {
 struct ResolvedStep {
   std::vector<Package> changes;
   std::vector<Package> environment;  ///< After this step, by name.
-  std::vector<std::string> torch_needs;
+  Needs needs;
 };
 
 /// What the resolver gave. Cells that ask for the same share one.
 struct Resolved {
   std::vector<ResolvedStep> steps;  ///< Fewer than the cell's if a problem ended it.
   std::optional<Finding> problem;
-  std::vector<Finding> warnings;
+  Findings remarks;  ///< On the steps that did resolve.
 };
 
 /// What else the planner knows of one cell.

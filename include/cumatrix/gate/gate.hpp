@@ -14,10 +14,11 @@ constexpr std::chrono::seconds k_time_for_last_round{3};
 struct Options {
   std::vector<std::string> pythons;
   std::string glibc;
-  std::vector<std::string> dropped;         ///< Platforms and Pythons whose loss is announced.
+  std::vector<std::string> dropped;         ///< Platforms, Pythons and glibcs whose loss is announced.
   std::vector<std::string> skipped_extras;  ///< Globs.
   std::vector<Exemption> accepted;          ///< Beside the rules' acceptances.
   bool published = false;                   ///< The index must serve the release's very files.
+  std::optional<std::string> tag;
   std::chrono::milliseconds patience{0};
   std::chrono::milliseconds interval{0};
   /// Gets each change of what the gate waits for.

@@ -78,7 +78,8 @@ public:
   virtual binaries::Contents contents(const DistributionFile& local) = 0;
   /// Drives the transfers until one ends, or for a tenth of a second. False if none was pending.
   virtual bool wait() = 0;
-  /// If the page came from the cache with no request, asks the index about it and returns true;
+  /// If the page came from the cache with no request, or is absent on the word of one answer, asks the index
+  /// about it and returns true;
   /// listing() is then `waiting` again. A page that has not changed keeps its Listing object.
   virtual bool revalidate(const IndexRef& index, std::string_view name) = 0;
   /// Forgets every page's freshness and every failure: each is asked for again when it is next wanted.

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,8 @@ public:
   std::shared_ptr<const Listing> listing(std::string_view name) const;
   /// Throws InputError for a damaged wheel.
   std::shared_ptr<const CoreMetadata> metadata(const DistributionFile& wheel) const;
+  /// Of a wheel with no damage. Nothing if it has no such member.
+  static std::optional<std::string> member(const DistributionFile& wheel, const std::string& path);
   /// Unpacks the whole wheel. Gives what would stop an installer, or empty text.
   const std::string& damage(const DistributionFile& wheel) const;
 

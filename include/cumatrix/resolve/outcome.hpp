@@ -39,14 +39,19 @@ struct Note {
     older_version,
     bad_metadata,  ///< A better version was passed over for its invalid metadata.
     undated,       ///< `exclude_newer` could not be held against a file with no upload time.
+    newer_sdist,   ///< A better version has no wheel for the target, but an sdist that pip would build.
+    placeholder,   ///< A version of at most 0.0.1 is taken, though the requirements allow a better one.
+    /// A pre-release is taken that no requirement names, though they allow a final release.
+    unasked_prerelease,
   };
 
   Kind kind;
   std::string package;
   std::string message;
-  std::vector<Version> passed_over;  ///< Of `older_version`: each such version, newest first.
+  std::vector<Version> passed_over;   ///< Of `older_version`: each such version, newest first.
+  std::vector<std::string> named_by;  ///< Of `missing_extra`: the packages that ask for it; "" for a root.
 };
-/// "yanked", "missing-extra", "older-version", "bad-metadata", "undated".
+/// "yanked", "missing-extra", "older-version" and so on.
 std::string_view to_string(Note::Kind kind);
 
 struct Solution {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cumatrix/base/time.hpp"
+#include "cumatrix/packaging/distribution.hpp"
 #include "cumatrix/packaging/requirement.hpp"
 #include "cumatrix/packaging/tags.hpp"
 #include "cumatrix/packaging/version.hpp"
@@ -49,6 +50,10 @@ struct Request {
   bool prereleases = false;                ///< Ranks pre-releases with final releases, and not after them.
   std::optional<Timestamp> exclude_newer;  ///< Refuses the files uploaded at or after this time.
   std::size_t step_limit = 100'000;        ///< The most versions to try.
+
+  /// Whether an installer would consider the file, its tags aside: it is not yanked, not too new, and not
+  /// for another Python.
+  bool is_offered(const DistributionFile& file) const;
 };
 
 }  // namespace cumatrix::resolve

@@ -145,6 +145,13 @@ bool CellProvider::revalidate() {
   return any;
 }
 
+bool CellProvider::revalidate_absent() {
+  bool any = false;
+  for (const auto& [name, page] : m_pages)
+    any |= !page.listing && m_shared.client.revalidate(page.index, name);
+  return any;
+}
+
 std::shared_ptr<const Listing> CellProvider::seen(const std::string& name) const {
   if (const auto artifact = m_bindings.artifacts.find(name); artifact != m_bindings.artifacts.end()) {
     return m_shared.wheels.folder(artifact->second)->listing(name);

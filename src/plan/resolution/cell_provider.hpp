@@ -54,6 +54,8 @@ public:
   Package adopt(const std::string& name, const Version& version, const DistributionFile& file);
   /// Has the client ask again about the pages that it answered from its cache; true if there were any.
   bool revalidate();
+  /// Likewise, for the packages that no index had, and that a solution may have gone round.
+  bool revalidate_absent();
   /// Whether the default index has served no page, at an address that lacks the usual /simple/.
   bool suspects_address() const;
   /// Null if that package's page was never read.

@@ -23,7 +23,7 @@ std::string resolution_key(const Cell& cell, const IndexAddresses& addresses) {
     add(index.key(), addresses.apply(index, cell.entry.row).url);
   };
   add(cell.target.python.to_string(), cell.target.platform.name(), cell.target.glibc_minor,
-      static_cast<int>(cell.strategy), cell.prereleases);
+      static_cast<int>(cell.strategy), cell.prereleases, static_cast<int>(cell.entry.kind));
   add_index(cell.default_index);
   for (const auto& constraint : cell.constraints) add(constraint.requirement, constraint.origin.to_string());
   for (const auto& step : cell.steps) {
@@ -40,11 +40,6 @@ std::string resolution_key(const Cell& cell, const IndexAddresses& addresses) {
   return key;
 }
 
-/// The resolver lies below the table of findings, and gives its own kinds the same names.
-checks::Kind kind_of(auto resolvers_kind) {
-  return checks::find_kind(to_string(resolvers_kind))->kind;
-}
-
 }  // namespace
 
 Resolution::Resolution(Shared& shared, const Cell& cell, bool keep_solvers)
@@ -59,11 +54,12 @@ void Resolution::enter(const Step& step) {
     m_request = std::move(m_aside->request);
     provider.bindings() = std::move(m_aside->bindings);
     m_installed = std::move(m_aside->installed);
+    m_needs = std::move(m_aside->needs);
     m_aside.reset();
   }
   if (!step.fresh) return;
   m_aside = {std::exchange(m_request, base_request(m_shared, m_cell)), std::exchange(provider.bindings(), {}),
-             std::exchange(m_installed, {})};
+             std::exchange(m_installed, {}), std::exchange(m_needs, {})};
 }
 
 bool Resolution::advance() {
@@ -72,6 +68,7 @@ bool Resolution::advance() {
       enter(m_cell.steps[steps.size()]);
       problem = ask_for_step(m_shared, m_cell, m_cell.steps[steps.size()], m_request, provider);
       if (problem) break;
+      prefer_newest_builds();
       m_solver.emplace(m_request, provider);
     }
     const auto& outcome = m_solver->advance();
@@ -80,12 +77,26 @@ bool Resolution::advance() {
       m_solver.emplace(m_request, provider);
       continue;
     }
-    if (const auto* found = std::get_if<resolve::Conflict>(&outcome)) {
+    const auto* solution = std::get_if<resolve::Solution>(&outcome);
+    if (solution && m_cell.entry.kind == CellKind::gate && m_cell.strategy == Strategy::newest &&
+        !m_fallback && !m_doubt) {
+      const auto demand = hold_to_newest(*solution);
+      if (demand == State::waiting) return false;
+      if (demand == State::ready) {
+        m_fallback = std::exchange(m_solver, resolve::Solver(m_request, provider));
+        continue;
+      }
+    }
+    if (const auto* found = std::get_if<resolve::Conflict>(&outcome); found && m_fallback) {
+      fall_behind(*found);
+      std::swap(m_solver, m_fallback);
+      take(std::get<resolve::Solution>(m_solver->advance()));
+    } else if (found) {
       take(*found);
     } else if (m_doubt) {
       problem = m_doubt;
     } else {
-      take(std::get<resolve::Solution>(outcome));
+      take(*solution);
     }
     if (m_keep_solvers && !(problem && checks::is_doubt(*problem))) solvers.push_back(std::move(*m_solver));
     m_solver.reset();
@@ -123,11 +134,18 @@ void Resolution::take(const resolve::Conflict& found) {
 void Resolution::take(const resolve::Solution& solution) {
   auto& step = steps.emplace_back();
   for (const auto& resolved : solution.packages) {
+    const auto& name = resolved.name;
+    if (resolved.required_by.front().package.empty()) m_needs.asked.push_back(name);
+    const auto leaves_needs_out = [&](const resolve::Root& root) {
+      return root.no_deps && root.requirement.name == name;
+    };
+    const bool bare = std::ranges::any_of(m_request.roots, leaves_needs_out);
+    if (!bare) m_needs.add(name, resolved.metadata, resolved.extras, m_request.environment);
     if (!resolved.file) {
-      m_installed.erase(resolved.name);
+      m_installed.erase(name);
       continue;
     }
-    auto package = provider.adopt(resolved.name, resolved.version, *resolved.file);
+    auto package = provider.adopt(name, resolved.version, *resolved.file);
     if (package.sha256.empty() && !package.index.empty() && resolved.metadata) {
       package.metadata = digest_of(*resolved.metadata);
       auto warning = checks::finding(
@@ -135,52 +153,17 @@ void Resolution::take(const resolve::Solution& solution) {
           fmt::format("the index gives no hash for {}, so it is held only to its metadata", package.file), {},
           {package.name});
       warning.cause = "the index gives no hash for " + package.name;
-      warn(warning);
+      remarks.warn(warning);
     }
-    if (m_installed[package.name].package != package) step.changes.push_back(package);
-    const bool bare = std::any_of(
-        m_request.roots.begin(), m_request.roots.end(),
-        [&](const resolve::Root& root) { return root.no_deps && root.requirement.name == package.name; });
-    m_installed[package.name] = {package, bare ? nullptr : resolved.metadata};
-    m_request.preferred[package.name] = resolved.version;
+    m_request.preferred[name] = resolved.version;
+    if (std::exchange(m_installed[name], package) == package) continue;
+    step.changes.push_back(package);
+    if (bare) m_needs.of.erase(name);
+    if (!package.source.empty()) check_build(package, resolved);
   }
-  for (const auto& [name, installed] : m_installed) {
-    step.environment.push_back(installed.package);
-    if (name != "torch" || !installed.metadata) continue;
-    for (const auto& need : installed.metadata->requires_dist) {
-      if (need.applies(m_request.environment)) step.torch_needs.push_back(need.name);
-    }
-  }
-  for (const auto& note : solution.notes) {
-    if (note.kind == resolve::Note::Kind::older_version) {
-      older_versions.push_back(note);
-    } else {
-      warn(checks::finding(kind_of(note.kind), note.message, {}, {note.package}));
-    }
-  }
-  if (steps.size() > 1) warn_of_broken_requirements(step.changes);
-}
-
-void Resolution::warn(const Finding& warning) {
-  if (std::find(warnings.begin(), warnings.end(), warning) == warnings.end()) warnings.push_back(warning);
-}
-
-/// Like an installer, a step answers only for its own requirements.
-void Resolution::warn_of_broken_requirements(const std::vector<Package>& changes) {
-  for (const auto& [name, installed] : m_installed) {
-    if (!installed.metadata) continue;
-    for (const auto& need : installed.metadata->requires_dist) {
-      const auto change =
-          std::find_if(changes.begin(), changes.end(), [&](const Package& p) { return p.name == need.name; });
-      if (change == changes.end() || !need.applies(m_request.environment)) continue;
-      if (need.specifiers.contains(m_request.preferred.at(need.name))) continue;
-      warn(checks::finding(checks::Kind::broken_requirement,
-                           fmt::format("step {} installs {} {}, but {} {} needs {}",
-                                       m_cell.steps[steps.size() - 1].id, change->name, change->version, name,
-                                       installed.package.version, need.to_string_without_marker()),
-                           {}, {change->name, name}));
-    }
-  }
+  for (const auto& installed : m_installed) step.environment.push_back(installed.second);
+  step.needs = m_needs;
+  for (const auto& note : solution.notes) take(note);
 }
 
 std::vector<std::shared_ptr<Resolution>> Resolutions::resolve(const std::vector<Cell>& cells) {
@@ -215,6 +198,8 @@ bool Resolutions::revalidate(const std::vector<std::shared_ptr<Resolution>>& res
   const std::set<std::shared_ptr<Resolution>> distinct(resolutions.begin(), resolutions.end());
   bool any = false;
   for (const auto& resolution : distinct) any |= resolution->provider.revalidate();
+  for (const auto& [key, resolution] : m_known)
+    any |= !resolution->problem && resolution->provider.revalidate_absent();
   if (any) clear();
   return any;
 }

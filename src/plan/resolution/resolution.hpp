@@ -13,6 +13,11 @@ namespace cumatrix::plan {
 
 using checks::ResolvedStep;
 
+/// The resolver lies below the table of findings, and gives its own kinds the same names.
+checks::Kind kind_of(auto resolvers_kind) {
+  return checks::find_kind(to_string(resolvers_kind))->kind;
+}
+
 /// One cell's steps, each resolved on top of the last one in its environment.
 class Resolution : public checks::Resolved {
 public:
@@ -30,16 +35,12 @@ public:
   CellProvider provider;
 
 private:
-  struct Installed {
-    Package package;
-    std::shared_ptr<const CoreMetadata> metadata;  ///< Null if installed without its dependencies.
-  };
-
   /// The shared environment, set aside during a fresh step.
   struct Aside {
     resolve::Request request;
     CellProvider::Bindings bindings;
-    std::map<std::string, Installed> installed;
+    std::map<std::string, Package> installed;
+    checks::Needs needs;
   };
 
   /// Turns to the environment of the next step.
@@ -48,8 +49,16 @@ private:
   bool take(const resolve::Failure& failure);
   void take(const resolve::Solution& solution);
   void take(const resolve::Conflict& found);
-  void warn(const Finding& warning);
-  void warn_of_broken_requirements(const std::vector<Package>& changes);
+  void take(const resolve::Note& note);
+
+  /// Has the solver try each artifact's newest build first, even if that is a pre-release.
+  void prefer_newest_builds();
+  void check_build(const Package& package, const resolve::Resolved& resolved);
+  /// For a gate's own cell. `ready` if what --require names is not the newest, and the request now demands
+  /// that; `absent` if there is nothing to demand.
+  State hold_to_newest(const resolve::Solution& solution);
+  /// The demand cannot be met.
+  void fall_behind(const resolve::Conflict& why);
 
   Shared& m_shared;
   Cell m_cell;
@@ -57,7 +66,11 @@ private:
   resolve::Request m_request;
   std::optional<resolve::Solver> m_solver;
   std::optional<Finding> m_doubt;  ///< The first failure.
-  std::map<std::string, Installed> m_installed;
+  std::optional<resolve::Solver>
+      m_fallback;                 ///< Has the solution that hold_to_newest() was not content with.
+  std::vector<Finding> m_behind;  ///< What is wrong with that one.
+  std::map<std::string, Package> m_installed;
+  checks::Needs m_needs;
   std::optional<Aside> m_aside;
 };
 
@@ -68,7 +81,8 @@ public:
 
   /// One for each cell, in order.
   std::vector<std::shared_ptr<Resolution>> resolve(const std::vector<Cell>& cells);
-  /// If any of them rests on cached pages, has those asked for again, forgets all, and returns true.
+  /// If any of them rests on cached pages, or any solution on a single 404, has those asked for again,
+  /// forgets all, and returns true.
   bool revalidate(const std::vector<std::shared_ptr<Resolution>>& resolutions);
   void finish(std::vector<Resolution*> running);
   void clear() { m_known.clear(); }

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cumatrix/binaries/directory.hpp"
+#include "cumatrix/packaging/headers.hpp"
+#include "gate/parts.hpp"
+
+// What PyPI refuses in one wheel, whatever else it holds.
+namespace cumatrix::gate {
+
+struct Refusal {
+  std::string why;  ///< Follows "PyPI would refuse FILE: ".
+  std::string fix;
+};
+using Refusals = std::vector<Refusal>;
+
+/// `classifiers` are known beside the built-in ones.
+void refuse_metadata(const MetadataHeaders& headers, const std::vector<std::string>& classifiers,
+                     Refusals& refusals);
+/// Whether PyPI will render it as reStructuredText, of which refuse_metadata() knows only a few faults.
+bool has_rst_description(const MetadataHeaders& headers);
+void refuse_entry_points(std::string_view text, Refusals& refusals);
+
+}  // namespace cumatrix::gate
