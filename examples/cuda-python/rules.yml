@@ -80,7 +80,7 @@ steps:
     junit: junit-lenient.xml
   - id: bindings
     when: { standard: true, bindings: main }
-    install: [bindings, bindings_tests]
+    install: [bindings, bindings_tests, toolkit]
     dir: cuda_bindings
     run: &pytest ${SANITIZER_CMD:-} pytest tests --junitxml=junit.xml && ${SANITIZER_CMD:-} pytest tests/cython
     junit: junit.xml
