@@ -2,14 +2,18 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <memory>
+#include <set>
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "cumatrix/base/outputs.hpp"
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/github/revision.hpp"
 #include "cumatrix/report/emit.hpp"
+#include "cumatrix/run/turn.hpp"
 
 namespace cumatrix::cli {
 namespace {
@@ -60,7 +64,15 @@ run::Options run_options_of(const RunArguments& given) {
 }
 
 std::vector<Cell> cells_of_saved_plan(const RunArguments& given) {
-  auto cells = load_plan(given.plan).cells;
+  auto saved = load_plan(given.plan);
+  if (const auto here = github::current_revision(); here.differs_from(saved.revision)) {
+    show_diagnostics({{{given.plan},
+                       fmt::format("it was planned at commit {}, so `report` will count no result from {}",
+                                   saved.revision.short_commit(), here.short_commit()),
+                       "check out that commit, or plan again",
+                       Severity::warning}});
+  }
+  auto cells = std::move(saved.cells);
   if (cells.empty()) throw InputError({given.plan}, "this plan has no cells");
   // Only --where can name what the three files define.
   const auto& selection = given.planning.cells.selection;
@@ -75,19 +87,35 @@ void require_choice(const RunArguments& given, std::size_t cells) {
                    "give --cell ID or --here");
 }
 
-/// The plan is saved beside the results, for `report`. It also has the cells of earlier results there, as
+/// Those of the plan that an earlier run saved, and that may still be starting.
+std::set<std::string> cells_saved_in(const Path& file) {
+  std::set<std::string> ids;
+  try {
+    for (const auto& cell : plan_from_json(read_file(file).value_or(""), {}).cells) ids.insert(cell.id);
+  } catch (const InputError&) {
+    return {};  // The folders of its results still tell.
+  }
+  return ids;
+}
+
+/// The plan is saved beside the results, for `report`. It also has the cells of earlier runs there, as
 /// they are now, so that a result which is out of date shows as such.
 std::vector<Cell> cells_planned_now(RunArguments& given) {
   Planning planning(given.planning);
   Plan plan = planning.planner.list();
   const auto chosen = plan.cells.size();
   require_choice(given, chosen);
-  planning.planner.widen(
-      plan, [&](const Cell& cell) { return std::filesystem::exists(Path(given.results) / cell.id); });
+  given.plan = (Path(given.results) / "plan.json").generic_string();
+  run::Turn turn;
+  turn.take(given.plan);
+  const auto saved = cells_saved_in(given.plan);
+  planning.planner.widen(plan, [&](const Cell& cell) {
+    return saved.contains(cell.id) || std::filesystem::exists(Path(given.results) / cell.id);
+  });
   if (plan.cells.size() > chosen) plan.selection += ", with the cells of earlier runs";
   planning.planner.resolve(plan);
   planning.planner.offer_fixes(plan);
-  given.plan = (Path(given.results) / "plan.json").generic_string();
+  plan.revision = github::current_revision();
   write_file(given.plan, plan_to_json(plan));
   require_not_an_output(given.plan);
   given.planning.index.save_recording(planning.client, plan);
@@ -96,6 +124,8 @@ std::vector<Cell> cells_planned_now(RunArguments& given) {
 }
 
 ExitCode run_as_given(RunArguments& given) {
+  // One job of a saved plan leaves this question to `report`.
+  const bool must_test = given.plan.empty() || given.here;
   const auto cells = given.plan.empty() ? cells_planned_now(given) : cells_of_saved_plan(given);
   require_choice(given, cells.size());
   const run::Options options = run_options_of(given);
@@ -103,6 +133,12 @@ ExitCode run_as_given(RunArguments& given) {
   catch_interrupts();
   const auto session = (given.here ? run::run_cells_here : run::run_cells)(cells, options, client);
   report::emit_results(session.results, given.output);
+  const auto only_installed = [](const Result& result) { return result.outcome == RunOutcome::installed; };
+  if (must_test && !cells.empty() && session.code == ExitCode::ok &&
+      std::ranges::all_of(session.results, only_installed)) {
+    show_diagnostics({{{}, "nothing was tested: each cell is waived, or only installs"}});
+    return ExitCode::no;
+  }
   return session.code;
 }
 

@@ -1,4 +1,5 @@
 cumatrix_layer(run USES judge index github LIBRARIES LibXml2::LibXml2 PkgConfig::zip ZLIB::ZLIB)
+target_compile_definitions(cumatrix_run PRIVATE CUMATRIX_VERSION="${PROJECT_VERSION}")
 
 # Python runs a zip archive as it is, so the whole probe travels as one file.
 set(probe_folder "${PROJECT_SOURCE_DIR}/python")

@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/github/revision.hpp"
 #include "cumatrix/judge/machine_fit.hpp"
 #include "run/cell_run.hpp"
 #include "run/environment/fresh.hpp"
+#include "run/environment/inherited.hpp"
 #include "run/environment/packages.hpp"
+#include "run/environment/provenance.hpp"
 #include "run/environment/room.hpp"
 #include "run/halt.hpp"
 #include "run/machine/fit.hpp"
@@ -85,6 +88,7 @@ void adopt_environment(CellRun& run) {
   run.space.say(fmt::format("{} in {}", run.python.describe(), run.python.prefix.generic_string()));
   const auto faults = judge::missing_from(versions_of(run.python.packages), run.cell.verdict->packages);
   if (!faults.empty()) throw Halt(RunOutcome::failed, join(faults, "\n"));
+  check_existing_wheels(run);
   for (const auto& package : run.cell.verdict->packages)
     run.placed[package.name] = {package, run.python.packages.at(package.name)};
 }
@@ -115,6 +119,7 @@ void check_machine(CellRun& run) {
 /// a definite no, which outranks.
 void prepare(CellRun& run) {
   run.space.heading(fmt::format("{} (attempt {})", run.cell.id, run.result.attempt));
+  note_inherited_variables(run);
   if (const auto reason = host_mismatch(run.cell.target); !reason.empty())
     throw Halt(RunOutcome::bad_runner, reason);
   const bool python_is_given = run.options.existing || !run.options.python.empty();
@@ -128,8 +133,14 @@ void prepare(CellRun& run) {
 /// Keeps the result on disk true at every moment, for a job that is killed.
 class ResultKeeper {
 public:
-  ResultKeeper(const Cell& cell, const Options& options) : m_cell(cell), m_options(options) {
-    m_result = {.cell = cell.id, .digest = cell.verdict->digest, .started = now()};
+  ResultKeeper(const Cell& cell, const Options& options)
+      : m_cell(cell), m_options(options), m_secrets(Secrets::of(cell, options)) {
+    m_result = {.cell = cell.id, .digest = cell.verdict->digest};
+    const auto start = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+    m_result.started = std::chrono::floor<std::chrono::seconds>(start);
+    m_result.started_millisecond = static_cast<int>((start - m_result.started).count());
+    m_result.version = CUMATRIX_VERSION;
+    m_result.revision = github::current_revision();
     for (const auto& step : cell.steps) m_result.steps.push_back({.id = step.id});
     m_folder = claim_attempt(options.results / cell.id, m_result.attempt);
     save_unfinished("before its first step");
@@ -147,7 +158,8 @@ public:
                   .store = room->store(),
                   .wheels = *wheels,
                   .result = m_result,
-                  .folder = m_folder};
+                  .folder = m_folder,
+                  .secrets = m_secrets};
       try {
         run_steps(run);
       } catch (const Halt& halt) {
@@ -212,13 +224,16 @@ private:
   }
 
   void save() {
+    m_secrets.mask(m_result);
     judge::judge_result(m_cell, m_result);
     m_result.seconds = m_clock.seconds();
     write_file(m_folder / k_result_file, result_to_json(m_result));
+    m_secrets.mask_files(m_folder);
   }
 
   const Cell& m_cell;
   const Options& m_options;
+  Secrets m_secrets;
   Result m_result;
   Path m_folder;
   std::string m_place;

@@ -6,6 +6,7 @@
 #include "run/environment/wheels.hpp"
 #include "run/machine/interpreter.hpp"
 #include "run/machine/toolkit.hpp"
+#include "run/secrets.hpp"
 #include "run/workspace.hpp"
 
 namespace cumatrix::run {
@@ -26,12 +27,13 @@ struct CellRun {
   std::map<std::string, std::pair<Package, Distribution>> placed;
   /// By Distribution::record, the planned versions of wheels whose label is in the file's name alone.
   std::map<std::string, std::string> labelled;
+  Secrets secrets;
 
   const Declared& declared() const { return result.stand_in ? *result.stand_in : cell.declared; }
 };
 
-/// What a step's command and the suite see: ours without foreign Pythons and toolkits, then the cell's,
-/// then the step's, with the environment first on PATH.
+/// What a step's command and the suite see: ours without foreign Pythons, toolkits and choices of tests, then
+/// the cell's, then the step's, with the environment first on PATH.
 Environment variables_for(const CellRun& run, const Step& step);
 
 inline void record_faults(StepResult& result, StepFault::Kind kind, const std::vector<std::string>& texts) {

@@ -51,6 +51,11 @@ void Workspace::limit_time(int seconds) {
   if (seconds > 0) m_deadline = std::chrono::steady_clock::now() + std::chrono::seconds(seconds);
 }
 
+void Workspace::extend_time(double seconds) {
+  if (m_deadline)
+    *m_deadline += std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
+}
+
 double Stopwatch::seconds() const {
   const auto spent = std::chrono::steady_clock::now() - m_start;
   return static_cast<double>(std::chrono::round<std::chrono::milliseconds>(spent).count()) / 1000;

@@ -30,6 +30,8 @@ public:
   Command in_time(Command command) const;
   /// What is streamed from now on must end within this many seconds in all; 0 lifts the limit.
   void limit_time(int seconds);
+  /// For time that went on waiting.
+  void extend_time(double seconds);
   bool is_out_of_time() const { return m_deadline && std::chrono::steady_clock::now() >= *m_deadline; }
 
 private:

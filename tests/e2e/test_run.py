@@ -11,7 +11,7 @@ from support.index import Index, Response, write_wheels
 from support.machine import PYTHON, Runner
 
 PROJECTS = {"app": {"1.0": {"requires": ["lib"]}}, "lib": {"1.0": {}, "2.0": {}}}
-SHOW_LIB = "python -c 'import lib; print(\"lib is\", lib.__version__)'"
+SHOW_LIB = "python -c 'import app, lib; print(\"lib is\", lib.__version__)'"
 RULES = {
     "install": {"app": [{"require": ["app"]}]},
     "steps": [{"id": "test", "install": ["app"], "run": SHOW_LIB}],
@@ -345,7 +345,7 @@ def test_a_command_tests_the_cell_and_neither_the_checkout_nor_the_runner(runner
     write_wheels(runner.path / "dist", {"app": PROJECTS["app"]})
     runner.write("app/__init__.py", "")
     runner.write("pyproject.toml", "[project]\nname = 'app'\nversion = '1'")
-    steps = [{"id": "test", "install": ["app"], **step}]
+    steps = [{"id": "test", "install": ["app"], **step}, {"dir": "ci", "run": "python -c 'import app'"}]
     runner.plan({**ARTIFACT_RULES, "steps": steps}, options=["--wheels", "dist"])
     done = runner.run_plan("--wheels", "dist")
     assert done.returncode == (1 if reason else 0), done.stderr

@@ -1,5 +1,6 @@
 #include "cumatrix/base/text.hpp"
 #include "run/cell_run.hpp"
+#include "run/environment/inherited.hpp"
 
 namespace cumatrix::run {
 namespace {
@@ -26,9 +27,9 @@ std::vector<Path> wheel_dll_folders(const Path& site_packages) {
 
 Environment variables_for(const CellRun& run, const Step& step) {
   const bool windows = host().os == Os::windows;
-  auto variables = current_environment();
-  for (const char* name : {"PYTHONPATH", "PYTHONHOME", "CUDA_HOME", "CUDA_PATH", "UV_PYTHON",
-                           "UV_SYSTEM_PYTHON", "UV_PROJECT_ENVIRONMENT"}) {
+  auto variables = inherited_variables(run.cell);
+  for (const char* name :
+       {"CUDA_HOME", "CUDA_PATH", "UV_PYTHON", "UV_SYSTEM_PYTHON", "UV_PROJECT_ENVIRONMENT"}) {
     variables.erase(name);
   }
   variables["VIRTUAL_ENV"] = run.python.prefix.string();

@@ -2,15 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 #include "cumatrix/base/text.hpp"
-#include "run/halt.hpp"
 
 namespace cumatrix::run {
 namespace {
-
-constexpr const char* k_import_log = "CUMATRIX_IMPORT_LOG";
 
 /// The script that takes the place of a tool which PATH finds outside the environment.
 std::string shim_script(const std::string& tool, const Path& found) {
@@ -38,22 +33,9 @@ Path write_shims(const CellRun& run, const std::string& search_path) {
   return folder;
 }
 
-void watch_imports(CellRun& run) {
-  Command command{.arguments = {run.python.executable.string(), "-I", run.space.probe().string(), "watch"}};
-  const auto without_names = command.arguments.size();
-  for (const auto& [name, placed] : run.placed) {
-    if (!placed.first.source.empty()) command.arguments.push_back(name);
-  }
-  if (command.arguments.size() == without_names) return;
-  if (const auto process = run_process(command); !process.succeeded())
-    throw Halt(RunOutcome::failed, "the environment no longer works: python " + how_it_ended(process));
-}
-
 }  // namespace
 
-CommandGuard::CommandGuard(CellRun& run, Environment& variables)
-    : m_import_log(run.space.folder() / "imports.log") {
-  std::filesystem::remove(m_import_log);
+void guard_command(const CellRun& run, Environment& variables) {
   // Otherwise `uv run` makes an environment of its own, from the checkout.
   if (std::filesystem::exists(run.python.prefix / "pyvenv.cfg")) {
     variables.emplace("UV_PROJECT_ENVIRONMENT", run.python.prefix.string());
@@ -61,25 +43,10 @@ CommandGuard::CommandGuard(CellRun& run, Environment& variables)
   }
   // An environment that existed is not ours to write in, and may well have its tools elsewhere.
   if (!run.installer) return;
-  watch_imports(run);
-  variables.emplace(k_import_log, m_import_log.string());
   // After the environment's own folder, so that a tool which the command installs is found.
   auto folders = split(variables["PATH"], path_separator());
   folders.insert(folders.begin() + 1, write_shims(run, variables["PATH"]).string());
   variables["PATH"] = join(folders, std::string(1, path_separator()));
-}
-
-std::vector<std::string> CommandGuard::foreign_imports() const {
-  std::set<std::string> lines;
-  for (const auto& line : split(trim(read_file(m_import_log).value_or("")), '\n')) lines.emplace(trim(line));
-  std::vector<std::string> faults(lines.begin(), lines.end());
-  if (!faults.empty()) {
-    faults.emplace_back(
-        "fix: keep the sources off sys.path: use another `dir`, `python -P`, or plain `pytest` with no "
-        "`pythonpath` or conftest.py beside them");
-    faults.push_back(fmt::format("if it is meant, put {}= before that command", k_import_log));
-  }
-  return faults;
 }
 
 }  // namespace cumatrix::run

@@ -4,18 +4,8 @@
 
 namespace cumatrix::run {
 
-/// Keeps one step's command from testing something else than the cell's environment: the runner's own
-/// Python, reached through a tool on PATH, or the checkout's sources in place of a wheel under test.
-class CommandGuard {
-public:
-  /// Changes the variables that the command will get.
-  CommandGuard(CellRun& run, Environment& variables);
-
-  /// After the command: each module of a wheel under test that came from outside the environment.
-  std::vector<std::string> foreign_imports() const;
-
-private:
-  Path m_import_log;
-};
+/// Changes the variables of a step's command, so that no tool on PATH leads it to the runner's own Python,
+/// and `uv run` to no other environment.
+void guard_command(const CellRun& run, Environment& variables);
 
 }  // namespace cumatrix::run

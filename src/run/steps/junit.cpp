@@ -34,6 +34,14 @@ std::string message_of(const xmlNode* node) {
   return std::string(trim(message).substr(0, k_longest));
 }
 
+/// Of "('test_a.py', 3, 'Skipped: no GPU')".
+std::string reason_in(const std::string& text) {
+  constexpr std::string_view k_start = "Skipped: ";
+  const auto start = text.find(k_start), end = text.find_last_of("'\"");
+  if (start == std::string::npos || end == std::string::npos || end < start) return text;
+  return text.substr(start + k_start.size(), end - start - k_start.size());
+}
+
 TestCase read_test_case(const xmlNode* node) {
   TestCase test{.name = attribute_of(node, "name")};
   if (const auto group = attribute_of(node, "classname"); !group.empty())
@@ -48,7 +56,13 @@ TestCase read_test_case(const xmlNode* node) {
     const bool failed = is_element(child, "failure") || is_element(child, "error");
     if (!failed && !is_element(child, "skipped")) continue;
     test.outcome = failed ? TestOutcome::failed : TestOutcome::skipped;
+    if (!failed && attribute_of(child, "type") == "pytest.xfail" &&
+        !message_of(child).starts_with("[NOTRUN]"))
+      test.outcome = TestOutcome::xfailed;
     test.message = message_of(child);
+    // pytest keeps the reason of a module that skipped itself in the text.
+    if (test.message == "collection skipped")
+      test.message = reason_in(take_xml_text(xmlNodeGetContent(child)));
   }
   return test;
 }

@@ -1,60 +1,26 @@
 #include <fmt/format.h>
 
-#include <set>
+#include <algorithm>
 
 #include "cumatrix/base/text.hpp"
 #include "run/cell_run.hpp"
+#include "run/environment/inherited.hpp"
 #include "run/environment/packages.hpp"
+#include "run/environment/provenance.hpp"
 #include "run/halt.hpp"
 #include "run/steps/command_guard.hpp"
-#include "run/steps/junit.hpp"
+#include "run/steps/failure.hpp"
+#include "run/steps/junit_files.hpp"
 #include "run/steps/suite.hpp"
+#include "run/steps/watch.hpp"
 
 namespace cumatrix::run {
 namespace {
 
-using WriteTimes = std::map<Path, std::filesystem::file_time_type>;
 using Fault = StepFault::Kind;
 
 Path folder_of(const Step& step) {
   return step.dir.empty() ? "." : step.dir;
-}
-
-WriteTimes junit_files(const Step& step, const std::string& glob) {
-  WriteTimes times;
-  for (const auto& file : files_matching(folder_of(step), glob))
-    times[file] = std::filesystem::last_write_time(file);
-  return times;
-}
-
-/// Takes only what this command wrote: cells and steps may share a working directory.
-void collect_junit(const CellRun& run, const Step& step, const WriteTimes& before, StepResult& result) {
-  std::set<Path> written;
-  for (const auto& glob : step.junit) {
-    auto files = junit_files(step, glob);
-    std::erase_if(files, [&](const auto& file) {
-      return before.contains(file.first) && before.at(file.first) == file.second;
-    });
-    if (files.empty())
-      result.faults.push_back(
-          {Fault::junit, fmt::format("the command wrote no JUnit file that matches '{}'", glob)});
-    for (const auto& file : files) written.insert(file.first);
-  }
-  const auto step_number = 1 + (&step - run.cell.steps.data());
-  int file_number = 0;
-  for (const auto& file : written) {
-    const std::string xml = read_file(file).value_or("");
-    write_file(
-        run.folder / "junit" / fmt::format("{}-{}-{}", step_number, ++file_number, file.filename().string()),
-        xml);
-    try {
-      const auto tests = parse_junit(xml, file.generic_string());
-      result.tests.insert(result.tests.end(), tests.begin(), tests.end());
-    } catch (const InputError& error) {
-      result.faults.push_back(
-          {Fault::junit, file.generic_string() + " is " + error.diagnostics().front().message});
-    }
-  }
 }
 
 void record_time_out(const Step& step, StepResult& result) {
@@ -68,13 +34,13 @@ void run_command(CellRun& run, const Step& step, StepResult& result) {
   if (!bash) throw Halt(RunOutcome::bad_runner, "there is no bash to run the steps in");
   run.space.heading(fmt::format("{}: {}", step.id, split(trim(step.run), '\n').front()));
   auto variables = variables_for(run, step);
-  const CommandGuard guard(run, variables);
+  guard_command(run, variables);
   if (run.installer && !step.unplanned.empty() && !run.python.packages.contains("pip")) {
     run.space.stream(
         {.arguments = {run.python.executable.string(), "-I", "-m", "ensurepip", "--default-pip"}});
   }
-  WriteTimes before;
-  for (const auto& glob : step.junit) before.merge(junit_files(step, glob));
+  const JunitFiles junit(run, step, folder_of(step));
+  const Watch watch(run, variables);
 
   const Path script = run.space.folder() / "step.sh";
   write_file(script, step.run + "\n");
@@ -88,12 +54,24 @@ void run_command(CellRun& run, const Step& step, StepResult& result) {
   if (process.end == ProcessResult::End::timed_out) {
     record_time_out(step, result);
   } else if (!process.succeeded()) {
-    result.faults.push_back({Fault::command, "the command " + process.describe()});
+    result.faults.push_back(fault_of(process));
   }
   if (!process.succeeded()) result.output = process.out;
-  collect_junit(run, step, before, result);
-  record_faults(result, Fault::foreign_import, guard.foreign_imports());
+  junit.collect(result);
+  if (step.junit.empty()) watch.record_tests(run.secrets, result);
+  watch.record_imports(step, result);
+  note_full_disk(result);
   (step.unplanned.empty() ? result.changed : result.unplanned) = take_changes(run);
+}
+
+/// A wheel that comes after the cell's last command is still owed an import.
+void note_wheels(const CellRun& run, const Step& step, StepResult& result) {
+  const auto is_ours = [](const Package& package) { return !package.source.empty(); };
+  const auto has_command = [](const Step& one) { return !trim(one.run).empty(); };
+  if (std::ranges::none_of(step.packages, is_ours) || std::ranges::none_of(run.cell.steps, has_command))
+    return;
+  Environment unused;
+  Watch(run, unused).record_imports(step, result);
 }
 
 /// The time limit leaves out the install: one that was cut short would spoil the later steps.
@@ -108,6 +86,8 @@ void test_step(CellRun& run, const Step& step, StepResult& result) {
     record_time_out(step, result);
   } else if (!trim(step.run).empty()) {
     run_command(run, step, result);
+  } else {
+    note_wheels(run, step, result);
   }
   run.space.limit_time(0);
 }
@@ -116,6 +96,8 @@ void test_step(CellRun& run, const Step& step, StepResult& result) {
 
 void run_step(CellRun& run, const Step& step, StepResult& result) {
   record_faults(result, Fault::install, install_step(run, step, result));
+  if (result.faults.empty()) check_unhashed_files(run, step);
+  require_variables(run, step, result);
   // Tests of an environment that is not the planned one would mislead.
   if (result.faults.empty()) test_step(run, step, result);
   if (result.outcome == StepOutcome::not_run) result.outcome = StepOutcome::passed;  // The judge may differ.

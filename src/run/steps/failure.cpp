@@ -1,0 +1,46 @@
+#include "run/steps/failure.hpp"
+
+#include <algorithm>
+
+#include "cumatrix/base/text.hpp"
+
+namespace cumatrix::run {
+namespace {
+
+/// bash's own exit code is lost in `pytset || exit 1`, and in a pipe.
+bool names_a_missing_program(const std::string& line) {
+  const bool is_pythons_own = glob_match("*python*", line.substr(0, line.find(": ")));
+  return line.ends_with(": command not found") ||
+         (is_pythons_own &&
+          (glob_match("*: No module named *", line) || glob_match("*: can't open file *", line)));
+}
+
+bool speaks_of_a_full_disk(const std::string& text) {
+  return std::ranges::any_of(
+      std::initializer_list<const char*>{"No space left on device", "Disk quota exceeded",
+                                         "not enough space on the disk"},
+      [&](const char* words) { return text.find(words) != std::string::npos; });
+}
+
+}  // namespace
+
+StepFault fault_of(const ProcessResult& process) {
+  constexpr int k_cannot_execute = 126, k_not_found = 127;
+  const bool exited = process.end == ProcessResult::End::exited;
+  const auto lines = split(replace_all(trim(process.out), "\r", ""), '\n');
+  const bool never_ran = process.end == ProcessResult::End::not_started ||
+                         (exited && (process.code == k_cannot_execute || process.code == k_not_found)) ||
+                         (!lines.empty() && names_a_missing_program(lines.back()));
+  return {never_ran ? StepFault::Kind::not_started : StepFault::Kind::command,
+          "the command " + process.describe()};
+}
+
+void note_full_disk(StepResult& result) {
+  const auto ran_out = [](const TestCase& test) {
+    return test.outcome == TestOutcome::failed && speaks_of_a_full_disk(test.message);
+  };
+  if (speaks_of_a_full_disk(result.output) || std::ranges::any_of(result.tests, ran_out))
+    result.faults.push_back({StepFault::Kind::full_disk, "the disk is full"});
+}
+
+}  // namespace cumatrix::run
