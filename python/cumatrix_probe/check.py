@@ -42,6 +42,7 @@ class ProbeJob:
     toolkit: str
     toolkit_folders: list[str]
     suite: str
+    exclusive: bool = False  # the GPU serves one process at a time
     sequel: str = ""  # where the whole job appears, once the native routes have left the GPU
 
     @staticmethod

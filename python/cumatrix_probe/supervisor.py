@@ -80,7 +80,9 @@ def show(checks: list[Record], libraries: list[Record]) -> None:
 
 def main(request: str, report: str) -> None:
     job = ProbeJob.load(request)
-    with ThreadPoolExecutor() as pool:
+    if job.exclusive:
+        job = job.whole()  # Even an import may open the GPU.
+    with ThreadPoolExecutor(1 if job.exclusive else None) as pool:
         finished = pool.map(lambda process: run_in_workers(job, process), share_out(job))
         records = [record for share in finished for record in share]
     job = job.whole()

@@ -36,6 +36,22 @@ void checks_pass(const StepFacts& facts, Objections& found) {
   found.insert(found.end(), bad.begin(), bad.end());
 }
 
+/// cuda-core falls back on the driver, with the same results, if its CCCL path was compiled out.
+void maps_are_built_as_required(const StepFacts& facts, Objections& found) {
+  if (facts.cell.tma_builder.empty()) return;
+  for (const auto& check : facts.step.checks) {
+    if (check.id != "tma.core" || check.outcome != CheckOutcome::passed) continue;
+    const auto note = check.notes.find("descriptors built by");
+    const std::string builders = note == check.notes.end() ? "nothing that was noted" : note->second;
+    // Even with CCCL, the driver builds the im2col maps.
+    const bool by_cccl = builders.find("through CCCL") != std::string::npos;
+    const bool by_driver = !by_cccl && builders.find("through the driver") != std::string::npos;
+    if (facts.cell.tma_builder == "cccl" ? by_cccl : by_driver) continue;
+    found.push_back({fmt::format("`tma_builder` is {}, but tma.core's descriptors were built by {}",
+                                 facts.cell.tma_builder, builders)});
+  }
+}
+
 void nothing_went_wrong(const StepFacts& facts, Objections& found) {
   for (const auto& fault : facts.step.faults) found.push_back({fault.text});
 }
@@ -81,8 +97,9 @@ std::vector<std::string> installed_as_planned(const Cell& cell, const Result& re
 
 Objections objections_to_step(const StepFacts& facts) {
   Objections found;
-  for (const auto rule : {checks_pass, nothing_went_wrong, tests_pass, enough_tests_ran, tests_found_the_gpu,
-                          environment_is_unchanged, wheels_under_test_stay}) {
+  for (const auto rule :
+       {checks_pass, maps_are_built_as_required, nothing_went_wrong, tests_pass, enough_tests_ran,
+        tests_found_the_gpu, environment_is_unchanged, wheels_under_test_stay}) {
     rule(facts, found);
   }
   return found;

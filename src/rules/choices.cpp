@@ -32,6 +32,11 @@ bool parse_flag(std::string_view text, const Location& origin) {
                    remedy_among(text, {"true", "false"}));
 }
 
+std::string parse_tma_builder(std::string_view text, const Location& origin) {
+  static const std::vector<std::string> k_words = {"cccl", "driver"};
+  return parse_word(text, k_words, origin);
+}
+
 Strategy parse_strategy(std::string_view text, const Location& origin) {
   static const std::vector<std::string> k_words = {"newest", "oldest-direct", "oldest"};
   const auto& word = parse_word(text, k_words, origin);

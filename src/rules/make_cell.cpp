@@ -112,6 +112,7 @@ Cell cell_for(Facts& facts, const Rules& rules) {
             .allowed_failures = exemptions_for(facts, rules.allowed_failures),
             .expected_failures = exemptions_for(facts, rules.expected_failures)};
   if (entry.row.get(row_key::cuda_ver) == k_no_cuda) fit_to_no_cuda(cell);
+  cell.tma_builder = setting_for(facts, rules.tma_builder, parse_tma_builder, std::string());
   if (cell.name.empty())
     cell.name = cell.summary() + (cell.declared.gpu.empty() ? "" : ", " + cell.declared.gpu);
   for (const auto& [name, value] : entry.row.env) set_value(cell.env, name, value);

@@ -48,6 +48,7 @@
   X(ctx_from_green_ctx, cuCtxFromGreenCtx, 12040) \
   X(ctx_get_dev_resource, cuCtxGetDevResource, 12040) \
   X(green_ctx_stream_create, cuGreenCtxStreamCreate, 12050) \
+  X(ctx_get_flags, cuCtxGetFlags, 7000) \
   X(ctx_get_limit, cuCtxGetLimit, 3010) \
   X(ctx_set_limit, cuCtxSetLimit, 3010) \
   X(device_primary_ctx_reset, cuDevicePrimaryCtxReset, 11000) \
@@ -109,6 +110,7 @@
   X(mem_range_get_attribute, cuMemRangeGetAttribute, 8000) \
   X(pointer_get_attribute, cuPointerGetAttribute, 4000) \
   X(pointer_get_attributes, cuPointerGetAttributes, 7000) \
+  X(mem_host_get_flags, cuMemHostGetFlags, 2030) \
   X(mem_alloc_host, cuMemAllocHost, 3020) \
   X(mem_prefetch_batch_async, cuMemPrefetchBatchAsync, 13000) \
   X(mem_discard_batch_async, cuMemDiscardBatchAsync, 13000) \

@@ -54,6 +54,13 @@ def test_a_windows_row_with_a_gpu_must_name_its_driver_mode(repo):
     assert (done.returncode, "has a GPU but no DRIVER_MODE" in done.stdout) == (1, True)
 
 
+def test_tma_builder_is_one_of_two_words_and_reaches_the_cell(repo):
+    _, listed = repo.files(linux(), rules="tma_builder: [{when: {os: linux}, value: CCCL}]").json("list")
+    assert {cell["tma_builder"] for cell in listed["cells"]} == {"cccl"}
+    done = repo.files(rules="tma_builder: ccl").run("lint")
+    assert (done.returncode != 0, "did you mean cccl?" in done.stdout + done.stderr) == (True, True)
+
+
 def test_warnings_alone_pass_unless_strict(repo):
     repo.files(linux(), rules="install: {torch: [{when: {TORCH_VER: '*'}, require: torch}]}")
     assert [repo.run("lint", *strict).returncode for strict in ([], ["--strict"])] == [0, 1]

@@ -22,6 +22,37 @@ std::string judged(const Cell& cell, Result result) {
   return fmt::format("{}: {}", to_string(by_run.outcome), result.reason);
 }
 
+TEST(Rules, TheRulesCanRequireWhoBuildsTensorMaps) {
+  const auto with = [](const std::string& required, const std::string& noted) {
+    auto cell = suite_cell("h100");
+    cell.tma_builder = required;
+    auto result = pass_of(cell);
+    *std::ranges::find(result.steps[0].checks, "tma.core", &CheckResult::id) = {
+        .id = "tma.core", .route = Route::python, .notes = {{"descriptors built by", noted}}};
+    return judged(cell, result);
+  };
+  const std::string driver = "cuda-core through the driver: 40";
+  const std::string both = "cuda-core through CCCL: 150; " + driver;
+  EXPECT_EQ(with("", driver), "passed: ");
+  EXPECT_EQ(with("cccl", both), "passed: ");
+  EXPECT_EQ(with("driver", driver), "passed: ");
+  EXPECT_EQ(with("cccl", driver),
+            "failed: test: `tma_builder` is cccl, but tma.core's descriptors were built by " + driver);
+  EXPECT_THAT(with("driver", both), testing::StartsWith("failed: "));
+}
+
+TEST(Rules, AResultOwesTheChecksOfItsOwnEdition) {
+  const auto cell = suite_cell("h100");
+  auto result = pass_of(cell);
+  std::erase_if(result.steps[0].checks, [](const CheckResult& check) {
+    return std::ranges::find(catalogue(), check.id, &CatalogueEntry::id)->needs.since > 1;
+  });
+  EXPECT_THAT(judged(cell, result), testing::HasSubstr("skipped: it has no result"));
+  result.edition = 1;
+  EXPECT_THAT(result_to_json(result), testing::Not(testing::HasSubstr("edition")));
+  EXPECT_EQ(judged(cell, result), "passed: ");
+}
+
 TEST(Rules, TheFactsFailAStepThatCameToItsEnd) {
   auto cell = sample_cell(3);
   cell.steps[0].junit = {"junit.xml"};

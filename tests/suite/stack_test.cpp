@@ -114,13 +114,13 @@ TEST(BasicCatalogue, WindowsMustMapShareAndPoolUnlessUnderTcc) {
   const auto excused_under = [](const char* mode) {
     return never_required(stack_with({.os = Os::windows, .sm = 90, .driver_mode = mode}, 13000));
   };
-  std::set<std::string> excused{"memory.protection",    "memory.peers",   "launch.faults",
-                                "memory.host-pools",    "memory.managed", "launch.value-waits",
-                                "launch.green-contexts"};
+  std::set<std::string> excused{"memory.protection",  "memory.peers",         "launch.faults",
+                                "memory.host-pools",  "memory.managed",       "memory.managed-ranges",
+                                "launch.value-waits", "launch.green-contexts"};
   EXPECT_EQ(excused_under("MCDM"), excused);
   EXPECT_EQ(excused_under("WDDM"), excused);
-  excused.insert(
-      {"memory.pools", "memory.address-space", "memory.mappings", "memory.sharing", "launch.graph-memory"});
+  excused.insert({"memory.pools", "memory.pool-settings", "memory.address-space", "memory.mappings",
+                  "memory.sharing", "launch.graph-memory"});
   EXPECT_EQ(excused_under("TCC"), excused);
 }
 

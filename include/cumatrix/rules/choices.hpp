@@ -16,6 +16,7 @@ std::string remedy_among(std::string_view typed, const std::vector<std::string>&
 const std::string& parse_word(std::string_view text, const std::vector<std::string>& words,
                               const Location& origin);
 bool parse_flag(std::string_view text, const Location& origin);
+std::string parse_tma_builder(std::string_view text, const Location& origin);
 Strategy parse_strategy(std::string_view text, const Location& origin);
 
 /// Equal but for letter case, and `-` for `_`.

@@ -115,6 +115,7 @@ struct Rules {
   std::vector<ConstraintFileRule> constraint_files;
   Choice resolution;
   Choice prereleases;
+  Choice tma_builder;
   std::vector<ExemptionRule> waivers;
   std::vector<ExemptionRule> allowed_failures;
   std::vector<ExemptionRule> expected_failures;

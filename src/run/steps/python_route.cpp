@@ -49,6 +49,7 @@ json::Json describe_probe_job(const CellRun& run, const Stack& stack, std::uint6
           {"libraries", libraries},
           {"toolkit", run.toolkit.root.string()},
           {"toolkit_folders", folders},
+          {"exclusive", run.result.machine && run.result.machine->exclusive},
           {"suite", suite_path().string()}};
 }
 

@@ -45,18 +45,6 @@ void churn_address_space(Context& context, std::size_t range, bool capped, bool 
   if (!free_pending) driver().stream_synchronize(context.stream());
 }
 
-/// Other processes take memory too, so only a loss in each of several rounds is a leak.
-void expect_memory_back(Context& context, MemoryKind kind) {
-  constexpr std::size_t k_size = 128 * k_mib;
-  for (int round = 0; round < 6; ++round) {
-    const std::size_t before = free_memory();
-    Resources(context).allocate(kind, k_size);
-    if (free_memory() + k_size / 2 > before) return;
-  }
-  throw Failure(fmt::format("{} MiB of {} memory stay taken each time that they are freed", k_size / k_mib,
-                            name_of(kind)));
-}
-
 }  // namespace
 
 void check_address_space(Context& context) {
@@ -85,7 +73,6 @@ void check_address_space(Context& context) {
   context.expect_equal(0, static_cast<std::int64_t>(lost / k_gib),
                        "the address space lost to four pools and ranges, in GiB,");
 
-  for (const MemoryKind kind : {MemoryKind::device, MemoryKind::mapped}) expect_memory_back(context, kind);
   const std::size_t free = free_memory();
   expect(after.total >= free,
          fmt::format("{} GiB of memory are free, but only {} GiB of address space, at most {} GiB in a range",

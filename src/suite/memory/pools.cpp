@@ -161,7 +161,25 @@ void check_host_pools(Context& context) {
                                             .location = {CU_MEM_LOCATION_TYPE_HOST, 0},
                                             .maxSize = k_pool_cap});
   const CUmemAccessDesc access{k_on_device, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  const auto expect_access = [&](CUmemAccess_flags expected, std::string_view when) {
+    CUmemLocation device = k_on_device;
+    auto found = CU_MEM_ACCESS_FLAGS_PROT_READ;
+    driver().mem_pool_get_access(&found, host, &device);
+    expect(found == expected,
+           fmt::format("{}, the GPU's access to a host pool is {}", when, static_cast<int>(found)));
+  };
+  expect_access(CU_MEM_ACCESS_FLAGS_PROT_NONE, "before it is granted");
   driver().mem_pool_set_access(host, &access, 1);
+  expect_access(access.flags, "once granted");
+  CUmemLocation place = k_on_device;
+  CUmemoryPool pinned = nullptr;
+  CUmemoryPool other = nullptr;
+  driver().mem_get_mem_pool(&pinned, &place, CU_MEM_ALLOCATION_TYPE_PINNED);
+  driver().mem_get_mem_pool(&other, &place, CU_MEM_ALLOCATION_TYPE_MANAGED);
+  expect(other != pinned, "the device's current pool of managed memory is its ordinary one");
+  place = {CU_MEM_LOCATION_TYPE_HOST, 0};
+  driver().mem_get_mem_pool(&other, &place, CU_MEM_ALLOCATION_TYPE_PINNED);
+  expect(other != pinned, "the host's current pool is the device's");
   const CUmemoryPool managed =
       resources.pool({.allocType = CU_MEM_ALLOCATION_TYPE_MANAGED, .location = k_on_device});
 

@@ -107,6 +107,14 @@ TransferBench::Make pitched(int dimensions, std::size_t pitch_unit) {
   return [=](Random& random) { return pitched_copies(random, dimensions, pitch_unit); };
 }
 
+void copy_volumes(TransferBench& bench, CallForm form, KindPair kinds) {
+  bench.run(form.name("cuMemcpy3D"), kinds.first, kinds.second, pitched(3, 1),
+            [&](const Transfer& copy, const Region& from, const Region& to) {
+              const CUDA_MEMCPY3D box = describe_volume(copy, from, to);
+              form.call(driver().memcpy_3d, driver().memcpy_3d_async, &box);
+            });
+}
+
 /// Runs a batch as one graph, of a node each.
 TransferBench::IssueAll as_graph(Context& context) {
   return [&context](const TransferBatch& batch, const Region& from, const Region& to) {
@@ -196,6 +204,21 @@ void check_copies_with(Context& context, MemoryKind kind) {
        {KindPair{kind, kind}, KindPair{MemoryKind::pinned, kind}, KindPair{kind, MemoryKind::device}}) {
     copy_inferred(bench, form, kinds, Sweep::brief);
   }
+  for (const CallForm each : both_forms(context)) {
+    copy_volumes(bench, each, {kind, kind});
+    bench.run(each.name("cuMemcpy2D"), kind, kind, pitched(2, 512),
+              [&](const Transfer& copy, const Region& from, const Region& to) {
+                const auto box = describe_box<CUDA_MEMCPY2D>(copy, from, to);
+                each.call(driver().memcpy_2d, driver().memcpy_2d_async, &box);
+              });
+    bench.run(
+        each.name("cuMemsetD2D16"), MemoryKind::device, kind,
+        [](Random& random) { return pitched_fills(random, 2); },
+        [&](const Transfer& fill, const Region&, const Region& to) {
+          each.call(driver().memset_2d16, driver().memset_2d16_async, to.address, fill.to.pitch,
+                    static_cast<std::uint16_t>(fill.value), fill.width / 2, fill.height);
+        });
+  }
 }
 
 void check_pitched_copies(Context& context) {
@@ -215,12 +238,12 @@ void check_pitched_copies(Context& context) {
                   const auto box = describe_box<CUDA_MEMCPY2D>(copy, from, to);
                   form.call(cu.memcpy_2d, cu.memcpy_2d_async, &box);
                 });
-      bench.run(form.name("cuMemcpy3D"), from_kind, to_kind, pitched(3, 1),
-                [&](const Transfer& copy, const Region& from, const Region& to) {
-                  const CUDA_MEMCPY3D box = describe_volume(copy, from, to);
-                  form.call(cu.memcpy_3d, cu.memcpy_3d_async, &box);
-                });
+      copy_volumes(bench, form, {from_kind, to_kind});
     }
+  }
+  for (const CallForm form : both_forms(context)) {
+    if (has_memory(MemoryKind::managed))
+      copy_volumes(bench, form, {MemoryKind::managed, MemoryKind::managed});
   }
   bench.run_whole("cuGraphAddMemcpyNode", MemoryKind::device, MemoryKind::device, pitched(3, 1),
                   as_graph(context));

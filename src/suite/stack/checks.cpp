@@ -13,6 +13,8 @@ std::vector<Check> stack_checks() {
       {"stack.loading-modes", check_loading_modes, load_in_mode, Schedule::background},
       {"stack.linking", check_linking},
       {"stack.jit-link", check_jit_link},
+      {"stack.modules", check_modules},
+      {"stack.contexts", check_contexts, use_contexts, Schedule::background},
       {"stack.self-test", check_self},
   };
 }

@@ -16,6 +16,9 @@ void check_loading_modes(Context& context);
 std::string load_in_mode(Context& context, const std::string& argument);
 void check_linking(Context& context);
 void check_jit_link(Context& context);
+void check_modules(Context& context);
+void check_contexts(Context& context);
+std::string use_contexts(Context& context, const std::string& argument);
 void check_self(Context& context);
 
 }  // namespace cumatrix::suite

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "cumatrix/base/text.hpp"
@@ -65,6 +66,42 @@ void check_catalogue(Context& context) {
       "the number of checks that are missed when none has a result");
 }
 
+/// Libraries put these into their exceptions, and programs look for some of them there.
+void check_error_texts() {
+  const std::map<int, std::pair<std::string_view, std::string_view>> known{
+      {0, {"CUDA_SUCCESS", "no error"}},
+      {1, {"CUDA_ERROR_INVALID_VALUE", "invalid argument"}},
+      {2, {"CUDA_ERROR_OUT_OF_MEMORY", "out of memory"}},
+      {101, {"CUDA_ERROR_INVALID_DEVICE", "invalid device ordinal"}},
+      {209, {"CUDA_ERROR_NO_BINARY_FOR_GPU", "no kernel image"}},
+      {222, {"CUDA_ERROR_UNSUPPORTED_PTX_VERSION", "unsupported toolchain"}},
+      {400, {"CUDA_ERROR_INVALID_HANDLE", "invalid resource handle"}},
+      {600, {"CUDA_ERROR_NOT_READY", "not ready"}},
+      {700, {"CUDA_ERROR_ILLEGAL_ADDRESS", "illegal memory access"}},
+      {801, {"CUDA_ERROR_NOT_SUPPORTED", "not supported"}},
+      {900, {"CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED", "capturing"}},
+      {999, {"CUDA_ERROR_UNKNOWN", "unknown error"}}};
+  std::set<std::string_view> names;
+  for (int code = 0; code <= CUDA_ERROR_UNKNOWN + 1; ++code) {
+    const char* name = nullptr;
+    const char* text = nullptr;
+    const CUresult named = driver().get_error_name.attempt(static_cast<CUresult>(code), &name);
+    const CUresult told = driver().get_error_string.attempt(static_cast<CUresult>(code), &text);
+    const auto expected = known.find(code);
+    if (code > CUDA_ERROR_UNKNOWN || (named != CUDA_SUCCESS && expected == known.end())) {
+      expect(named == CUDA_ERROR_INVALID_VALUE && told == named,
+             fmt::format("{} is no error, yet it has a name or a text", code));
+      continue;
+    }
+    expect(name && text && names.insert(name).second,
+           fmt::format("error {} has no text, or no name of its own", code));
+    expect(expected == known.end() ||
+               (name == expected->second.first &&
+                std::string_view(text).find(expected->second.second) != std::string_view::npos),
+           fmt::format("error {} is said to be {}: {}", code, name, text));
+  }
+}
+
 /// As nvidia-smi and CUDA_VISIBLE_DEVICES spell it, without the prefix.
 std::string device_uuid() {
   CUuuid uuid{};
@@ -93,7 +130,7 @@ void check_driver(Context& context) {
   expect(version >= of_branch,
          fmt::format("{} supports CUDA {}, but driver {} comes with {}", machine.driver_path,
                      cuda_version_text(version), machine.driver, cuda_version_text(of_branch)));
-  expect(cu.describe(CUDA_ERROR_NOT_READY) == "CUDA_ERROR_NOT_READY (600)", "the driver misnames its errors");
+  check_error_texts();
 
   CUdevice device = 0;
   expect_result(CUDA_ERROR_INVALID_DEVICE, cu.device_get.attempt(&device, machine.gpu_count),
