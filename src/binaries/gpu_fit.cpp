@@ -43,8 +43,14 @@ bool Fit::is_better_than(const Fit& other) const {
 }
 
 Fit fit_of(std::span<const Code> entries, int sm, std::optional<int> driver_cuda) {
+  // The driver takes the PTX for the nearest GPU, and tries no other if it does not know that one's ISA.
+  int nearest_ptx = 0;
+  for (const auto& code : entries) {
+    if (kind_of_fit(code, sm) == Fit::Kind::ptx) nearest_ptx = std::max(nearest_ptx, code.sm);
+  }
   Fit best;
   for (const auto& code : entries) {
+    if (code.kind == Code::Kind::ptx && code.sm < nearest_ptx) continue;
     const Fit fit{kind_of_fit(code, sm), std::max(code.zstd ? k_cuda_with_zstd : 0,
                                                   code.kind == Code::Kind::ptx ? cuda_of_isa(code.isa) : 0)};
     if (fit.driver_cuda <= driver_cuda.value_or(fit.driver_cuda) && fit.is_better_than(best)) best = fit;

@@ -60,7 +60,8 @@ Subcommand gate_command() {
   command.list("--python", "VERSION,...", given->gate.pythons,
                "Check these on each --platform; needs no files");
   command.option("--glibc", "VERSION", given->gate.glibc, "The oldest glibc promised; default 2.28");
-  command.list("--drop", "NAME,...", given->gate.dropped, "Platforms, Pythons or glibcs that it gives up");
+  command.list("--drop", "NAME,...", given->gate.dropped,
+               "Platforms, Pythons, glibcs or GPUs (sm_70) that it gives up");
   // An empty one, as from a variable that is not set, must not pass for none.
   command.option("--tag", "TAG", given->tag, "The release's version must be the one in this tag").take =
       [given](const std::string& text) { given->gate.tag = text; };

@@ -35,6 +35,10 @@ void check_losses(const index::WheelFolder& release, const Listing& own, const L
 void check_for_pypi(const index::WheelFolder& release, const Listing& own, const Listing* published,
                     const rules::Rules& rules, Timestamp time, Plan& plan);
 
+/// Reads the device code of the last release, which is on `index`.
+std::vector<Finding> check_lost_gpus(const plan::Planner& planner, const IndexRef& index, const Listing& own,
+                                     const Listing& published, const std::set<std::string>& announced);
+
 /// Checks a release as a whole, as often as a gate waits. Each file is fetched from the index only once.
 class ReleaseCheck {
 public:
@@ -54,7 +58,7 @@ private:
   IndexRef m_index;
   bool m_must_be_published;
   std::optional<ReleaseTag> m_tag;
-  std::set<std::string> m_announced;  ///< Platforms, Pythons and glibcs that are given up.
+  std::set<std::string> m_announced;  ///< Platforms, Pythons, glibcs and GPUs that are given up.
   std::set<std::string> m_confirmed;  ///< Files that the index has served with our bytes.
 };
 

@@ -108,8 +108,11 @@ void ReleaseCheck::add_to(Plan& plan) {
       continue;
     }
     if (page.value) check_losses(m_release, *own, *page.value, m_announced, plan);
-    if (page.value && m_planner.options().inspect != plan::Inspect::none)
+    if (page.value && m_planner.options().inspect != plan::Inspect::none) {
       check_kinds_of_file(*own, *page.value, plan);
+      for (auto& found : check_lost_gpus(m_planner, m_index, *own, *page.value, m_announced))
+        add(plan, std::move(found));
+    }
     if (const auto replayed = m_client.replay_date(); !m_must_be_published) {
       check_for_pypi(m_release, *own, page.value.get(), m_planner.project().rules,
                      replayed ? Timestamp(*replayed) : now(), plan);

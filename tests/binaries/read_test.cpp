@@ -135,6 +135,7 @@ TEST(GpuFit, FollowsTheRuleOfEachKindOfEntry) {
   EXPECT_EQ(served(entry(k_lto, 90)), "");
   EXPECT_EQ(served(entry(k_ptx, 120, 0, 807), 12080), "120 ");
   EXPECT_EQ(served(entry(k_ptx, 120, 0, 808), 12080), "");
+  EXPECT_EQ(served(entry(k_ptx, 75) + entry(k_ptx, 86, 0, 901), 13000), "75 80 ");
   EXPECT_EQ(served(entry(k_cubin, 90, k_zstd), 12020), "");
 }
 

@@ -30,9 +30,10 @@ std::vector<Code> entries_of(const Binary& binary) {
 
 /// The oldest driver's CUDA with which some entry serves the GPU. For an unnamed GPU, any entry may.
 int least_cuda(const Binary& binary, int sm) {
+  if (sm != 0) return binaries::best_fit(binary, sm).driver_cuda;
   std::optional<int> least;
   for (const auto& code : entries_of(binary)) {
-    const auto fit = binaries::fit_of({&code, 1}, sm == 0 ? code.sm : sm);
+    const auto fit = binaries::fit_of({&code, 1}, code.sm);
     if (fit.kind != Fit::Kind::none) least = std::min(least.value_or(fit.driver_cuda), fit.driver_cuda);
   }
   return least.value_or(0);

@@ -32,7 +32,8 @@ public:
       wanted.insert(wanted.end(), search.wanted.begin(), search.wanted.end());
       for (const auto& [symbol, owner] : search.missing)
         m_missing[owner.wheel->title()].add(owner, path, symbol->name);
-      if (search.unread) say_unread(*search.unread);
+      // A wheel that was not all read is reported as that.
+      if (search.unread && m_wheel.unread.empty()) say_unread(*search.unread);
     });
     if (wanted.empty()) report();
   }

@@ -119,29 +119,33 @@ std::string labelled(const std::string& label, const std::set<std::string>& item
   return items.empty() ? "" : text + line + '\n';
 }
 
+/// A row for each library. Those with the same code stand together, above a line that spells it out.
 std::string table_by_gpu(const binaries::Contents& contents) {
-  const auto gpus = gpus_to_show();
-  std::string names, capabilities, rows;
-  for (const auto& [sm, name] : gpus) {
-    names += fmt::format("{:<8}", name);
-    capabilities += fmt::format("sm_{:<5}", sm);
+  constexpr std::size_t k_name_width = 34;
+  const auto row = [&](const std::string& name, const std::vector<std::string>& values) {
+    // A long path gets a line to itself.
+    auto text = name.size() < k_name_width ? fmt::format("  {:<{}}", name, k_name_width)
+                                           : fmt::format("  {}\n  {:<{}}", name, "", k_name_width);
+    for (const auto& value : values) text += &value == &values.back() ? value : fmt::format("{:<7}", value);
+    return text + '\n';
+  };
+  std::vector<std::string> names, capabilities;
+  for (const auto& [sm, name] : gpus_to_show()) {
+    names.push_back(name);
+    capabilities.push_back(fmt::format("sm_{}", sm));
   }
-  // Libraries with the same code share a row.
-  std::vector<std::pair<std::string, std::string>> groups;
+  std::map<std::string, std::string> rows_by_code;
   for (const auto& [path, binary] : contents.binaries) {
     if (binary->code.empty()) continue;
-    std::string row = "  ";
-    for (const auto& [sm, name] : gpus)
-      row += fmt::format("{:<8}", replace_all(fit_in_a_word(*binary, sm), "none", "-"));
-    row = row.substr(0, row.find_last_not_of(' ') + 1) + "\n    " + binaries::code_in_words(binary->code) +
-          '\n';
-    auto group = std::ranges::find(groups, row, &std::pair<std::string, std::string>::first);
-    if (group == groups.end()) group = groups.insert(group, {row, {}});
-    group->second += "    " + one_line(path) + '\n';
+    std::vector<std::string> fits;
+    for (const auto& [sm, name] : gpus_to_show())
+      fits.push_back(replace_all(replace_all(fit_in_a_word(*binary, sm), "none", "-"), "unknown", "?"));
+    rows_by_code[binaries::code_in_words(binary->code)] += row(one_line(path), fits);
   }
-  for (const auto& [row, paths] : groups) rows += row + paths;
-  return rows.empty() ? "  no device code\n"
-                      : fmt::format("\n  {}\n  {}\n{}", trim(names), trim(capabilities), rows);
+  if (rows_by_code.empty()) return "  no device code\n";
+  auto text = '\n' + row("", names) + row("has code for", capabilities);
+  for (const auto& [code, rows] : rows_by_code) text += fmt::format("{}    {}\n", rows, code);
+  return text;
 }
 
 std::string wheel_in_words(const InspectedWheel& wheel) {
@@ -150,7 +154,9 @@ std::string wheel_in_words(const InspectedWheel& wheel) {
   if (wheel.contents.binaries.empty()) return text + "  no binaries\n";
   text += labelled("for", needs.platforms);
   if (needs.glibc_minor > 0) text += labelled("glibc", {fmt::format("2.{} or later", needs.glibc_minor)});
-  text += labelled("needs", needs.libraries) + labelled("system", needs.machines);
+  std::set<std::string> machines;
+  for (const auto& name : needs.machines) machines.insert(name.starts_with("api-ms-") ? "api-ms-*" : name);
+  text += labelled("needs", needs.libraries) + labelled("system", machines);
   for (const auto& [path, binary] : wheel.contents.binaries) {
     if (!binary->fault.empty())
       text += labelled(binary->over_limit ? "not read" : "damaged", {path + ": " + binary->fault});
