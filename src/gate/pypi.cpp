@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/binaries/read.hpp"
 #include "cumatrix/checks/kinds.hpp"
+#include "cumatrix/packaging/name.hpp"
+#include "gate/parts.hpp"
 
 namespace cumatrix::gate {
 namespace {
@@ -91,7 +94,13 @@ void refuse_archive(const DistributionFile& wheel, const binaries::Directory& di
 /// Returns whether its description could not be checked.
 bool refuse_contents(const Version& version, const DistributionFile& wheel, const PackageFacts& facts,
                      Refusals& refusals) {
-  const auto directory = binaries::read_directory(wheel.url);
+  binaries::Directory directory;
+  try {
+    directory = binaries::read_directory(wheel.url);
+  } catch (const binaries::Malformed& fault) {
+    refusals.push_back({fault.what(), "pack it again, as `wheel pack` does"});
+    return false;
+  }
   refuse_archive(wheel, directory, refusals);
   const auto fields = WheelNameFields::split(wheel.filename).value_or(WheelNameFields{});
   const auto folder = fmt::format("{}-{}.dist-info/", fields.name, fields.version);
@@ -102,9 +111,12 @@ bool refuse_contents(const Version& version, const DistributionFile& wheel, cons
     return false;
   }
   const auto headers = MetadataHeaders::parse(*text);
-  if (Version::parse(headers.first("version")) != version)
-    refusals.push_back(
-        {fmt::format("its metadata has the version {}", headers.first("version")), "build it again"});
+  if (Version::parse(headers.first("version")) != version ||
+      normalize_name(headers.first("name")) != normalize_name(fields.name)) {
+    refusals.push_back({fmt::format("its metadata has the name {} and the version {}", headers.first("name"),
+                                    headers.first("version")),
+                        "build it again"});
+  }
   refuse_metadata(headers, facts.classifiers, refusals);
   // Before 2.4 the field meant nothing, and twine leaves it out.
   for (const auto& licence : headers.all("license-file")) {
@@ -154,6 +166,7 @@ void check_for_pypi(const index::WheelFolder& release, const Listing& own, const
     found.warn(checks::finding(checks::Kind::not_for_pypi, "not checked: " + what, fix, {own.name()}));
   };
   std::uint64_t total = held.total;
+  std::map<Refusal, std::vector<std::string>> refused;  // The files.
   for (const auto& [version, wheels, sdists] : own.releases()) {
     const auto* same = published ? published->find(version) : nullptr;
     for (const auto& wheel : wheels) {
@@ -191,14 +204,15 @@ void check_for_pypi(const index::WheelFolder& release, const Listing& own, const
       } else if (same && !first) {
         not_checked(fmt::format("whether {} {} is older than 14 days", own.name(), version.to_string()), "");
       }
-      for (auto& [why, fix] : refusals) {
-        found.add(checks::finding(checks::Kind::not_for_pypi,
-                                  fmt::format("PyPI would refuse {}: {}", file.filename, why), std::move(fix),
-                                  {own.name()}));
-      }
+      for (const auto& refusal : refusals) refused[refusal].push_back(file.filename);
     }
   }
-  plan.problems.insert(plan.problems.end(), found.problems.begin(), found.problems.end());
+  for (const auto& [refusal, files] : refused) {
+    auto message = fmt::format("PyPI would refuse {}: {}", files.front(), refusal.why);
+    if (files.size() > 1)
+      message += fmt::format("\n  and {} likewise", count_of(files.size() - 1, "more wheel"));
+    plan.problems.push_back(checks::finding(checks::Kind::not_for_pypi, message, refusal.fix, {own.name()}));
+  }
   plan.warnings.insert(plan.warnings.end(), found.warnings.begin(), found.warnings.end());
 }
 

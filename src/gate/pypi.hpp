@@ -3,9 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "cumatrix/binaries/directory.hpp"
 #include "cumatrix/packaging/headers.hpp"
-#include "gate/parts.hpp"
 
 // What PyPI refuses in one wheel, whatever else it holds.
 namespace cumatrix::gate {
@@ -13,6 +11,8 @@ namespace cumatrix::gate {
 struct Refusal {
   std::string why;  ///< Follows "PyPI would refuse FILE: ".
   std::string fix;
+
+  auto operator<=>(const Refusal&) const = default;
 };
 using Refusals = std::vector<Refusal>;
 

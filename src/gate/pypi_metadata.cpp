@@ -5,6 +5,7 @@
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/packaging/name.hpp"
+#include "cumatrix/packaging/requirement.hpp"
 #include "gate/pypi.hpp"
 
 namespace cumatrix::embedded {

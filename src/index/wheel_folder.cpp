@@ -80,7 +80,9 @@ std::shared_ptr<const CoreMetadata> WheelFolder::metadata(const DistributionFile
       metadata = std::make_shared<const CoreMetadata>(CoreMetadata::parse(read_wheel_metadata(wheel.url)));
     }
   } catch (const std::runtime_error& error) {
-    throw InputError({wheel.url}, std::string("this is no usable wheel: ") + error.what());
+    const std::string fault = wheel.filename + " is damaged: " + error.what();
+    metadata = std::make_shared<const CoreMetadata>(CoreMetadata{.fault = fault});
+    m_damage[wheel.url] = error.what();
   }
   return metadata;
 }

@@ -5,7 +5,7 @@ import zipfile
 from datetime import UTC, datetime
 
 import pytest
-from support.cells import built_for, kinds, linux, versions
+from support.cells import built_for, kinds, linux, row, versions
 from support.index import Index, Response, write_wheels
 
 TARGET = ["--python", "3.14", "--platform", "linux-64", "--wheels", "dist"]
@@ -176,3 +176,14 @@ def test_one_404_does_not_lead_to_an_older_release(repo):
         index.fault = lambda request, _: blips.pop() if blips and "/lib/" in request.path else None
         code, plan = repo.json("plan", "--index-url", index.url, "--require", "app")
     assert (code, versions(plan["cells"][0])) == (0, {"app": "2.0", "lib": "1.0"})
+
+
+def test_a_wheel_that_is_cut_short_blocks_only_its_cells(repo):
+    wheels = write_wheels(repo.path / "dist", {"lib": {"1.0": built_for("313", "314")}})
+    wheels[1].write_bytes(wheels[1].read_bytes()[:300])
+    assert f"damaged-wheel: {wheels[1].name} is damaged" in faults(repo, Index())
+    repo.files(linux(row("3.13"), row("3.14")), rules="install: {own: {artifact: lib}}")
+    with Index() as index:
+        code, plan = repo.json("plan", "--index-url", index.url, "--wheels", "dist")
+    assert (code, [cell["status"] for cell in plan["cells"]]) == (1, ["ready", "blocked"])
+    assert f"{wheels[1].name} is damaged" in plan["cells"][1]["problems"][0]["message"]

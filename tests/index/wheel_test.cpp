@@ -96,7 +96,8 @@ TEST(WheelFolder, RefusesWhatIsAmbiguousOrDamaged) {
   EXPECT_THROW(WheelFolder(folder.path() / "none"), InputError);
   write_file(folder.path() / "a/lib-1.0-py3-none-any.whl", "one");
   const WheelFolder damaged(folder.path());
-  EXPECT_THROW(damaged.metadata(damaged.listing("lib")->files()[0]), InputError);
+  EXPECT_EQ(damaged.metadata(damaged.listing("lib")->files()[0])->fault,
+            "lib-1.0-py3-none-any.whl is damaged: it cannot be opened (Not a zip archive)");
   write_file(folder.path() / "b/lib-1.0-py3-none-any.whl", "another");
   EXPECT_THROW(WheelFolder(folder.path()).listing("lib"), InputError);
   write_file(folder.path() / "lib.whl", "");

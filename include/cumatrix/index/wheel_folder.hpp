@@ -31,7 +31,7 @@ public:
   /// Null when it has no wheel of that project. Copies of a wheel count as one; files of one name
   /// that differ are an InputError.
   std::shared_ptr<const Listing> listing(std::string_view name) const;
-  /// Throws InputError for a damaged wheel.
+  /// Has only a `fault` if it cannot be read, which is damage too.
   std::shared_ptr<const CoreMetadata> metadata(const DistributionFile& wheel) const;
   /// Of a wheel with no damage. Nothing if it has no such member.
   static std::optional<std::string> member(const DistributionFile& wheel, const std::string& path);
