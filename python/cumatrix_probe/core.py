@@ -181,4 +181,6 @@ def check_tma(check: Check) -> None:
             path = run_kernel(case, view, int(tensor.handle), int(job.handle), int(data.handle))
             return TmaRun(path, read(tensor), read(data)) if path else "beyond CCCL's limits"
 
-    cases.check_tma_cases(check, export, run)
+    # An allocator that is empty gives its memory back, and would map it anew for each case.
+    with holding(bytes(1)), pinned(bytes(1)):
+        cases.check_tma_cases(check, export, run)

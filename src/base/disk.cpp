@@ -38,9 +38,9 @@ std::string parent_of(const std::string& path) {
   return Path(path).parent_path().string();
 }
 
-int create_file(const std::string& path) {
+int create_file(const std::string& path, int flags) {
   const auto open = [&] {
-    return file_call(uv_fs_open, native(path).c_str(), UV_FS_O_WRONLY | UV_FS_O_CREAT | UV_FS_O_TRUNC, 0666);
+    return file_call(uv_fs_open, native(path).c_str(), UV_FS_O_WRONLY | UV_FS_O_CREAT | flags, 0666);
   };
   if (const int descriptor = open(); descriptor != UV_ENOENT) return descriptor;
   make_folders(parent_of(path));
@@ -153,9 +153,9 @@ void make_executable(const std::string& path) {
 
 File::File(std::string path, Mode mode)
     : m_path(std::move(path)),
-      m_descriptor(mode == Mode::create ? create_file(m_path)
-                                        : file_call(uv_fs_open, native(m_path).c_str(), UV_FS_O_RDONLY, 0)) {
-  check_call(m_descriptor, mode == Mode::create ? "write" : "read", m_path);
+      m_descriptor(mode != Mode::read ? create_file(m_path, mode == Mode::create ? UV_FS_O_TRUNC : 0)
+                                      : file_call(uv_fs_open, native(m_path).c_str(), UV_FS_O_RDONLY, 0)) {
+  check_call(m_descriptor, mode != Mode::read ? "write" : "read", m_path);
 }
 
 File::~File() {

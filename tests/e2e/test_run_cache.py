@@ -262,3 +262,37 @@ def test_a_node_that_is_a_moment_behind_is_asked_again(runner, late):
         replace(response, status=behind.pop()) if behind and request.path.endswith(late) else None
     )
     assert (outcome(runner, PRISTINE, "--cache-dir", "empty"), behind) == ("passed", [])
+
+
+def test_modules_are_compiled_while_libraries_download(runner):
+    modules = {f"lib/m{number}.py": "x = 1" for number in range(90)}
+    runner.index.publish(
+        {"lib": {"2.0": {"requires": ["other"], "contents": {**modules, "lib/bad.py": "1 +"}}}}
+    )
+    runner.plan(rules(), options=["--refresh"])
+
+    def until_compiled(request, response):
+        end = time.monotonic() + 60
+        while "other-1.0" in request.path and len(list(runner.cache.glob("keys/*"))) < 2:
+            assert time.monotonic() < end
+            time.sleep(0.02)
+
+    runner.index.fault = until_compiled
+    assert outcome(runner, "set $VIRTUAL_ENV/lib/*/site-packages/lib/__pycache__/*; test $# = 91") == "passed"
+
+
+def test_a_wheel_under_test_is_imported_only_after_the_native_routes(runner):
+    check = "import os, sys; assert os.path.exists(sys.prefix + '/../suite.json')"
+    write_wheels(runner.path / "dist", {"app": {"1.0": {"contents": {"app/__init__.py": check}}}})
+    runner.plan(
+        {**rules({"suite": True}), "install": {"all": {"artifact": "app"}}}, options=["--wheels", "dist"]
+    )
+    runner.machine.tell(hang=1)
+    done = runner.run_plan("--wheels", "dist")
+    assert done.returncode == 0 and "stack.imports            ok" in done.stderr, done.stderr
+
+
+def test_a_step_may_empty_the_cache(runner):
+    runner.plan(rules({"run": f"rm -r {runner.cache}"}, {"fresh": True, "run": PRISTINE}))
+    done = runner.run_plan()
+    assert done.returncode == 0, done.stderr

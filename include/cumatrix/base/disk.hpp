@@ -54,8 +54,8 @@ void make_executable(const std::string& path);
 
 class File {
 public:
-  /// `create` takes the place of what is there, and makes the parent folders.
-  enum class Mode { read, create };
+  /// `create` empties what is there, and `overwrite` does not. Both make the file and its folders if need be.
+  enum class Mode { read, create, overwrite };
 
   File(std::string path, Mode mode);
   File(const File&) = delete;

@@ -71,7 +71,7 @@ Tree& Store::start() {
 
 void Store::mark_as_used(Lease& lease) {
   Tree& tree = lease.tree;
-  if (tree.may_link) write_file(tree.folder() + "/user", m_name);
+  if (tree.may_link) disk::File(tree.folder() + "/user", disk::File::Mode::overwrite).write(m_name);
   for (auto& name : split(text_in(m_root + "/edited/" + tree.key()), '\n')) tree.always_copied.insert(name);
   const std::lock_guard guard(m_mutex);
   lease.named = true;
@@ -138,8 +138,10 @@ std::vector<Store::Edit> Store::take_edits() {
     auto names = lease.tree.changes();
     if (names.empty()) continue;
     lease.edited = true;
+    // A file that was removed from the cache is still whole in the environments.
+    std::erase_if(names, [&](const auto& name) { return !disk::facts_of(lease.tree.root() + '/' += name); });
     retire(lease.tree, names);
-    const bool ours = !lease.crowded && text_in(lease.tree.folder() + "/user") == m_name;
+    const bool ours = names.empty() || (!lease.crowded && text_in(lease.tree.folder() + "/user") == m_name);
     edits.push_back({&lease.tree, std::move(names), ours});
   }
   return edits;

@@ -158,7 +158,8 @@ void Tree::place(std::string_view prefix, const std::string& to, Sharing sharing
 void Tree::seal() const {
   std::uint64_t bytes = 0;
   for (const auto& entry : m_entries) bytes += (entry.size + 4095) / 4096 * 4096;
-  write_file(m_folder + "/seal", fmt::format("{} {}", m_key, bytes));
+  // The text never changes. To replace the file would make ext4 flush it, behind gigabytes of others.
+  disk::File(m_folder + "/seal", disk::File::Mode::overwrite).write(fmt::format("{} {}", m_key, bytes));
 }
 
 }  // namespace cumatrix::run

@@ -2,6 +2,7 @@
 
 #include <future>
 #include <list>
+#include <thread>
 
 #include "cumatrix/base/hash.hpp"
 #include "cumatrix/base/text.hpp"
@@ -129,11 +130,16 @@ private:
     if (wheel.package.sha256.empty()) wheel.tree = m_store.find(wheel.sha256);
     if (wheel.tree) return;
     unpack_into(tree, wheel, m_store, std::move(streamed));
-    const auto job = wheel.tree ? Bytecode::whole(tree) : Bytecode::Job{};
-    constexpr std::size_t k_worth_a_process = 40;
-    if (job.sources.size() < k_worth_a_process) return;
+    // A process is worth starting only if the other downloads take a while.
+    if (!wheel.tree || sleeps_until_the_end(std::chrono::milliseconds(200))) return;
     const std::lock_guard one_at_a_time(m_compiling);
-    if (!m_ended) as_upkeep([&] { m_bytecode.compile({job}, m_folder / "stop"); });
+    if (!m_ended) as_upkeep([&] { m_bytecode.compile({Bytecode::whole(tree)}, m_folder / "stop"); });
+  }
+
+  bool sleeps_until_the_end(std::chrono::milliseconds most) const {
+    constexpr std::chrono::milliseconds k_nap(5);
+    for (; !m_ended && most.count() > 0; most -= k_nap) std::this_thread::sleep_for(k_nap);
+    return m_ended;
   }
 
   Store& m_store;
