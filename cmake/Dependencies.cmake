@@ -18,5 +18,6 @@ if(NOT WIN32)
   find_package(OpenSSL REQUIRED COMPONENTS Crypto) # OpenSSL::Crypto
 endif()
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)  # PkgConfig::yaml
+pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive)  # PkgConfig::archive
 pkg_check_modules(uv REQUIRED IMPORTED_TARGET libuv)       # PkgConfig::uv
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)     # PkgConfig::zip

@@ -59,8 +59,8 @@ jobs:
           python-version: '3.12'
       - name: Install the libraries, and CUDA's headers
         run: |
-          vcpkg install --triplet x64-windows cli11 'curl[http2]' fmt gtest libuv 'libxml2[core]' 'libzip[core]' \
-            nlohmann-json pkgconf simdjson tomlplusplus yaml-cpp zlib
+          vcpkg install --triplet x64-windows cli11 'curl[http2]' fmt gtest 'libarchive[core,lzma]' libuv \
+            'libxml2[core]' 'libzip[core]' nlohmann-json pkgconf simdjson tomlplusplus yaml-cpp zlib
           python -m pip install --target build/cuda 'nvidia-cuda-runtime==13.0.*'
           python -m pip install -r scripts/packages/pip-test.txt
       - name: Build
@@ -87,8 +87,9 @@ jobs:
           python-version: '3.12'
       - name: Install the libraries
         run: |
-          brew install cli11 fmt googletest libuv libzip ninja nlohmann-json openssl@3 pkgconf simdjson \
+          brew install cli11 fmt googletest libarchive libuv libzip ninja nlohmann-json openssl@3 pkgconf simdjson \
             tomlplusplus yaml-cpp
+          echo "PKG_CONFIG_PATH=$(brew --prefix libarchive)/lib/pkgconfig" >> "$GITHUB_ENV"
           python -m pip install -r scripts/packages/pip-test.txt
       - name: Build
         run: |

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/rules_toolkit.hpp"
 #include "config/sections.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/rules/choices.hpp"
@@ -12,10 +13,11 @@ namespace cumatrix::config {
 namespace {
 
 const std::vector<std::string> k_rules_keys = {
-    "indexes", "defaults",      "vars",           "runner",     "name",          "env",         "fields",
-    "install", "steps",         "constraints",    "resolution", "prereleases",   "tma_builder", "waive",
-    "accept",  "allow_failure", "expect_failure", "hardware",   "package_facts", "release",     "coverage",
-    "pins",    "packages",      "changes",        "known_env",  "inherit_env",   "costs",       "anchors"};
+    "indexes",       "defaults",    "vars",     "runner",        "name",           "env",
+    "fields",        "install",     "steps",    "constraints",   "resolution",     "prereleases",
+    "tma_builder",   "waive",       "accept",   "allow_failure", "expect_failure", "hardware",
+    "package_facts", "release",     "coverage", "pins",          "packages",       "changes",
+    "known_env",     "inherit_env", "costs",    "toolkit",       "anchors"};
 
 /// The row key that a default is for, as the matrix spells it.
 std::string default_key(const Project& project, const std::string& typed) {
@@ -185,6 +187,7 @@ void read_rules(Scope& scope, Project& project) {
   read_installs_and_steps(scope, file);
   read_fields(scope, project, file["fields"]);
   read_constraints(scope, file["constraints"]);
+  read_toolkits(scope, file["toolkit"]);
   rules.resolution = read_setting(scope, file["resolution"], "`resolution`", rules::parse_strategy);
   rules.tma_builder = read_setting(scope, file["tma_builder"], "`tma_builder`", rules::parse_tma_builder);
   rules.prereleases = read_setting(scope, file["prereleases"], "`prereleases`", rules::parse_flag);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/rules_toolkit.hpp"
 #include "config/sections.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/packaging/name.hpp"
@@ -123,7 +124,7 @@ rules::StepRule read_step(Scope& scope, const Node& node) {
   const auto members =
       reader.members(node, "a step",
                      {"id", "when", "unless", "install", "suite", "dir", "env", "run", "timeout", "junit",
-                      "unplanned", "min_tests", "require_env", "tests", "fresh"});
+                      "unplanned", "min_tests", "require_env", "sanitizer", "tests", "fresh"});
   if (reader.fault_count() == faults && !members.has("install") && !members.has("suite") &&
       !members.has("run")) {
     reader.fault(node, "this step does nothing", "add `install`, `suite: true` or `run`");
@@ -138,6 +139,9 @@ rules::StepRule read_step(Scope& scope, const Node& node) {
                        .junit = scope.texts(members["junit"], "`junit`"),
                        .unplanned = reader.text(members["unplanned"], "`unplanned`")};
   if (members.has("id") && reader.check_name(members["id"], "a step", "-.")) step.id = members["id"].text;
+  step.sanitizers = read_sanitizers(scope, members["sanitizer"]);
+  if (!step.sanitizers.empty() && !members.has("run"))
+    reader.fault(members["sanitizer"], "this step has no command to run under the sanitizer", "add `run`");
   step.min_tests = scope.choice(members["min_tests"], "`min_tests`");
   for (const auto& alternative : step.min_tests) {
     const auto& text = alternative.value;

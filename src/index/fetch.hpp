@@ -28,6 +28,7 @@ struct PageQuery {
   std::string project;
   std::vector<int> missing;
   std::string condition;  ///< Of the copy that we hold; may be empty.
+  bool is_manifest = false;
 };
 
 void fetch_page(Http& http, const Address& index, const PageQuery& query,

@@ -56,14 +56,15 @@ void require_page_of(std::string_view project, const Response& response) {
   const auto last = std::find_if(parts.rbegin(), parts.rend(), [](const std::string& part) {
     return !part.empty() && part != "index.html";
   });
-  if (last == parts.rend() || normalize_name(*last) != project)
+  if (last == parts.rend() || normalize_name(*last) != normalize_name(project))
     throw BadResponse("redirected to something else than the project's page, such as a login page");
 }
 
 FetchedPage page_of(Response& response, const PageQuery& query) {
   FetchedPage page{.stamp = {.fetched = now()}};
   if (response.status == 200) {
-    page.files = files_of(response, query.project);
+    page.files =
+        query.is_manifest ? parse_manifest(response.body, response.url) : files_of(response, query.project);
     if (page.files.empty()) require_page_of(query.project, response);
     page.stamp.lifetime = lifetime_of(response);
     page.stamp.condition = condition_of(response);
@@ -100,6 +101,7 @@ void fetch_page(Http& http, const Address& index, const PageQuery& query,
   if (!query.condition.empty()) {
     request.headers.push_back(query.condition);
   }
+  if (query.is_manifest) request.headers.front() = "Accept: */*";
   http.get(std::move(request));
 }
 

@@ -20,6 +20,9 @@ std::vector<DistributionFile> parse_json_page(std::string& body, std::string_vie
 std::vector<DistributionFile> parse_html_page(std::string_view body, std::string_view project,
                                               const std::string& url);
 
+/// A toolkit's manifest, as manifest.hpp describes it.
+std::vector<DistributionFile> parse_manifest(const std::string& body, const std::string& url);
+
 /// Makes a page's links absolute, with no fragment or credentials.
 class LinkResolver {
 public:

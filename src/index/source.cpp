@@ -114,12 +114,15 @@ void Source::request_page(const std::string& name, Page& page) {
   page.answer = {};
   page.requested = true;
   page.unasked = false;
+  const bool is_manifest = m_index.holds_toolkits();
+  const std::string manifest = fmt::format("redistrib_{}.json", name);
   fetch_page(
       m_services.http, address(),
-      {.url = extend_path(address().url, name + '/'),
-       .project = name,
+      {.url = extend_path(address().url, is_manifest ? manifest : name + '/'),
+       .project = is_manifest ? manifest : name,
        .missing = m_index.missing,
-       .condition = page.stamp.condition},
+       .condition = page.stamp.condition,
+       .is_manifest = is_manifest},
       [this, &name, &page](FetchedPage fetched) { take_page(name, page, std::move(fetched)); },
       [this, &name, &page](const std::string& reason) {
         page.answer = {.state = State::failed, .reason = failure("the page of " + name, reason)};

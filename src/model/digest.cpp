@@ -30,12 +30,14 @@ private:
     if (!p.metadata.empty()) add(p.metadata);
   }
   void add_part(const Exemption& e) { add(e.subject, e.route, format_date(e.until)); }
+  void add_part(const ToolkitArchive& a) { add(a.component, a.file, a.sha256); }
   void add_part(const Step& s) {
     add(s.id, s.suite, s.dir, s.run, s.env, s.time_limit, s.junit, s.unplanned.empty(), s.packages);
     if (s.min_tests != MinTests{})
       add(fmt::format("min_tests {} {}%", s.min_tests.count, s.min_tests.percent));
     if (!s.required_env.empty()) add(std::string("require_env"), s.required_env);
     if (s.left_out) add(std::string("left_out"));
+    if (const auto& z = s.sanitizer) add(std::string("sanitizer"), z->options, z->only, z->from.archives);
     if (s.fresh) add(std::string("fresh"));
     if (s.checkout) add(std::string("checkout"), s.checkout->git, s.checkout->commit);
   }
@@ -68,6 +70,7 @@ std::string digest_of(const Cell& cell) {
   if (!cell.tma_builder.empty()) input.add(std::string("tma_builder"), cell.tma_builder);
   if (cell.verdict) input.add(std::string(to_string(cell.verdict->status)), cell.verdict->packages);
   if (!cell.inherit_env.empty()) input.add(std::string("inherit_env"), cell.inherit_env);
+  if (cell.toolkit) input.add(std::string("toolkit"), cell.toolkit->archives);
   return input.finish();
 }
 

@@ -44,12 +44,27 @@ void fields(Fields& f, PackageFacts::Starter& starter) {
   f.always("next_python", starter.next_python);
 }
 
+void fields(Fields& f, PackageFacts::Toolkit::Change& change) {
+  std::string cuda = change.cuda.to_string();
+  f.always("component", change.component);
+  f.always("cuda", cuda);
+  change.cuda = SpecifierSet::parse(cuda);
+  f.always("is", change.is);
+}
+
+void fields(Fields& f, PackageFacts::Toolkit& toolkit) {
+  f.always("url", toolkit.url);
+  f.always("sanitizer", toolkit.sanitizer);
+  f.always("changes", toolkit.changes);
+}
+
 void fields(Fields& f, PackageFacts& facts) {
   f.always("nvidia", facts.nvidia);
   f.always("torch_builds", facts.torch_builds);
   f.always("torch_defaults", facts.torch_defaults);
   f.always("torch_companions", facts.torch_companions);
   f.always("init", facts.init);
+  f.always("toolkit", facts.toolkit);
 }
 
 }  // namespace json

@@ -93,6 +93,26 @@ void fields(Fields& f, Package& package) {
   f.if_set("built_from", package.built_from);
 }
 
+void fields(Fields& f, ToolkitArchive& archive) {
+  f.always("component", archive.component);
+  f.always("file", archive.file);
+  f.always("sha256", archive.sha256);
+}
+
+void fields(Fields& f, ToolkitParts& parts) {
+  f.always("index", parts.index);
+  f.always("version", parts.version);
+  f.always("components", parts.components);
+  f.if_set("origin", parts.origin);
+  f.if_set("archives", parts.archives);
+}
+
+void fields(Fields& f, Sanitizer& sanitizer) {
+  f.if_set("options", sanitizer.options);
+  f.if_set("only", sanitizer.only);
+  f.if_set("from", sanitizer.from);
+}
+
 void fields(Fields& f, Step& step) {
   f.always("id", step.id);
   f.if_set("origin", step.origin);
@@ -105,6 +125,7 @@ void fields(Fields& f, Step& step) {
   f.if_set("env", step.env);
   f.if_set("time_limit", step.time_limit);
   f.if_set("junit", step.junit);
+  f.if_set("sanitizer", step.sanitizer);
   f.if_set("unplanned", step.unplanned);
   f.if_set("min_percent", step.min_tests.percent, MinTests{}.percent);
   f.if_set("min_tests", step.min_tests.count, MinTests{}.count);
@@ -191,6 +212,7 @@ void fields(Fields& f, Cell& cell) {
   }
   f.if_set("declared", cell.declared);
   f.if_set("default_index", cell.default_index);
+  f.if_set("toolkit", cell.toolkit);
   f.if_set("steps", cell.steps);
   f.if_set("constraints", cell.constraints);
   f.if_set("constraint_files", cell.constraint_files);

@@ -89,6 +89,7 @@ void fields(Fields& f, StepResult& step) {
   f.if_set("checks", step.checks);
   f.if_set("expected_failures", step.expected_failures);
   f.if_set("libraries", step.libraries);
+  f.if_set("sanitizer", step.sanitizer);
   f.if_set("tests", step.tests);
   f.if_set("ran_pytest", step.ran_pytest);
   f.if_set("imported", step.imported);

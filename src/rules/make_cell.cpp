@@ -10,6 +10,7 @@
 #include "cumatrix/rules/install.hpp"
 #include "cumatrix/rules/min_tests.hpp"
 #include "rules/script.hpp"
+#include "rules/toolkit.hpp"
 
 namespace cumatrix::rules {
 namespace {
@@ -56,6 +57,7 @@ Step step_for(Facts& facts, const Rules& rules, const StepRule& rule) {
   step.fresh = rule.fresh;
   const auto* command = facts.choose(rule.run);
   if (command) step.run = fill_script(facts, rules, command->value);
+  if (!trim(step.run).empty()) step.sanitizer = sanitizer_for(facts, rules, rule);
   // An alternative that is plainly '' says that no command is meant.
   step.lost_command =
       !rule.run.empty() && trim(step.run).empty() && !(command && command->value.is_literal());
@@ -134,6 +136,7 @@ Cell cell_for(Facts& facts, const Rules& rules) {
   for (const auto& rule : rules.constraint_files) {
     if (facts.allows(rule.guard)) cell.constraint_files.push_back(constraint_file_for(facts, rule));
   }
+  cell.toolkit = toolkit_for(facts, rules);
   cell.notes = facts.notes();
   return cell;
 }

@@ -8,6 +8,7 @@
 #include "cumatrix/model/hardware.hpp"
 #include "cumatrix/model/row.hpp"
 #include "cumatrix/model/target.hpp"
+#include "cumatrix/model/toolkit.hpp"
 #include "cumatrix/packaging/index_ref.hpp"
 
 // A cell as the rules describe it. All placeholders are filled in, but for {resolved.NAME} in a
@@ -136,6 +137,7 @@ struct Step {
   std::vector<std::string> required_env;  ///< Variables that must be set, and not empty.
   bool left_out = false;                  ///< It has a command, which no changed path calls for.
   Pins pins;
+  std::optional<Sanitizer> sanitizer;
 
   bool operator==(const Step&) const = default;
 };
@@ -224,6 +226,7 @@ struct Cell {
       tma_builder;  ///< Who must build cuda-core's tensor maps: "cccl", "driver", or empty for either.
   std::vector<std::string> inherit_env;  ///< Globs of the runner's variables that stay, and are recorded.
   std::optional<Verdict> verdict;        ///< Absent in a list.
+  std::optional<ToolkitParts> toolkit;   ///< Of a LOCAL_CTK row; absent if it takes the machine's.
 
   bool is(Status status) const { return verdict && verdict->status == status; }
   /// "Python 3.15, CUDA 12.9.1, linux-64".

@@ -37,6 +37,20 @@ struct PackageFacts {
     std::string variant;  ///< "cu128".
   };
 
+  /// NVIDIA's archives of the toolkit.
+  struct Toolkit {
+    /// In those releases, a component that is absent has another name or is part of another.
+    struct Change {
+      std::string component;
+      SpecifierSet cuda;
+      std::string is;
+    };
+
+    std::string url;
+    std::string sanitizer;  ///< The component that holds compute-sanitizer.
+    std::vector<Change> changes;
+  };
+
   /// What `init` writes, oldest first.
   struct Starter {
     std::vector<std::string> cuda;  ///< One of each major.
@@ -50,6 +64,7 @@ struct PackageFacts {
   std::vector<std::string> torch_companions;  ///< Built once for each variant of torch.
   std::vector<std::string> classifiers;       ///< That PyPI takes, beside those of data/classifiers.txt.
   Starter init;
+  Toolkit toolkit;
 
   /// From data/packages.json.
   static const PackageFacts& built_in();

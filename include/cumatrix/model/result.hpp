@@ -102,6 +102,7 @@ struct StepResult {
   /// Each installed wheel under test that has a module, and whether the command imported it from there.
   std::map<std::string, bool> imported;
   bool unwatched = false;  ///< The command may have started Python in a way that hides its imports.
+  std::string sanitizer;   ///< The one that the command ran under, with its version and options.
 
   /// The entry of `expected_failures` for that check; null if it has none.
   const ExpectedFailure* expectation_of(const CheckResult& check) const;

@@ -16,6 +16,10 @@ struct IndexRef {
   std::string url;
   std::vector<int> missing = {404};  ///< The statuses that mean "no such project".
 
+  /// NVIDIA's archives of the toolkit, or a mirror of them. `--index toolkit=URL` names it.
+  static IndexRef of_toolkits(std::string url) { return {"toolkit", "archives", std::move(url)}; }
+  bool holds_toolkits() const { return key() == of_toolkits({}).key(); }
+
   /// What plans and recordings call it: "default", "torch/cu132".
   std::string key() const { return variant.empty() ? name : name + '/' + variant; }
   bool operator==(const IndexRef&) const = default;

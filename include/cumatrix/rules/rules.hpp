@@ -9,6 +9,7 @@
 #include "cumatrix/model/cell.hpp"
 #include "cumatrix/model/package_facts.hpp"
 #include "cumatrix/rules/selector.hpp"
+#include "cumatrix/rules/toolkit_rules.hpp"
 #include "cumatrix/rules/upkeep_rules.hpp"
 
 namespace cumatrix::rules {
@@ -76,6 +77,7 @@ struct StepRule {
   int time_limit = 0;
   std::vector<Template> junit;
   std::string unplanned;
+  std::vector<SanitizerRule> sanitizers;  ///< The first that applies counts.
   Choice min_tests;
   std::vector<std::string> required_env;
 };
@@ -111,6 +113,7 @@ struct Rules {
   std::vector<NamedChoice> fields;
   std::vector<InstallGroup> install;
   std::vector<StepRule> steps;
+  std::vector<ToolkitRule> toolkits;
   std::vector<ConstraintRule> constraints;
   std::vector<ConstraintFileRule> constraint_files;
   Choice resolution;

@@ -57,7 +57,8 @@ Fit Survey::fit(const Cell& cell) {
         fmt::format("the cell wants Python {}, and {}", cell.target.python.to_string(),
                     m_options.python.empty() ? "this machine has none" : "--python is another"));
   }
-  if (auto reason = m_toolkit.mismatch(cell.declared.cuda); cell.declared.local_toolkit && !reason.empty()) {
+  if (auto reason = m_toolkit.mismatch(cell.declared.cuda);
+      cell.declared.local_toolkit && !cell.toolkit && !reason.empty()) {
     fit.obstacles.push_back(std::move(reason));
   }
   if (!needs_gpu(cell)) return fit;
