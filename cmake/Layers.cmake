@@ -1,4 +1,4 @@
-set(CUMATRIX_LAYERS base packaging binaries model judge checks rules config matrix index resolve plan gate upkeep github run report cli suite)
+set(CUMATRIX_LAYERS base packaging binaries model judge checks rules config matrix index resolve plan gate upkeep github run triage report cli suite)
 
 # cumatrix_layer(<name> USES <layers> LIBRARIES <targets>) makes the library cumatrix_<name> from
 # the sources under the current folder, but for main.cpp. A layer may include the layers that it

@@ -72,6 +72,14 @@ void warn_of_leftovers(Cell& cell, Date today, const std::set<Location>& needed)
                                  "remove it, or give it a new date", {}, exemption.origin));
     }
   }
+  for (const auto& constraint : cell.constraints) {
+    if (today <= constraint.until) continue;
+    warnings.push_back(finding(
+        Kind::expired,
+        fmt::format("the constraint {} ended on {}, and holds nothing back{}{}", constraint.requirement,
+                    format_date(constraint.until), constraint.reason.empty() ? "" : ": ", constraint.reason),
+        "remove it, or give it a new date", {}, constraint.origin));
+  }
   for (const auto& waiver : cell.waivers) {
     if (waiver.is_acceptance()) continue;
     const auto is_covered = [&](const Finding& warning) { return covers(waiver, warning); };

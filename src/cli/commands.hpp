@@ -14,6 +14,8 @@ Subcommand gate_command();
 Subcommand inspect_command();
 Subcommand run_command();
 Subcommand report_command();
+Subcommand shell_command();
+Subcommand bisect_command();
 Subcommand lint_command();
 Subcommand diff_command();
 Subcommand bump_command();
@@ -25,9 +27,10 @@ Subcommand completions_command();
 
 /// In the order of the help.
 inline std::vector<Subcommand> all_commands() {
-  return {list_command(),  plan_command(),   explain_command(), gate_command(),  inspect_command(),
-          run_command(),   report_command(), lint_command(),    diff_command(),  bump_command(),
-          cover_command(), init_command(),   doctor_command(),  cache_command(), completions_command()};
+  return {list_command(),  plan_command(),       explain_command(), gate_command(),   inspect_command(),
+          run_command(),   report_command(),     shell_command(),   bisect_command(), lint_command(),
+          diff_command(),  bump_command(),       cover_command(),   init_command(),   doctor_command(),
+          cache_command(), completions_command()};
 }
 
 }  // namespace cumatrix::cli

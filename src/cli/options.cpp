@@ -143,6 +143,7 @@ plan::Options PlanOptions::planner_options() const {
                       : install.resolution == "oldest" ? Strategy::oldest
                                                        : Strategy::oldest_direct;
   }
+  if (!pin_from.empty()) result.pin_from = load_plan(pin_from);
   if (!install.exclude_newer.empty()) result.exclude_newer = cutoff_of(install.exclude_newer);
   if (install.inspect == "none") result.inspect = plan::Inspect::none;
   if (install.inspect == "all") result.inspect = plan::Inspect::all;

@@ -76,6 +76,7 @@ struct PlanOptions {
   SelectionOptions cells;
   InstallOptions install;
   IndexOptions index;
+  std::string pin_from;  ///< Only `plan` has this option.
 
   /// Adds all four.
   void add_to(Subcommand& command);

@@ -147,6 +147,11 @@ ExitCode dispatch(const std::vector<Subcommand>& commands, std::vector<std::stri
 
   const auto chosen = std::find(names.begin(), names.end(), arguments.empty() ? "" : arguments.front());
   const auto help = fmt::format("see 'cumatrix {}--help'", chosen == names.end() ? "" : *chosen + " ");
+  if (auto* rest = chosen == names.end() ? nullptr : commands.at(chosen - names.begin()).after_dashes) {
+    const auto dashes = std::ranges::find(arguments, "--");
+    if (dashes != arguments.end()) rest->assign(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+  }
   std::reverse(arguments.begin(), arguments.end());
   try {
     app.parse(arguments);

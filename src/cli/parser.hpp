@@ -39,6 +39,7 @@ struct Subcommand {
   std::string summary;
   std::vector<std::string> examples;
   std::function<ExitCode()> action;
+  std::vector<std::string>* after_dashes = nullptr;  ///< If set, it takes all that follows `--`.
   std::vector<Option> options;
   std::vector<Refusal> refusals;
   std::string section = "Options";  ///< Of the help, for the options added from now on.

@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "cli/commands.hpp"
+#include "cli/locks.hpp"
 #include "cli/options.hpp"
 #include "cumatrix/github/revision.hpp"
 #include "cumatrix/report/emit.hpp"
@@ -12,6 +13,7 @@ Subcommand plan_command() {
     PlanOptions options;
     report::Output output;
     Strictness strictness;
+    std::string step;
   };
   auto given = std::make_shared<Arguments>();
   Subcommand command{
@@ -23,8 +25,13 @@ Subcommand plan_command() {
                "The build is over: a cell that still lacks its wheels gives exit 3");
   command.flag("--keep-going", given->strictness.keep_going,
                "Exit 0 in spite of blocked cells, for 'report' to fail");
+  command.option("--pin-from", "PLAN", given->options.pin_from,
+                 "Keep that plan's versions, but for the built wheels");
   given->options.add_to(command);
   add_output_options(command, given->output, report::k_plan_formats);
+  add_lock_step_option(command, given->step, given->output);
+  command.refuse({"--step"}, "with --save, which writes the whole plan",
+                 [given] { return !given->output.saves.empty(); });
   command.action = [given] {
     report::check_saves(given->output, report::k_plan_formats);
     given->strictness.final |= given->output.format == report::Format::github;
@@ -32,6 +39,7 @@ Subcommand plan_command() {
     Planning planning(given->options);
     Plan planned = planning.planner.plan();
     planned.revision = github::current_revision();
+    if (planned.cells.size() == 1) planned.cells[0] = with_packages_of(planned.cells[0], given->step);
     const auto emitted = report::emit_plan(planned, given->output);
     given->options.index.save_recording(planning.client, planned);
     return emitted == ExitCode::ok ? exit_code_of(planned, given->strictness) : emitted;

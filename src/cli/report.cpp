@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <memory>
 #include <set>
 
@@ -60,6 +61,27 @@ std::vector<judge::ResultFile> read_results(const std::vector<std::string>& fold
   return files;
 }
 
+/// What `bisect` left among the results, where it is about a cell that failed as it is planned now.
+void add_causes(const std::vector<std::string>& folders, judge::Report& judged) {
+  for (const auto& folder : folders) {
+    if (!std::filesystem::exists(folder)) continue;
+    for (const auto& path : files_under(folder)) {
+      if (path.filename() != k_bisection_file || is_a_steps_own(path)) continue;
+      try {
+        auto found = bisection_from_json(read_file(path).value_or(""), path.generic_string());
+        const auto is_its_cell = [&](const judge::JudgedCell& one) {
+          return one.outcome == judge::Outcome::failed && one.cell.verdict->digest == found.digest;
+        };
+        if (std::ranges::any_of(judged.cells, is_its_cell)) judged.causes.push_back(std::move(found));
+      } catch (const InputError& error) {
+        auto warning = error.diagnostics().front();
+        warning.severity = Severity::warning;
+        show_diagnostics({warning});
+      }
+    }
+  }
+}
+
 ExitCode make_report(const ReportArguments& given) {
   report::check_saves(given.output, report::k_report_formats);
   std::vector<judge::PlanFile> plans;
@@ -67,7 +89,8 @@ ExitCode make_report(const ReportArguments& given) {
   for (auto& file : plans) {
     for (auto& cell : file.plan.cells) checks::end_waivers(cell, today());
   }
-  const auto judged = judge::judge_run(std::move(plans), read_results(given.folders), given.accept_stand_ins);
+  auto judged = judge::judge_run(std::move(plans), read_results(given.folders), given.accept_stand_ins);
+  add_causes(given.folders, judged);
   report::emit_report(judged, given.output);
   return judged.exit_code();
 }

@@ -7,12 +7,13 @@
 #include <set>
 
 #include "cli/commands.hpp"
-#include "cli/options.hpp"
+#include "cli/machine_options.hpp"
 #include "cumatrix/base/outputs.hpp"
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/github/revision.hpp"
 #include "cumatrix/report/emit.hpp"
+#include "cumatrix/run/one_step.hpp"
 #include "cumatrix/run/turn.hpp"
 
 namespace cumatrix::cli {
@@ -20,13 +21,14 @@ namespace {
 
 struct RunArguments {
   PlanOptions planning;
-  run::Options options;
+  MachineOptions machine;
+  bool existing = false;
+  std::string step;
+  std::vector<std::string> arguments;
   std::string plan;
   std::string results = "results";
-  std::string cuda_home;
   std::string keep;
   std::string seed;
-  CacheLimit cache_limit;
   report::Output output;
   bool here = false;
 };
@@ -35,26 +37,21 @@ struct RunArguments {
 std::vector<std::string> words_that_repeat(const RunArguments& given) {
   std::vector<std::string> words{"cumatrix", "run", "--plan", given.plan};
   for (const auto& folder : given.planning.install.wheels) {
-    if (!given.options.existing) words.insert(words.end(), {"--wheels", folder});
+    if (!given.existing) words.insert(words.end(), {"--wheels", folder});
   }
-  if (!given.options.python.empty()) words.insert(words.end(), {"--python", given.options.python});
-  if (given.options.existing) words.emplace_back("--existing");
-  if (!given.cuda_home.empty()) words.insert(words.end(), {"--cuda-home", given.cuda_home});
+  if (!given.machine.python.empty()) words.insert(words.end(), {"--python", given.machine.python});
+  if (given.existing) words.emplace_back("--existing");
+  if (!given.machine.cuda_home.empty()) words.insert(words.end(), {"--cuda-home", given.machine.cuda_home});
   return words;
 }
 
 run::Options run_options_of(const RunArguments& given) {
-  run::Options options = given.options;
+  auto options = given.machine.run_options(given.planning.index, given.planning.install.wheels);
+  options.existing = given.existing;
+  options.only_step = given.step;
   options.results = given.results;
-  options.cuda_home = given.cuda_home;
   options.keep = given.keep;
-  options.offline = given.planning.index.offline;
-  options.cache_limit = given.cache_limit.bytes();
-  options.addresses = given.planning.index.addresses();
   options.command = words_that_repeat(given);
-  // Files are found by name and hash, so the source of a folder does not matter here.
-  for (const auto& typed : given.planning.install.wheels)
-    options.wheels.push_back(plan::WheelsOption::parse(typed).folder);
   if (given.seed.empty()) return options;
   const auto seed = parse_integer(given.seed);
   if (!seed || *seed < 0)
@@ -126,8 +123,13 @@ std::vector<Cell> cells_planned_now(RunArguments& given) {
 ExitCode run_as_given(RunArguments& given) {
   // One job of a saved plan leaves this question to `report`.
   const bool must_test = given.plan.empty() || given.here;
-  const auto cells = given.plan.empty() ? cells_planned_now(given) : cells_of_saved_plan(given);
+  if (given.step.empty() && !given.arguments.empty())
+    throw InputError({}, "what follows -- is for one step's command", "name it with --step");
+  auto cells = given.plan.empty() ? cells_planned_now(given) : cells_of_saved_plan(given);
   require_choice(given, cells.size());
+  for (auto& cell : cells) {
+    if (!given.step.empty()) cell = run::step_alone(cell, given.step, given.arguments);
+  }
   const run::Options options = run_options_of(given);
   index::Client client(given.planning.index.client_options());
   catch_interrupts();
@@ -153,18 +155,13 @@ Subcommand run_command() {
   command.option("--plan", "FILE", given->plan, "Without it, plan first and save that beside the results");
   command.option("--results", "DIR", given->results, "Where each attempt gets a folder; default: results");
   command.flag("--here", given->here, "Run the cells that this machine fits");
-  command.flag("--stand-in", given->options.stand_in, "Let this GPU stand in for the cell's, marked as such");
-  command.option("--python", "EXE", given->options.python,
-                 "Else one of the cell's version on PATH, else uv's");
-  command.flag("--existing", given->options.existing,
-               "Install nothing: check and use that Python's environment");
-  command.option("--installer", "NAME", given->options.installer, "Default: uv, else pip").choices = {"uv",
-                                                                                                      "pip"};
-  command.option("--cuda-home", "DIR", given->cuda_home,
-                 "The toolkit of LOCAL_CTK cells; default: CUDA_HOME");
+  command.option("--step", "ID", given->step,
+                 "Run only this step's command, with what follows --; never a pass for the cell");
+  command.after_dashes = &given->arguments;
+  given->machine.add_to(command);
+  command.flag("--existing", given->existing, "Install nothing: check and use that Python's environment");
   command.option("--keep", "DIR", given->keep, "Leave each cell's environment in DIR/ID/env");
   command.option("--seed", "N", given->seed, "For the suite's cases");
-  given->cache_limit.add_to(command);
   given->planning.add_to(command);
   command.section = "Output";
   add_format_option(command, given->output.format).help = "The form of the summary";
@@ -176,9 +173,9 @@ Subcommand run_command() {
   command.refuse({"Files"}, "with --plan, unless --where names what the files define",
                  [given] { return !given->plan.empty() && given->planning.cells.selection.where.empty(); });
   command.refuse({"--installer", "--cache-limit"}, "with --existing, which installs nothing",
-                 [given] { return given->options.existing; });
+                 [given] { return given->existing; });
   command.refuse({"--wheels", "Indexes"}, "with --plan and --existing, which fetch nothing",
-                 [given] { return !given->plan.empty() && given->options.existing; });
+                 [given] { return !given->plan.empty() && given->existing; });
   command.action = [given] { return run_as_given(*given); };
   return command;
 }

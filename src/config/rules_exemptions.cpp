@@ -61,12 +61,7 @@ std::vector<rules::ExemptionRule> read_exemption_list(Scope& scope, const Node& 
     const bool is_sound = reader.fault_count() == faults;
     rules::ExemptionRule rule{scope.guard(item, members, form.what), {.origin = reader.locate(item)}};
     rule.exemption.reason = trim(reader.text(members["reason"], "`reason`"));
-    if (const auto until = parse_date(trim(reader.text(members["until"], "`until`")))) {
-      rule.exemption.until = *until;
-    } else if (!members["until"].text.empty()) {
-      reader.fault(members["until"], fmt::format("{} is not a date", describe(members["until"])),
-                   "write the year, month and day, as in 2027-01-31");
-    }
+    rule.exemption.until = read_until(reader, members["until"]);
     if (members.has("route")) {
       rule.exemption.route =
           reader.word(members["route"], "a route", {"driver", "embedded", "nvrtc", "python"});
@@ -91,6 +86,15 @@ std::vector<rules::ExemptionRule> read_exemption_list(Scope& scope, const Node& 
 }
 
 }  // namespace
+
+Date read_until(Reader& reader, const Node& node) {
+  const auto until = parse_date(trim(reader.text(node, "`until`")));
+  if (!until && !node.text.empty()) {
+    reader.fault(node, fmt::format("{} is not a date", describe(node)),
+                 "write the year, month and day, as in 2027-01-31");
+  }
+  return until.value_or(Exemption::k_never);
+}
 
 void read_exemptions(Scope& scope, const Members& file) {
   rules::Rules& rules = scope.rules();

@@ -25,4 +25,7 @@ std::vector<rules::NamedChoice> read_variables(Scope& scope, const Node& node, S
 /// Last, since an exclude may use the rules' vars.
 void read_excludes(Scope& scope, MatrixFile& matrix);
 
+/// Exemption::k_never if it is absent.
+Date read_until(Reader& reader, const Node& node);
+
 }  // namespace cumatrix::config

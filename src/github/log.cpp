@@ -17,6 +17,10 @@ bool in_actions() {
   return environment_variable("GITHUB_ACTIONS") == "true";
 }
 
+std::string runner_name() {
+  return environment_variable("RUNNER_NAME").value_or("");
+}
+
 std::string run_attempt() {
   return environment_variable("GITHUB_RUN_ATTEMPT").value_or("");
 }

@@ -152,7 +152,7 @@ private:
   }
 
   void conclude() {
-    if (m_outcome == RunOutcome::passed) {
+    if (m_outcome == RunOutcome::passed && m_result.only_step.empty()) {
       for (const auto& line : objections_to_cell(m_cell, m_result)) fail(line);
     }
     if (m_outcome == RunOutcome::passed && !m_cell.runs_anything()) m_outcome = RunOutcome::installed;

@@ -85,6 +85,7 @@ void add_damaged(Report& report, const CellPositions& positions, const ResultFil
 }
 
 void add_result(Report& report, const CellPositions& positions, const std::string& path, Result result) {
+  if (!result.only_step.empty()) return;
   const auto found = positions.find(result.cell);
   JudgedAttempt attempt{.path = path, .number = result.attempt, .outcome = Outcome::foreign};
   if (found == positions.end()) {
@@ -153,7 +154,8 @@ const Result* JudgedCell::result() const {
 bool JudgedCell::is_flaky() const {
   const auto any = [&](bool passed) {
     return std::any_of(attempts.begin(), attempts.end(), [&](const JudgedAttempt& attempt) {
-      return attempt.outcome != Outcome::foreign && (attempt.outcome == Outcome::passed) == passed;
+      return attempt.outcome != Outcome::foreign && attempt.outcome != Outcome::bad_runner &&
+             (attempt.outcome == Outcome::passed) == passed;
     });
   };
   return any(true) && any(false);

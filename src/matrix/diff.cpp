@@ -5,40 +5,13 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <tuple>
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/model/build.hpp"
+#include "matrix/change_list.hpp"
 
 namespace cumatrix::matrix {
 namespace {
-
-using Named = std::map<std::string, std::string>;
-
-/// Gathers equal changes, in the order of their subjects.
-class ChangeList {
-public:
-  void compare(const Named& before, const Named& after, const std::string& id) {
-    for (const auto& [name, old] : before) {
-      const auto now = after.find(name);
-      if (now == after.end() || now->second != old)
-        m_cells[{name, old, now == after.end() ? "" : now->second}].push_back(id);
-    }
-    for (const auto& [name, now] : after) {
-      if (!before.contains(name)) m_cells[{name, "", now}].push_back(id);
-    }
-  }
-
-  std::vector<Diff::Change> changes() const {
-    std::vector<Diff::Change> all;
-    for (const auto& [key, cells] : m_cells)
-      all.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key), cells});
-    return all;
-  }
-
-private:
-  std::map<std::tuple<std::string, std::string, std::string>, std::vector<std::string>> m_cells;
-};
 
 Named row_values(const Cell& cell) {
   Named values(cell.entry.row.keys.begin(), cell.entry.row.keys.end());
@@ -88,7 +61,10 @@ Named job_values(const Cell& cell) {
     if (!find_value(cell.entry.row.env, name)) values[name] = value;
   }
   for (const auto& [name, value] : cell.fields) values["field " + name] = value;
-  for (const auto& constraint : cell.constraints) values["constraint " + constraint.requirement] = "holds";
+  for (const auto& constraint : cell.constraints) {
+    values["constraint " + constraint.requirement] =
+        constraint.until == Exemption::k_never ? "holds" : "until " + format_date(constraint.until);
+  }
   if (cell.strategy != Strategy::newest)
     values["resolution"] = cell.strategy == Strategy::oldest ? "oldest" : "oldest-direct";
   if (cell.prereleases) values["pre-releases"] = "allowed";
@@ -102,10 +78,9 @@ Named job_values(const Cell& cell) {
 }
 
 /// A version; or the file, where the other side has that version from another one.
-Named package_values(const Cell& cell, const Cell& other) {
+Named package_values(const std::vector<Package>& packages, const std::vector<Package>& others) {
   Named values;
-  for (const auto& package : cell.verdict->packages) {
-    const auto& others = other.verdict->packages;
+  for (const auto& package : packages) {
     const bool replaced =
         package.source.empty() && std::any_of(others.begin(), others.end(), [&](const Package& twin) {
           return twin.name == package.name && twin.version == package.version &&
@@ -115,6 +90,26 @@ Named package_values(const Cell& cell, const Cell& other) {
         replaced ? fmt::format("{} (sha256 {})", package.file, package.sha256.substr(0, 8)) : package.version;
   }
   return values;
+}
+
+/// The closing environment's by name. A step's other changes carry the name of the first step that has them.
+void compare_packages(const Cell& old, const Cell& now, ChangeList& changes) {
+  std::set<std::tuple<std::string, std::string, std::string>> seen;
+  const auto compare = [&](const auto& before, const auto& after, const std::string& label) {
+    ChangeList here;
+    here.compare(package_values(before, after), package_values(after, before), now.id);
+    for (const auto& change : here.changes()) {
+      if (seen.emplace(change.subject, change.before, change.after).second)
+        changes.compare({{change.subject + label, change.before}}, {{change.subject + label, change.after}},
+                        now.id);
+    }
+  };
+  compare(old.verdict->packages, now.verdict->packages, "");
+  for (const auto& step : now.steps) {
+    const auto twin = std::ranges::find(old.steps, step.id, &Step::id);
+    if (twin != old.steps.end())
+      compare(old.environment_of(*twin), now.environment_of(step), " (step " + step.id + ")");
+  }
 }
 
 bool fails_plan(const Cell& cell) {
@@ -223,7 +218,7 @@ Diff diff(const Plan& before, const Plan& after) {
     if (!old->verdict || !now.verdict) continue;
     verdicts.compare(verdict_values(*old), verdict_values(now), now.id);
     if (old->verdict->packages.empty() || now.verdict->packages.empty()) continue;
-    packages.compare(package_values(*old, now), package_values(now, *old), now.id);
+    compare_packages(*old, now, packages);
   }
   const std::set<const Cell*> kept(old_selves.begin(), old_selves.end());
   for (const auto& cell : before.cells) {

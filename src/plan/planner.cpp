@@ -10,6 +10,7 @@
 #include "cumatrix/checks/waivers.hpp"
 #include "cumatrix/matrix/expand.hpp"
 #include "cumatrix/plan/changes.hpp"
+#include "cumatrix/plan/pins.hpp"
 #include "cumatrix/rules/make_cell.hpp"
 #include "plan/inspection/inspect.hpp"
 #include "plan/resolution/resolved_cell.hpp"
@@ -68,6 +69,7 @@ void add_options(const Options& options, Cell& cell) {
   const Location origin{"--constraint"};
   for (const auto& text : options.constraints)
     cell.constraints.push_back({checked_requirement(text, origin), origin});
+  if (options.pin_from) pin_to(cell, *options.pin_from);
   cell.prereleases |= options.prereleases;
   cell.strategy = options.strategy.value_or(cell.strategy);
 }
@@ -181,6 +183,7 @@ void Planner::resolve(Plan& listed) {
   } while (m_resolutions->revalidate(blocked));
 
   for (std::size_t i = 0; i < cells.size(); ++i) complete_steps(cells[i], *resolutions[i]);
+  for (auto& cell : cells) note_pins_not_kept(cell);
   compare_neighbours(cells, resolutions);
   find_unnamed_builds(*this, m_wheels, cells);
   checks::apply_waivers(cells, date);

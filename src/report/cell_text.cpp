@@ -16,13 +16,14 @@ namespace cumatrix::report {
 namespace {
 
 /// The version taken of the group's first package or, without a resolution, its pin.
-std::string version_of(const Cell& cell, const Install& install) {
+std::string version_of(const Cell& cell, const Step& step, const Install& install) {
   if (!install.artifacts.empty() || (!install.floor && install.requirements.empty())) return {};
   const auto& text = install.floor ? install.floor->package : install.requirements.front();
   const auto name = normalize_name(text.substr(0, text.find_first_of(" [(<>=!~;@")));
   const auto label = install.requirements.size() > 1 ? name + ' ' : "";
-  if (cell.verdict) {
-    for (const auto& package : cell.verdict->packages) {
+  if (cell.verdict && !cell.verdict->packages.empty()) {
+    for (const auto& package :
+         &step == &cell.closing_step() ? cell.verdict->packages : cell.environment_of(step)) {
       if (package.name == name) return label + package.version;
     }
   }
@@ -155,7 +156,7 @@ KeyValues installs_of(const Cell& cell) {
       if (only_groups && !install.floor && !install.index) continue;
       auto from = install.index ? install.index->key() : install.source;
       if (from.empty()) from = install.artifacts.empty() ? "index" : "built";
-      set_value(installs, install.group, std::string(trim(from + ' ' + version_of(cell, install))));
+      set_value(installs, install.group, std::string(trim(from + ' ' + version_of(cell, step, install))));
     }
   }
   return installs;

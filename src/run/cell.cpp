@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cumatrix/base/terminal.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/github/revision.hpp"
 #include "cumatrix/judge/machine_fit.hpp"
@@ -115,6 +116,17 @@ void check_machine(CellRun& run) {
   }
 }
 
+/// A part of a cell is no pass anyway, and its command may well need no GPU.
+void check_unless_needless(CellRun& run, void (*check)(CellRun&)) {
+  try {
+    check(run);
+  } catch (const Halt& halt) {
+    const bool has_suite = !run.options.visit && std::ranges::any_of(run.cell.steps, &Step::suite);
+    if (run.options.only_step.empty() || has_suite || halt.outcome() != RunOutcome::bad_runner) throw;
+    run.space.say(fmt::format("going on, though this is not the cell's machine: {}", halt.what()));
+  }
+}
+
 /// The machine is checked before anything is downloaded, a Python included. A wrong Python that was given is
 /// a definite no, which outranks.
 void prepare(CellRun& run) {
@@ -124,7 +136,7 @@ void prepare(CellRun& run) {
     throw Halt(RunOutcome::bad_runner, reason);
   const bool python_is_given = run.options.existing || !run.options.python.empty();
   if (python_is_given) (run.options.existing ? adopt_environment : make_environment)(run);
-  if (needs_gpu(run.cell)) check_machine(run);
+  if (needs_gpu(run.cell)) check_unless_needless(run, check_machine);
   if (run.cell.declared.local_toolkit) check_toolkit(run);
   if (!python_is_given) make_environment(run);
   if (!run.options.existing) fetch_wheels(run);
@@ -142,6 +154,9 @@ public:
     m_result.version = CUMATRIX_VERSION;
     m_result.revision = github::current_revision();
     for (const auto& step : cell.steps) m_result.steps.push_back({.id = step.id});
+    m_result.runner = github::runner_name();
+    m_result.host = host_name();
+    m_result.only_step = options.only_step;
     m_folder = claim_attempt(options.results / cell.id, m_result.attempt);
     save_unfinished("before its first step");
   }

@@ -15,6 +15,8 @@ void tell(const std::string& text) {
   write_to(Stream::error, github::for_log(text + "\n"));
 }
 
+}  // namespace
+
 void require_as_planned(const Cell& cell) {
   if (!cell.verdict)
     throw InputError({}, "this is a list of cells, not a plan", "make one with 'cumatrix plan'");
@@ -30,6 +32,8 @@ void require_as_planned(const Cell& cell) {
     }
   }
 }
+
+namespace {
 
 void require_usable(const std::vector<Cell>& cells) {
   if (cells.empty()) throw InputError({}, "there is no cell to run");

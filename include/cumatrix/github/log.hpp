@@ -11,6 +11,8 @@ namespace cumatrix::github {
 bool in_actions();
 /// GITHUB_RUN_ATTEMPT, which rises with each re-run of a workflow; empty elsewhere.
 std::string run_attempt();
+/// The name of the runner that has this job; empty elsewhere.
+std::string runner_name();
 
 /// Puts a blank into whatever the runner could take for a command: a line's leading `::`, and `##[`.
 std::string defuse(std::string_view text);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cumatrix/judge/attempt.hpp"
+#include "cumatrix/model/bisection.hpp"
 #include "cumatrix/model/plan.hpp"
 
 // Is the whole run green? Holds all its results against its plans.
@@ -34,6 +35,7 @@ struct Report {
   std::vector<JudgedAttempt> strays;  ///< Results that belong to no planned cell. Each fails the report.
   Plan plan;  ///< The plans' commit, findings, left-out cells and selections; no cells.
   bool stand_ins_accepted = false;
+  std::vector<Bisection> causes;  ///< Of its failed cells. They change no verdict.
 
   ExitCode exit_code_of(Outcome outcome) const;
   /// It has cells, and each is waived or only installs.

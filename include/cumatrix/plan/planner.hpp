@@ -29,6 +29,7 @@ struct Options {
   bool prereleases = false;
   std::optional<Strategy> strategy;
   std::optional<Timestamp> exclude_newer;
+  std::optional<Plan> pin_from;  ///< Each cell keeps the versions that it has there, where it can.
   IndexAddresses addresses;
   Inspect inspect = Inspect::own;
   /// For a gate: the wheels of main are about to go out. They count as published, and an artifact that

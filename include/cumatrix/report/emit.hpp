@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cumatrix/judge/report.hpp"
+#include "cumatrix/model/bisection.hpp"
 #include "cumatrix/model/diagnosis.hpp"
 #include "cumatrix/model/diff.hpp"
 #include "cumatrix/model/explanation.hpp"
@@ -38,6 +39,8 @@ void emit_report(const Report& report, const Output& output);
 inline const Formats k_diff_formats{Format::table, Format::markdown, Format::json};
 /// In a GitHub Actions job, to the step summary too.
 void emit_diff(const Diff& diff, const Output& output);
+/// Likewise, and in the same formats.
+void emit_bisection(const Bisection& bisection, const Output& output);
 
 /// In a GitHub Actions job, it annotates their lines too.
 void emit_findings(const std::vector<Diagnostic>& findings, const Output& output);

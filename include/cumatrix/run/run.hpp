@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "cumatrix/base/process.hpp"
 #include "cumatrix/index/client.hpp"
 #include "cumatrix/model/cell.hpp"
 #include "cumatrix/model/index_addresses.hpp"
@@ -27,7 +29,14 @@ struct Options {
   IndexAddresses addresses;
   std::optional<std::uint64_t> seed;
   std::vector<std::string> command;  ///< The words that run this plan again, less --cell.
+  /// The last step of a part of a cell. Without the suite, such a part runs on any GPU or none.
+  std::string only_step;
+  /// Called in place of that step's suite and command, with its folder and variables.
+  std::function<void(Command)> visit;
 };
+
+/// Throws InputError if the cell was not planned, or was edited since.
+void require_as_planned(const Cell& cell);
 
 /// Installs and tests a ready cell, with its log on stderr. Its result is on disk from the start, and is
 /// brought up to date after each step. Call catch_interrupts() first.

@@ -27,6 +27,7 @@ std::string resolution_key(const Cell& cell, const IndexAddresses& addresses) {
   add_index(cell.default_index);
   for (const auto& constraint : cell.constraints) add(constraint.requirement, constraint.origin.to_string());
   for (const auto& step : cell.steps) {
+    add(step.pins.preferred, step.pins.limits);
     add("step", step.id, step.fresh);
     for (const auto& install : step.installs) {
       add("install", install.origin.to_string(), install.source, install.requirements, install.no_deps,

@@ -105,6 +105,16 @@ std::optional<Finding> check_bindings(const Step& step) {
   return std::nullopt;
 }
 
+void add_pins(const Pins& pins, resolve::Request& request) {
+  constexpr const char* k_origin = "the pins";
+  std::erase_if(request.constraints, [&](const resolve::Root& root) { return root.origin == k_origin; });
+  for (const auto& limit : pins.limits) request.constraints.push_back({Requirement::parse(limit), k_origin});
+  for (const auto& [name, text] : pins.preferred) {
+    const auto version = Version::parse(text);
+    if (version && !request.artifacts.contains(name)) request.preferred[name] = *version;
+  }
+}
+
 resolve::Prefer preference_for(Strategy strategy) {
   if (strategy == Strategy::newest) return resolve::Prefer::newest;
   return strategy == Strategy::oldest ? resolve::Prefer::oldest : resolve::Prefer::oldest_direct;
@@ -120,6 +130,7 @@ resolve::Request base_request(const Shared& shared, const Cell& cell) {
                            .exclude_newer = shared.options.exclude_newer};
   request.python = *Version::parse(request.environment.python_full_version);
   for (const auto& constraint : cell.constraints) {
+    if (constraint.until < shared.client.replay_date().value_or(today())) continue;
     request.constraints.push_back(
         {Requirement::parse(constraint.requirement), constraint.origin.to_string()});
   }
@@ -178,6 +189,7 @@ std::optional<Finding> ask_for_step(Shared& shared, const Cell& cell, const Step
     if (install.index) provider.bind(floor.package, *install.index);
   }
   provider.prefer(preferred);
+  add_pins(step.pins, request);
   return std::nullopt;
 }
 

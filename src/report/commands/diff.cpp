@@ -38,6 +38,10 @@ void fields(Fields& f, Diff& diff) {
   f.always("verdicts", diff.verdicts);
   f.always("newly_blocked", diff.newly_blocked);
   f.always("coverage_lost", diff.coverage_lost);
+  f.always("newly_failed", diff.newly_failed);
+  f.always("tests", diff.tests);
+  f.always("counts", diff.counts);
+  f.always("machines", diff.machines);
 }
 
 }  // namespace cumatrix::json
@@ -68,15 +72,21 @@ Document document_of_diff(const Diff& diff) {
   }
   Document document{
       .tone = diff.is_worse() ? Tone::bad : Tone::good,
+      .remarks = diff.remarks,
       .cells = {cells, table_of_changes("Rows", diff.rows), table_of_changes("Sources", diff.sources),
                 table_of_changes("Jobs", diff.jobs), table_of_changes("Packages", diff.packages),
-                table_of_changes("Verdicts", diff.verdicts)}};
+                table_of_changes("Machines", diff.machines), table_of_changes("Verdicts", diff.verdicts),
+                table_of_changes("Tests", diff.tests), table_of_changes("Fewer tests ran", diff.counts)}};
   std::erase_if(document.cells, [](const Table& table) { return table.lines.empty(); });
 
   std::map<std::string, std::vector<std::string>> blocked_by_cause;
   for (const auto& blocked : diff.newly_blocked) blocked_by_cause[blocked.cause].push_back(blocked.id);
   for (const auto& [cause, ids] : blocked_by_cause)
     document.notes.push_back({Tone::bad, {}, "newly blocked", cause, ids});
+  if (!diff.newly_failed.empty()) {
+    document.notes.push_back(
+        {Tone::bad, {}, "newly failed", count_of(diff.newly_failed.size(), "cell"), diff.newly_failed});
+  }
   if (!diff.coverage_lost.empty()) {
     document.notes.push_back(
         {Tone::bad, {}, "coverage lost", count_of(diff.coverage_lost.size(), "place"), diff.coverage_lost});
@@ -88,6 +98,9 @@ Document document_of_diff(const Diff& diff) {
   };
   count(diff.newly_blocked.size(), "cell", " newly blocked");
   count(diff.coverage_lost.size(), "place", " with coverage lost");
+  count(diff.newly_failed.size(), "cell", " newly failed");
+  count(diff.counts.size(), "step", " with fewer tests");
+  count(diff.tests.size(), "test change", "");
   count(diff.added.size(), "cell", " added");
   count(diff.removed.size(), "cell", " removed");
   count(diff.renamed.size(), "cell", " moved");

@@ -26,7 +26,9 @@ public:
     if (!cell.runner.empty()) line(1, "runs on " + cell.runner);
     for (const auto& [name, value] : cell.env) line(1, fmt::format("exports {}={}", name, value));
     for (const auto& constraint : cell.constraints)
-      line(1, "is held to " + constraint.requirement + at(constraint.origin));
+      line(1, "is held to " + constraint.requirement +
+                  (constraint.until == Exemption::k_never ? "" : " until " + format_date(constraint.until)) +
+                  (constraint.reason.empty() ? "" : ": " + constraint.reason) + at(constraint.origin));
     for (const auto& note : cell.notes) line(1, note);
     for (std::size_t i = 0; i < cell.steps.size(); ++i) write_step(cell.steps[i], explanation.steps[i]);
   }

@@ -57,6 +57,8 @@ std::string step_summary(const StepResult& step, const Result& result, bool with
 std::string result_summary(const Result& result) {
   std::string text =
       fmt::format("{}: {} in {}\n", result.cell, to_string(result.outcome), time_in_words(result.seconds));
+  if (!result.only_step.empty())
+    text.insert(result.cell.size(), fmt::format(", step {} alone (no pass for the cell)", result.only_step));
   if (result.stand_in) text += fmt::format("  {} stood in for the cell's own GPU\n", result.stand_in->gpu);
   const bool ran_to_the_end =
       count_with(result.steps, StepOutcome::not_run) + count_with(result.steps, StepOutcome::cancelled) == 0;

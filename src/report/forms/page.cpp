@@ -1,5 +1,6 @@
 #include "report/forms/page.hpp"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -38,6 +39,13 @@ Json page_cell(const Cell& cell, const std::string& status) {
     for (const auto& package : cell.verdict->packages) {
       const auto& from = package.index.empty() ? package.source : package.index;
       packages.push_back({package.name, package.version, from, package.file});
+    }
+    for (const auto& step : cell.steps) {
+      for (const auto& package : step.packages) {
+        if (std::ranges::count(cell.verdict->packages, package.file, &Package::file) > 0) continue;
+        const auto& from = package.index.empty() ? package.source : package.index;
+        packages.push_back({package.name, package.version, from + ", in step " + step.id, package.file});
+      }
     }
     problems = problems_of(cell);
     for (const auto& warning : cell.verdict->warnings) warnings.push_back(describe(warning));

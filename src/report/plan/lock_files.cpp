@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "cumatrix/base/text.hpp"
@@ -34,8 +35,11 @@ void require_pin(const Package& package, bool needs_address) {
                      "use an index that publishes hashes");
   }
   if (needs_address && package.url.empty()) {
-    throw InputError({}, fmt::format("the address of {} is not known: a recording holds none", package.file),
-                     "plan without --replay");
+    throw InputError(
+        {},
+        fmt::format("the address of {} is not known: a recording holds none, nor does a saved plan",
+                    package.file),
+        "plan without --replay; with --plan, give --wheels, or --refresh to ask the index");
   }
 }
 
@@ -53,6 +57,19 @@ std::string platform_marker(const Platform& platform) {
                      machine);
 }
 
+/// The cell's id, and each step that installs what this file does not have.
+std::string lock_heading(const Cell& cell) {
+  std::string heading = cell.id;
+  for (const auto& step : cell.steps) {
+    const auto is_absent = [&](const Package& package) {
+      return std::ranges::count(cell.verdict->packages, package.file, &Package::file) == 0;
+    };
+    if (std::ranges::any_of(step.packages, is_absent))
+      heading += fmt::format("\n# Step {0} has other packages: give --step {0}", step.id);
+  }
+  return heading;
+}
+
 }  // namespace
 
 std::string to_pylock(const Cell& cell) {
@@ -60,7 +77,7 @@ std::string to_pylock(const Cell& cell) {
   auto text = fmt::format(
       "# {}\nlock-version = \"1.0\"\nenvironments = [\"{}\"]\nrequires-python = \"=={}.{}.*\"\n"
       "created-by = \"cumatrix\"\n",
-      cell.id, platform_marker(cell.target.platform), python.major, python.minor);
+      lock_heading(cell), platform_marker(cell.target.platform), python.major, python.minor);
   if (cell.verdict->packages.empty()) text += "packages = []\n";
   for (const auto& package : cell.verdict->packages) {
     require_pin(package, true);
@@ -75,7 +92,8 @@ std::string to_pylock(const Cell& cell) {
 }
 
 std::string to_requirements(const Cell& cell) {
-  auto text = fmt::format("# {}\n# pip install --no-deps --require-hashes -r THIS_FILE\n", cell.id);
+  auto text =
+      fmt::format("# {}\n# pip install --no-deps --require-hashes -r THIS_FILE\n", lock_heading(cell));
   for (const auto& package : cell.verdict->packages) {
     // A requirements file cannot bind a name to an index, so those files are named by address.
     const bool by_name = package.index == IndexRef::k_default && cell.default_index.url.empty();

@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/model/run_record.hpp"
+#include "report/bisection.hpp"
 #include "report/cell_text.hpp"
 #include "report/forms/page.hpp"
 #include "report/results/formats.hpp"
 #include "report/results/insights.hpp"
+#include "report/results/triage.hpp"
 
 // The report as data: for scripts, and for the page.
 namespace cumatrix::report {
@@ -65,11 +68,17 @@ Json page_check(const StepResult& step, const CheckResult& check) {
   return Json::array({check.id, to_string(check.route), outcome, join(details, "\n")});
 }
 
+std::string cause_found_for(const Report& report, const JudgedCell& judged) {
+  const auto found = std::ranges::find(report.causes, judged.cell.id, &Bisection::cell);
+  return found == report.causes.end() ? "" : note_of(*found).title;
+}
+
 void add_to_page(Json& cell, const Result& result) {
   if (result.machine) {
     cell["machine"] =
         result.machine->gpu + (result.machine->driver.empty() ? "" : ", driver " + result.machine->driver);
   }
+  if (const auto named = machine_of(result); !named.empty()) cell["machine"] = named;
   for (const auto& step : result.steps) {
     const auto* tone = step.outcome == StepOutcome::passed ? "good"
                        : step.allowed.empty()              ? "bad"
@@ -112,6 +121,9 @@ std::string report_json(const Report& report) {
                      {"warnings", warnings_json(warnings_of(judged.cell, few))},
                      {"replay", judged.cell.is(Status::ready) ? replay_of(judged) : ""},
                      {"attempts", attempts_json(judged.attempts)}});
+    if (judged.outcome == Outcome::failed) cells.back()["reproduce"] = reproduction_of(judged);
+    if (judged.result()) cells.back()["tested"] = Tested::of(judged.cell, *judged.result()).to_json();
+    if (const auto cause = cause_found_for(report, judged); !cause.empty()) cells.back()["cause"] = cause;
   }
   auto unplanned = Json::array();
   for (const auto& [step, package, version, count] : unplanned_additions(report)) {
@@ -154,6 +166,9 @@ std::string report_page(const Report& report) {
     }
     for (const auto& warning : few[judged.cell.id]) cell["warnings"].push_back(warning.message);
     if (judged.cell.is(Status::ready)) cell["commands"].push_back(replay_of(judged));
+    if (!failing_step(judged).empty()) cell["commands"].push_back(reproduction_of(judged));
+    if (const auto cause = cause_found_for(report, judged); !cause.empty())
+      cell["problems"].push_back("bisect: " + cause);
     if (const auto* result = judged.result()) {
       for (const auto& remark : judged.attempts.back().remarks) cell["warnings"].push_back(remark);
       add_to_page(cell, *result);

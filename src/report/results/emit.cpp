@@ -1,5 +1,6 @@
 #include "report/forms/deliver.hpp"
 #include "report/results/formats.hpp"
+#include "report/results/triage.hpp"
 
 namespace cumatrix::report {
 
@@ -18,7 +19,8 @@ void emit_report(const Report& report, const Output& output) {
   explain_on_stderr(output, document);
   deliver(output, write);
   github::publish({.outputs = {{"verdict", std::string(verdict_of(report))},
-                               {"partial", report.plan.partial ? "true" : "false"}},
+                               {"partial", report.plan.partial ? "true" : "false"},
+                               {"bisect", bisect_matrix(report)}},
                    .annotations = to_annotations(document),
                    .summary = to_markdown(document)});
 }

@@ -5,10 +5,12 @@
 
 #include "cumatrix/base/process.hpp"
 #include "cumatrix/base/text.hpp"
+#include "report/bisection.hpp"
 #include "report/cell_text.hpp"
 #include "report/groups.hpp"
 #include "report/results/formats.hpp"
 #include "report/results/insights.hpp"
+#include "report/results/triage.hpp"
 
 namespace cumatrix::report {
 namespace {
@@ -50,6 +52,9 @@ Note outcome_note(const Report& report, const std::vector<const JudgedCell*>& me
   Note note{fails ? Tone::bad : Tone::warning, first.cell.entry.origin, std::string(to_string(first.outcome)),
             first.cell.summary(), reasons_of(report, first)};
   note.body.insert(note.body.begin(), first.cell.id);
+  if (const auto machine = fails && first.result() ? machine_of(*first.result()) : ""; !machine.empty())
+    note.body.push_back("on " + machine);
+  if (first.outcome == Outcome::failed) note.body.push_back("reproduce: " + reproduction_of(first));
   std::vector<const Cell*> cells;
   std::vector<std::string> others;
   for (const auto* judged : members) {
@@ -57,7 +62,7 @@ Note outcome_note(const Report& report, const std::vector<const JudgedCell*>& me
     if (judged != &first) others.push_back(judged->cell.id);
   }
   add_others(note, others, others.size());
-  const auto shared = fails ? shared_by(cells, passing_cells(report)) : "";
+  const auto shared = fails ? shared_by(cells, passing_cells(report), machine_traits(report)) : "";
   if (!shared.empty()) note.body.push_back(shared);
   return note;
 }
@@ -97,6 +102,7 @@ std::vector<Note> report_notes(const Report& report) {
   for (auto& note : problem_notes(cells)) notes.push_back(std::move(note));
   for (auto& note : release_notes(report.plan)) notes.push_back(std::move(note));
   for (const auto& [cause, members] : by_cause) notes.push_back(outcome_note(report, members));
+  for (const auto& cause : report.causes) notes.push_back(note_of(cause));
   if (!report.strays.empty()) {
     Note note{.tone = Tone::bad,
               .label = "stray",

@@ -13,7 +13,8 @@ namespace cumatrix::report {
 
 /// "all 6 are CUDA 12.9 on Windows; 0 of 41 others": the one or two traits of all `failures` that the
 /// fewest `others` have. Empty for one failure, or if most of the others have them too.
-std::string shared_by(const std::vector<const Cell*>& failures, const std::vector<const Cell*>& others);
+std::string shared_by(const std::vector<const Cell*>& failures, const std::vector<const Cell*>& others,
+                      const std::map<std::string, std::vector<std::string>>& further_by_id = {});
 
 /// shared_by() for the cells that failed, against those that passed.
 std::string shared_by_failures(const Report& report);

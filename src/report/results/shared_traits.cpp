@@ -5,12 +5,15 @@
 
 #include "cumatrix/base/text.hpp"
 #include "report/results/insights.hpp"
+#include "report/results/triage.hpp"
 
 namespace cumatrix::report {
 namespace {
 
+using FurtherTraits = std::map<std::string, std::vector<std::string>>;
+
 /// Phrases that read well after "all 6 are", alone or two in this order. The earlier wins a tie.
-std::vector<std::string> traits_of(const Cell& cell, bool with_packages) {
+std::vector<std::string> traits_of(const Cell& cell, const FurtherTraits& further, bool with_packages) {
   std::vector<std::string> traits;
   if (const auto cuda = CudaVersion::parse(cell.declared.cuda)) {
     traits = {"CUDA " + cuda->series(), fmt::format("CUDA {}", cuda->major)};
@@ -26,6 +29,8 @@ std::vector<std::string> traits_of(const Cell& cell, bool with_packages) {
   for (const auto* values : {&cell.entry.row.keys, &cell.entry.row.env}) {
     for (const auto& [key, value] : *values) traits.push_back("with " + key + ' ' + value);
   }
+  if (const auto own = further.find(cell.id); own != further.end())
+    traits.insert(traits.end(), own->second.begin(), own->second.end());
   if (!with_packages) return traits;
   for (const auto& package : cell.verdict->packages)
     traits.push_back("with " + package.name + ' ' + package.version);
@@ -39,13 +44,15 @@ struct Trait {
 
 /// Those that all failures have, but for any that picks out the same others as an earlier one.
 std::vector<Trait> common_traits(const std::vector<const Cell*>& failures,
-                                 const std::vector<const Cell*>& others, bool with_packages) {
+                                 const std::vector<const Cell*>& others, const FurtherTraits& further,
+                                 bool with_packages) {
   const auto set_of = [&](const Cell* cell) {
-    const auto traits = traits_of(*cell, with_packages);
+    const auto traits = traits_of(*cell, further, with_packages);
     return std::set<std::string>(traits.begin(), traits.end());
   };
   std::vector<Trait> traits;
-  for (auto& phrase : traits_of(*failures.front(), with_packages)) traits.push_back({std::move(phrase), {}});
+  for (auto& phrase : traits_of(*failures.front(), further, with_packages))
+    traits.push_back({std::move(phrase), {}});
   for (const auto* cell : failures) {
     const auto own = set_of(cell);
     std::erase_if(traits, [&](const Trait& trait) { return !own.contains(trait.phrase); });
@@ -64,7 +71,8 @@ std::vector<Trait> common_traits(const std::vector<const Cell*>& failures,
 
 }  // namespace
 
-std::string shared_by(const std::vector<const Cell*>& failures, const std::vector<const Cell*>& others) {
+std::string shared_by(const std::vector<const Cell*>& failures, const std::vector<const Cell*>& others,
+                      const FurtherTraits& further_by_id) {
   if (failures.size() < 2 || others.empty()) return {};
   std::string best;
   std::size_t fewest = others.size() / 2 + 1;
@@ -77,7 +85,7 @@ std::string shared_by(const std::vector<const Cell*>& failures, const std::vecto
   };
   // A package's version often only mirrors an axis, so it is named only where it tells more.
   for (const bool with_packages : {false, true}) {
-    const auto traits = common_traits(failures, others, with_packages);
+    const auto traits = common_traits(failures, others, further_by_id, with_packages);
     for (const auto& trait : traits) consider(trait, trait);
     for (std::size_t i = 0; i < traits.size() && fewest > 0; ++i) {
       for (std::size_t j = i + 1; j < traits.size(); ++j) consider(traits[i], traits[j]);
@@ -102,7 +110,7 @@ std::string shared_by_failures(const Report& report) {
   for (const auto& judged : report.cells) {
     if (judged.outcome == Outcome::failed) failures.push_back(&judged.cell);
   }
-  return shared_by(failures, passing_cells(report));
+  return shared_by(failures, passing_cells(report), machine_traits(report));
 }
 
 }  // namespace cumatrix::report

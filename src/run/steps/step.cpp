@@ -76,6 +76,10 @@ void note_wheels(const CellRun& run, const Step& step, StepResult& result) {
 
 /// The time limit leaves out the install: one that was cut short would spoil the later steps.
 void test_step(CellRun& run, const Step& step, StepResult& result) {
+  if (run.options.visit && step.id == run.options.only_step) {
+    run.space.close_heading();
+    return run.options.visit({.directory = step.dir, .environment = variables_for(run, step)});
+  }
   run.space.limit_time(step.time_limit);
   if (step.suite) {
     const Stopwatch clock;

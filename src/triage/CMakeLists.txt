@@ -1,0 +1,1 @@
+cumatrix_layer(triage USES plan run)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cumatrix/model/bisection.hpp"
+#include "triage/stacks.hpp"
+
+namespace cumatrix::triage {
+
+/// Puts what the search found into names and versions.
+void write_answer(const Found& found, const Stacks& stacks, Bisection& answer);
+
+/// "numpy 2.5.1, six 1.16 and 3 more": what `point` has that the good plan has not.
+std::string title_of(const Point& point, const Stacks& stacks);
+
+}  // namespace cumatrix::triage

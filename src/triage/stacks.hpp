@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cumatrix/model/catalogue.hpp"
+#include "cumatrix/plan/planner.hpp"
+#include "triage/search.hpp"
+
+namespace cumatrix::triage {
+
+/// The cell as `saved` has it, with the versions of `versions` and the planner's wheels.
+Cell plan_again(plan::Planner& planner, const Cell& saved, const Cell& versions);
+
+/// The resolutions of one step that lie between two plans of a cell.
+class Stacks {
+public:
+  struct Move {
+    std::string name;
+    std::vector<std::string> releases;  ///< From the good plan's to the bad one's.
+  };
+
+  /// Both ends are from plan_again() of `saved`. All must outlive this.
+  Stacks(plan::Planner& planner, const Cell& saved, const Cell& good, const Cell& bad,
+         const std::string& step);
+
+  const std::vector<Move>& moves() const { return m_moves; }
+  Point bad_end() const;
+  /// As Lab::settle(). Throws SystemError if an index does not answer.
+  std::optional<Point> settle(const Point& low, const Point& high, const Point& wish);
+  /// Of an end, or of a point that settle() gave.
+  const Cell& cell_at(const Point& point) const { return m_cells.at(point); }
+  /// What the step has there.
+  InstalledVersions versions_at(const Point& point) const { return versions_in(cell_at(point)); }
+
+private:
+  InstalledVersions versions_in(const Cell& cell) const;
+
+  plan::Planner& m_planner;
+  Cell m_unplanned;  ///< Up to the step, pinned to the bad end.
+  std::size_t m_step;
+  std::vector<Move> m_moves;
+  std::map<Point, Cell> m_cells;
+};
+
+}  // namespace cumatrix::triage
