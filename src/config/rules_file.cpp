@@ -126,7 +126,8 @@ void read_constraints(Scope& scope, const Node& node) {
       continue;
     }
     const auto members = item.is_map()
-                             ? scope.reader().members(item, "a constraint", {"require", "when", "unless"}, 1)
+                             ? scope.reader().members(item, "a constraint",
+                                                      {"require", "reason", "until", "when", "unless"}, 1)
                              : Members();
     rules::ConstraintRule rule{scope.guard(item, members, "this constraint"),
                                scope.texts(item.is_map() ? members["require"] : item, "a constraint")};
@@ -135,6 +136,8 @@ void read_constraints(Scope& scope, const Node& node) {
         scope.reader().attempt([&] { rules::checked_requirement(text.to_string(), text.location); });
       }
     }
+    rule.reason = trim(scope.reader().text(members["reason"], "`reason`"));
+    rule.until = read_until(scope.reader(), members["until"]);
     scope.rules().constraints.push_back(std::move(rule));
   }
 }

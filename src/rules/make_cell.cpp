@@ -129,7 +129,8 @@ Cell cell_for(Facts& facts, const Rules& rules) {
     for (const auto& unfilled : rule.require) {
       const std::string text = facts.fill(unfilled);
       if (!text.empty())
-        cell.constraints.push_back({checked_requirement(text, unfilled.location), unfilled.location});
+        cell.constraints.push_back(
+            {checked_requirement(text, unfilled.location), unfilled.location, rule.reason, rule.until});
     }
   }
   cell.inherit_env = rules.inherit_env;

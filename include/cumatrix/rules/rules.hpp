@@ -85,6 +85,8 @@ struct StepRule {
 struct ConstraintRule {
   Guard guard;
   std::vector<Template> require;
+  std::string reason;
+  Date until = Exemption::k_never;
 };
 
 struct ConstraintFileRule {
