@@ -81,7 +81,7 @@ Cell step_alone(Cell cell, const std::string& id, const std::vector<std::string>
     std::for_each(part.steps.begin(), part.steps.end() - 1, only_install);
     if (arguments.empty()) return;
     add_arguments(part.steps.back(), arguments);
-    part.steps.back().min_tests = {.percent = 0};
+    part.steps.back().min_tests = {};  // The arguments may choose a few.
   });
 }
 
