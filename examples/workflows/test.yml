@@ -157,6 +157,8 @@ jobs:
     needs: [plan, test]
     if: always()
     runs-on: ubuntu-24.04
+    outputs:
+      bisect: ${{ steps.report.outputs.bisect }}
     steps:
       - name: Require a plan
         if: needs.plan.result != 'success'
@@ -174,8 +176,9 @@ jobs:
         with:
           pattern: result-*
           path: results
-      - name: Hold the results against the plan
-        run: cumatrix report --plan plan.json results --save report.html --save report.xml
+      - id: report
+        name: Hold the results against the plan
+        run: cumatrix report --plan plan.json results --save report.html --save report.xml --save report.json
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: ${{ !cancelled() }}
         with:
@@ -187,3 +190,112 @@ jobs:
       - name: Require that no GPU job failed
         if: needs.test.result == 'failure' || needs.test.result == 'cancelled'
         run: echo '::error::A GPU job failed or was cancelled.' && exit 1
+
+  # The rest is for a red night. Each run keeps its plan and wheels as artifacts.
+  green:
+    name: Find the last green night
+    needs: report
+    if: ${{ !cancelled() && github.event_name == 'schedule' && needs.report.outputs.bisect != '' }}
+    runs-on: ubuntu-24.04
+    permissions:
+      actions: read # To list the earlier runs.
+    outputs:
+      run: ${{ steps.find.outputs.run }}
+    steps:
+      - id: find
+        name: Ask for it
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          run=$(gh run list --repo "$GITHUB_REPOSITORY" --workflow "$GITHUB_WORKFLOW" --event schedule \
+            --status success --limit 1 --json databaseId --jq '.[].databaseId')
+          echo "run=$run" >> "$GITHUB_OUTPUT"
+
+  # One cell of each of the four largest groups of failures, for at most 30 minutes each.
+  bisect:
+    name: Bisect ${{ matrix.name }}
+    needs: [report, green]
+    if: ${{ !cancelled() && needs.green.outputs.run != '' }}
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.report.outputs.bisect) }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 45
+    permissions:
+      actions: read # To download that night's artifacts.
+      contents: read
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
+        with:
+          python-version: ${{ matrix.PY_VER }}
+          allow-prereleases: true
+      - uses: ./.github/actions/cumatrix # zizmor: ignore[self-repository] actionlint refuses `$/`
+        with:
+          source: ${{ env.CUMATRIX_SOURCE }}
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: plan
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: dist
+          path: dist
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: plan
+          path: green
+          run-id: ${{ needs.green.outputs.run }}
+          github-token: ${{ github.token }}
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: dist
+          path: green/dist
+          run-id: ${{ needs.green.outputs.run }}
+          github-token: ${{ github.token }}
+      - name: Find the cause # Exit 3 is an answer too: no release is at fault.
+        env:
+          CELL: ${{ matrix.id }}
+          STEP: ${{ matrix.step }}
+        run: |
+          mkdir -p dist green/dist
+          TMPDIR=$RUNNER_TEMP TMP=$RUNNER_TEMP cumatrix bisect --good green/plan.json --bad plan.json \
+            --cell "$CELL" --step "$STEP" --wheels dist --good-wheels green/dist --time-limit 30m \
+            --save cause/bisect.json || [ $? = 3 ]
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: cause-${{ matrix.id }}
+          path: cause
+          overwrite: true
+
+  cause:
+    name: Report with causes
+    needs: bisect
+    if: ${{ !cancelled() && needs.bisect.result != 'skipped' }}
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/cumatrix # zizmor: ignore[self-repository] actionlint refuses `$/`
+        with:
+          source: ${{ env.CUMATRIX_SOURCE }}
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: plan
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: result-*
+          path: results
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: cause-*
+          path: results/causes
+      - name: Write the report again # Report has failed the run already.
+        run: cumatrix report --plan plan.json results --save report.html --save report.xml --save report.json || [ $? = 1 ]
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: report
+          path: report.*
+          overwrite: true

@@ -83,14 +83,14 @@ def test_the_guide_leads_to_a_passing_workflow_and_a_rerun_marks_a_flaky_cell(ad
     (tmp_path / "fail").touch()
     run = Run(adopted.path / ".github/workflows/test.yml", adopted.path, adopted.env)
     first = run.start()
-    assert list(first.values()) == ["success", "success", "success", "failure", "failure"], run.log()
+    assert list(first.values())[:5] == ["success", "success", "success", "failure", "failure"], run.log()
     assert [(job.runner, job.failed) for job in run.jobs["test"]] == [
         (f"linux-{ARCH}-gpu-h100", True),
         (f"linux-{ARCH}-gpu-h100", False),
     ]
-    assert set(run.start().values()) == {"success"}, run.log()
+    assert list(run.start().values()) == ["success"] * 5 + ["skipped"] * 3, run.log()
     assert run.jobs["report"][0].summary.startswith("## ✅ Passed: 2 cells (1 passed, 1 flaky)\n")
-    assert sorted(run.artifacts["report"]) == ["report.html", "report.xml"]
+    assert sorted(run.artifacts["report"]) == ["report.html", "report.json", "report.xml"]
     log = run.jobs["test"][0].log
     assert "printed by a test" in log
     assert {re.match(r"::\w+", line)[0] for line in commands_in(log)} == {"::group", "::endgroup"}
@@ -99,7 +99,9 @@ def test_the_guide_leads_to_a_passing_workflow_and_a_rerun_marks_a_flaky_cell(ad
 def test_a_blocked_cell_fails_the_report_and_stops_no_other(adopted, index):
     index.remove("cuda_toolkit-12.9.1-py3-none-any.whl")
     run = Run(adopted.path / ".github/workflows/test.yml", adopted.path, adopted.env)
-    assert list(run.start().values()) == ["success", "success", "success", "success", "failure"], run.log()
+    assert list(run.start().values())[:5] == ["success", "success", "success", "success", "failure"], (
+        run.log()
+    )
     assert len(run.jobs["test"]) == 1
     assert "::error file=ci/test-matrix.yml,line=3,title=blocked::" in run.jobs["precheck"][0].log
     assert run.jobs["report"][0].summary.startswith("## ❌ Failed: 2 cells (1 passed, 1 blocked)\n")
@@ -108,15 +110,38 @@ def test_a_blocked_cell_fails_the_report_and_stops_no_other(adopted, index):
 def test_the_report_fails_when_a_job_fails_after_its_cell_passed(adopted):
     run = Run(adopted.path / ".github/workflows/test.yml", adopted.path, adopted.env)
     run.workflow["jobs"]["test"]["steps"].append({"run": "false"})
-    assert list(run.start().values())[-2:] == ["failure", "failure"], run.log()
+    assert list(run.start().values())[3:5] == ["failure", "failure"], run.log()
     assert "Passed: 2 cells" in run.jobs["report"][0].summary
+
+
+def test_a_red_night_after_a_green_one_names_the_release(adopted, index, tmp_path):
+    gh = tmp_path / "tools/gh"
+    gh.parent.mkdir()
+    gh.write_text("#!/bin/sh\necho 41\n")
+    gh.chmod(0o755)
+    env = {**adopted.env, "PATH": f"{gh.parent}{os.pathsep}{adopted.env['PATH']}"}
+    matrix = adopted.path / "ci/test-matrix.yml"
+    matrix.write_text(matrix.read_text().partition("  nightly:")[0].replace("pull-request:", "nightly:"))
+    workflow = adopted.path / ".github/workflows/test.yml"
+    green = Run(workflow, adopted.path, env, event="schedule")
+    assert list(green.start().values()) == ["success"] * 5 + ["skipped"] * 3, green.log()
+    broken = {"contents": {"numpy/__init__.py": "raise ImportError"}}
+    for version, release in (("2.1", {}), ("2.2", broken), ("2.3", broken)):
+        index.add("numpy", build_wheel("numpy", version, "py3-none-any", release))
+    red = Run(workflow, adopted.path, env, event="schedule", earlier={"41": green})
+    assert list(red.start().values())[3:] == ["failure"] * 2 + ["success"] * 3, red.log()
+    assert len(red.jobs["bisect"]) == 1
+    assert "numpy 2.2; 2.1 passes" in red.jobs["cause"][0].summary
+    assert b"numpy 2.2; 2.1 passes" in red.artifacts["report"]["report.html"]
 
 
 def test_precheck_lints(adopted):
     with (adopted.path / "ci/rules.yml").open("a") as rules:
         rules.write("coverage: [{ name: an L4 is tested, each: { os: linux }, has: { GPU: l4 } }]\n")
     run = Run(adopted.path / ".github/workflows/test.yml", adopted.path, adopted.env)
-    assert list(run.start().values()) == ["failure", "skipped", "skipped", "skipped", "failure"], run.log()
+    assert list(run.start().values())[:5] == ["failure", "skipped", "skipped", "skipped", "failure"], (
+        run.log()
+    )
     assert "an L4 is tested" in run.jobs["precheck"][0].log
 
 
@@ -137,7 +162,9 @@ def test_a_cancelled_job_leaves_its_result_and_nothing_else(adopted):
 def test_the_report_fails_when_there_is_no_plan(adopted):
     adopted.write("ci/rules.yml", "runer: x\n")
     run = Run(adopted.path / ".github/workflows/test.yml", adopted.path, adopted.env)
-    assert list(run.start().values()) == ["failure", "skipped", "skipped", "skipped", "failure"], run.log()
+    assert list(run.start().values())[:5] == ["failure", "skipped", "skipped", "skipped", "failure"], (
+        run.log()
+    )
     assert "::error file=ci/rules.yml,line=1::" in run.jobs["precheck"][0].log
 
 

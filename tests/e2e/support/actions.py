@@ -74,11 +74,13 @@ class Job:
 
 
 class Run:
-    """One run of a workflow on `repository`. `actions` holds stand-ins for further actions, by name."""
+    """One run of a workflow on `repository`. `actions` holds stand-ins for further actions, by name,
+    and `earlier` other runs, by id."""
 
-    def __init__(self, workflow, repository, env, actions=None):
+    def __init__(self, workflow, repository, env, actions=None, event="pull_request", earlier=None):
         self.workflow = yaml.safe_load(Path(workflow).read_text())
         self.repository, self.env = Path(repository), env
+        self.event, self.earlier = event, earlier or {}
         self.folder = Path(tempfile.mkdtemp(dir=self.repository.parent))
         self.artifacts, self.jobs, self.attempt = {}, {}, 0
         self.actions = {
@@ -96,7 +98,7 @@ class Run:
         for name, spec in self.workflow["jobs"].items():
             wants = [spec["needs"]] if isinstance(spec.get("needs"), str) else spec.get("needs", [])
             context = {
-                "github": {"event_name": "pull_request", "run_attempt": self.attempt},
+                "github": {"event_name": self.event, "run_attempt": self.attempt},
                 "needs": {key: needs[key] for key in wants},
                 "failed": any(needs[key]["upstream"] & {"failure"} for key in wants),
             }
@@ -196,10 +198,11 @@ class Run:
             self.artifacts[name] = files
 
     def download(self, job, inputs):
-        names = fnmatch.filter(self.artifacts, inputs.get("name") or inputs["pattern"])
+        artifacts = self.earlier[inputs["run-id"]].artifacts if "run-id" in inputs else self.artifacts
+        names = fnmatch.filter(artifacts, inputs.get("name") or inputs["pattern"])
         job.failed |= "name" in inputs and not names
         for name in names:
             folder = job.workspace / inputs.get("path", "") / (name if len(names) > 1 else "")
-            for relative, data in self.artifacts[name].items():
+            for relative, data in artifacts[name].items():
                 (folder / relative).parent.mkdir(parents=True, exist_ok=True)
                 (folder / relative).write_bytes(data)

@@ -1,0 +1,141 @@
+"""`bisect`, with real installs of small wheels."""
+
+import json
+import signal
+import time
+
+import pytest
+from support.index import Index, write_wheels
+from support.machine import Runner
+
+# As much of pytest as matters here: it honours -k, and writes a JUnit file.
+TESTS = """
+    import os, sys, a, b
+    results = {"test_sum": eval(os.environ["HOLDS"]), "test_other": True}
+    chosen = [name for name in results if name in os.environ.get("PYTEST_ADDOPTS", name)]
+    print(*chosen, file=open("ran", "a"))
+    cases = (f'<testcase classname="t" name="{n}">{"" if results[n] else "<failure/>"}</testcase>' for n in chosen)
+    open("junit.xml", "w").write(f"<testsuite>{''.join(cases)}</testsuite>")
+    sys.exit(not all(results[name] for name in chosen))
+"""
+BISECT = ("bisect", "--good", "good.json", "--bad", "plan.json")
+
+
+@pytest.fixture
+def runner(tmp_path):
+    return Runner(tmp_path)
+
+
+def releases(count, **keys):
+    return {f"1.{i}": keys for i in range(count)}
+
+
+@pytest.fixture
+def nights(runner):
+    """Plans a cell when a and b are at 1.0, and again once the index has all their releases."""
+    served = []
+
+    def plan(projects, *steps, **rules):
+        served.append(Index(projects).__enter__())
+        runner.env["PIP_INDEX_URL"] = served[0].url
+        rules = {"install": {"libs": {"require": ["a", "b"]}}, "steps": list(steps), **rules}
+        old = {"constraints": ["a==1.0", "b==1.0"]}
+        runner.plan({**rules, **old})
+        (runner.path / "plan.json").rename(runner.path / "good.json")
+        runner.plan(rules)
+
+    yield plan
+    served[0].__exit__(None, None, None)
+
+
+def asserting(condition, before=""):
+    return {"id": "t", "install": "libs", "run": f'{before}python -c "import a, b; assert {condition}"'}
+
+
+def blamed(answer):
+    return [(culprit["name"], culprit["good"], culprit["bad"]) for culprit in answer["culprits"]]
+
+
+def test_it_runs_only_what_fails_and_the_report_names_the_release(runner, nights):
+    runner.write("tests.py", TESTS)
+    step = {
+        "id": "t",
+        "run": "python tests.py",
+        "junit": "junit.xml",
+        "env": {"HOLDS": "b.__version__ < '1.2'"},
+    }
+    nights(
+        {"a": releases(2), "b": releases(4)}, {"id": "first", "install": "libs", "run": "echo >> first"}, step
+    )
+    done = runner.run(*BISECT, "--save", "results/bisect.json")
+    assert done.returncode == 0, done.stderr
+    for line in (
+        "cause: b 1.2; 1.1 passes",
+        "fails: t::test_sum",
+        "(checked: it passes)",
+        "require: 'b<1.2'",
+    ):
+        assert line in done.stdout
+    assert (runner.path / "first").read_text() == "\n"
+    assert set((runner.path / "ran").read_text().splitlines()[1:]) == {"test_sum"}
+    assert [path.name for path in (runner.path / "results").iterdir()] == ["bisect.json"]
+    runner.run_plan()
+    report = runner.run("report", "--plan", "plan.json", "results", "--save", "report.html")
+    assert report.returncode == 1
+    assert "cause: b 1.2; 1.1 passes" in report.stdout
+    assert "b 1.2; 1.1 passes" in (runner.path / "report.html").read_text()
+
+
+def test_packages_that_move_in_step_are_named_together(runner, nights):
+    paired = {f"1.{i}": {"requires": [f"b==1.{i}"]} for i in range(4)}
+    nights({"a": paired, "b": releases(4)}, asserting("b.__version__ < '1.2'"))
+    code, answer = runner.json(*BISECT)
+    assert (code, blamed(answer)) == (0, [("a", "1.1", "1.2"), ("b", "1.1", "1.2")])
+    assert answer["culprits"][0]["in_step"] == ["b"]
+
+
+def test_a_command_that_names_a_version_gets_each_trials_own(runner, nights):
+    step = {"id": "t", "install": "libs", "run": 'test "{resolved.a}" \\< 1.1'}
+    nights({"a": releases(3), "b": releases(1)}, step)
+    assert blamed(runner.json(*BISECT)[1]) == [("a", "1.0", "1.1")]
+
+
+@pytest.mark.parametrize(
+    ("step", "verdict"),
+    [
+        (asserting("True"), "passes-here"),
+        (asserting("False"), "machine"),
+        (asserting("len(open('n').read()) % 2 == 0", "echo >> n; "), "random"),
+    ],
+)
+def test_no_release_is_blamed_unless_the_ends_differ(runner, nights, step, verdict):
+    nights({"a": releases(2), "b": releases(1)}, step)
+    code, answer = runner.json(*BISECT)
+    assert (code, answer["verdict"], answer["culprits"]) == (3, verdict, [])
+
+
+def test_our_own_wheel_is_told_from_the_machine(runner):
+    run = "python -c \"import app; assert app.__version__ == '1'\""
+    rules = {"install": {"own": {"artifact": "app"}}, "steps": [{"id": "t", "install": "own", "run": run}]}
+    for version, name in (("1", "good.json"), ("2", "bad.json")):
+        write_wheels(runner.path / version, {"app": {version: {}}})
+        runner.plan(rules, options=["--wheels", version, "--save", name])
+    assert "give --wheels" in runner.run(*BISECT).stderr
+    assert runner.json(*BISECT, "--wheels", "2")[1]["verdict"] == "own-wheel-or-machine"
+    assert runner.json(*BISECT, "--wheels", "2", "--good-wheels", "1")[1]["verdict"] == "own-wheel"
+
+
+def test_it_goes_on_after_ctrl_c_and_keeps_to_its_time(runner, nights):
+    hang = "echo >> n; if [ $(wc -l < n) = 3 ]; then touch hanging; sleep 600; fi; "
+    nights({"a": releases(4), "b": releases(1)}, asserting("a.__version__ < '1.1'", hang))
+    assert runner.json(*BISECT, "--time-limit", "1ms")[1]["verdict"] == "stopped"
+    with runner.start(*BISECT, "--format", "json") as process:
+        while not (runner.path / "hanging").exists():
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.send_signal(signal.SIGINT)
+        stopped = json.loads(process.communicate()[0])
+    assert (process.returncode, stopped["suspects"]) == (3, [{"name": "a", "good": "1.0", "bad": "1.3"}])
+    code, answer = runner.json(*BISECT)
+    assert (code, blamed(answer)) == (0, [("a", "1.0", "1.1")])
+    assert len((runner.path / "n").read_text()) == answer["runs"] + 1

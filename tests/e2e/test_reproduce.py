@@ -1,0 +1,129 @@
+"""Looking into a red cell: one step, a shell, pinned versions, each step's packages, and two runs."""
+
+import json
+import shlex
+
+import pytest
+from support.cells import kinds, versions
+from support.index import Index
+from support.machine import H100, Runner
+
+TWO_STEPS = {
+    "install": {"old": {"require": "lib<2"}, "new": {"require": "lib>=2"}},
+    "steps": [{"id": name, "install": name, "run": f"echo {name} >> ran"} for name in ("old", "new")],
+}
+
+
+@pytest.fixture
+def runner(tmp_path):
+    with Index({"lib": {"1.0": {}, "1.1": {}, "2.0": {}}}) as index:
+        runner = Runner(tmp_path)
+        runner.env["PIP_INDEX_URL"] = index.url
+        runner.index = index
+        yield runner
+
+
+def test_one_step_takes_arguments_needs_no_gpu_and_is_no_pass(runner):
+    runner.plan(TWO_STEPS, {"GPU": "h100"})
+    runner.machine.tell(gpu=None)
+    done = runner.run_plan("--step", "new", "--", "-k", "[a, b]", "$HOME")
+    assert done.returncode == 0, done.stderr
+    assert "no pass for the cell" in done.stdout
+    assert (runner.path / "ran").read_text() == "new -k [a, b] $HOME\n"
+    assert runner.json("report", "--plan", "plan.json", "results")[1]["counts"] == {"missing": 1}
+    assert "give old or new" in runner.run_plan("--step", "nwe").stderr
+
+
+def test_arguments_go_where_the_script_says_or_are_refused(runner):
+    runner.plan({"steps": [{"id": "a", "run": 'echo "$@" | cat > ran'}, {"id": "b", "run": "echo | cat"}]})
+    assert runner.run_plan("--step", "a", "--", "x y").returncode == 0
+    assert (runner.path / "ran").read_text() == "x y\n"
+    assert runner.run_plan("--step", "b", "--", "x").returncode == 2
+
+
+def test_a_command_in_a_steps_environment_keeps_its_output_and_code(runner):
+    runner.plan(TWO_STEPS)
+    script = "import lib; print(lib.__version__); exit(7)"
+    for options, version in (((), "2.0"), (("--step", "old"), "1.1")):
+        done = runner.run("shell", "--plan", "plan.json", *options, "--", "python", "-c", script)
+        assert (done.returncode, done.stdout) == (7, version + "\n"), done.stderr
+    assert not (runner.path / "ran").exists()
+    assert not (runner.path / "results").exists()
+
+
+def test_pins_hold_each_step_and_say_what_cannot_be_kept(runner):
+    runner.plan(TWO_STEPS, options=["--constraint", "lib!=1.1", "--save", "ci.json"])
+    (cell,) = runner.plan(TWO_STEPS, options=["--pin-from", "ci.json"])
+    assert [versions(step) for step in cell["steps"]] == [{"lib": "1.0"}, {"lib": "2.0"}]
+    (cell,) = runner.plan(TWO_STEPS, options=["--pin-from", "ci.json", "--constraint", "lib!=1.0"])
+    assert cell["notes"] == ["lib 1.0 could not be kept: step old gets 1.1"]
+
+
+def test_each_steps_packages_are_shown_compared_and_locked_from_a_saved_plan(runner):
+    runner.plan(TWO_STEPS, options=["--constraint", "lib!=1.1", "--save", "monday.json"])
+    (cell,) = runner.plan(TWO_STEPS, options=["--save", "plan.html"])
+    assert "1.1" in runner.run("plan").stdout
+    assert "lib-1.1-py3-none-any.whl" in (runner.path / "plan.html").read_text()
+    (change,) = runner.json("diff", "monday.json", "plan.json")[1]["packages"]
+    assert (change["subject"], change["before"], change["after"]) == ("lib (step old)", "1.0", "1.1")
+    asked = len(runner.index.requests)
+    explain = ("explain", cell["id"], "--plan", "plan.json")
+    assert "took lib-1.1-py3-none-any.whl" in runner.run(*explain).stdout
+    assert "give --step old" in runner.run(*explain, "--format", "requirements").stdout
+    assert (
+        'lib-1.1-py3-none-any.whl"\nhashes'
+        in runner.run(*explain, "--format", "pylock", "--step", "old").stdout
+    )
+    assert len(runner.index.requests) == asked
+
+
+@pytest.mark.parametrize(
+    ("until", "version", "warned"), [("2999-01-01", "1.0", []), ("2020-01-01", "2.0", ["expired"])]
+)
+def test_a_constraint_holds_until_its_date(runner, until, version, warned):
+    rules = {"install": {"lib": {"require": "lib"}}, "steps": [{"id": "t", "install": "lib", "run": "true"}]}
+    (cell,) = runner.plan(
+        {**rules, "constraints": [{"require": "lib<1.1", "reason": "a bug", "until": until}]}
+    )
+    assert (versions(cell), kinds(cell["warnings"])) == ({"lib": version}, warned)
+
+
+def test_two_runs_are_compared_and_a_failure_can_be_reproduced(runner):
+    step = {"id": "t", "install": "lib", "run": "cp given.xml junit.xml", "junit": "junit.xml"}
+    for night, pin, cases in (
+        ("good", "1.0", '<testcase name="a"/><testcase name="b"/>'),
+        ("bad", "1.1", '<testcase name="a"><failure/></testcase>'),
+    ):
+        runner.write("given.xml", f"<testsuite>{cases}</testsuite>")
+        runner.plan({"install": {"lib": {"require": f"lib=={pin}"}}, "steps": [step]})
+        runner.run_plan("--results", night, env={"RUNNER_NAME": f"{night}-box"})
+        report = runner.run("report", "--plan", "plan.json", night, "--save", f"{night}.json")
+    assert "on runner bad-box" in report.stdout
+    code, diff = runner.json("diff", "good.json", "bad.json")
+    assert code == 1
+    assert {
+        key: [(c["subject"], c["before"], c["after"]) for c in diff[key]]
+        for key in ("tests", "counts", "packages", "machines")
+    } == {
+        "tests": [("t: a", "passed", "failed")],
+        "counts": [("step t", "2", "1")],
+        "packages": [("lib", "1.0", "1.1")],
+        "machines": [("runner", "good-box", "bad-box")],
+    }
+    assert runner.run("diff", "good.json", "plan.json").returncode == 2
+    command = shlex.split(json.loads((runner.path / "bad.json").read_text())["cells"][0]["reproduce"])
+    assert command[-2:] == ["--step", "t"]
+    assert runner.run(*command[1:]).returncode == 1
+
+
+def test_one_bad_machine_is_named_and_a_bad_runner_makes_no_cell_flaky(runner):
+    rules = {"steps": [{"id": "t", "run": '[ "${RUNNER_NAME}" != sick ]'}]}
+    cells = runner.plan(rules, *({"GPU": "h100", "ENV": {"N": str(n)}} for n in range(3)))
+    runner.machine.tell(gpu=None)
+    assert runner.run_plan("--cell", cells[0]["id"]).returncode == 3
+    runner.machine.tell(gpu=H100)
+    for cell, name in zip(cells, ("well", "sick", "sick"), strict=True):
+        runner.run_plan("--cell", cell["id"], env={"RUNNER_NAME": name})
+    report = runner.json("report", "--plan", "plan.json", "results")[1]
+    assert report["counts"] == {"passed": 1, "failed": 2}
+    assert report["shared"] == "both are on runner sick; 0 of 1 other"
