@@ -1,6 +1,5 @@
 #include "cumatrix/run/turn.hpp"
 
-#include "cumatrix/base/hash.hpp"
 #include "cumatrix/base/system.hpp"
 
 namespace cumatrix::run {
@@ -10,14 +9,22 @@ std::string lock_name_of(const Path& path) {
   return std::filesystem::weakly_canonical(std::filesystem::absolute(path)).generic_string();
 }
 
-Path file_of_turns() {
-  const auto user = sha256(home_folder().value_or(Path()).string()).substr(0, 12);
-  return std::filesystem::temp_directory_path() / ("cumatrix-turns-" + user);
+/// Beside the user's cache, since jobs may each have a temporary folder or a cache of their own.
+disk::Locks open_turns() {
+  constexpr const char* k_name = "cumatrix-turns";
+  try {
+    const Path folder = default_cache_folder().parent_path();
+    std::filesystem::create_directories(folder);
+    return disk::Locks((folder / k_name).string());
+  } catch (const std::runtime_error&) {
+    // A container's user may have no home to write in.
+    return disk::Locks((std::filesystem::temp_directory_path() / k_name).string());
+  }
 }
 
 }  // namespace
 
-Turn::Turn() : m_locks(file_of_turns().string()) {}
+Turn::Turn() : m_locks(open_turns()) {}
 
 void Turn::take(const Path& path, const std::function<void()>& on_wait) {
   const auto name = lock_name_of(path);
