@@ -8,6 +8,7 @@
 namespace cumatrix::cli {
 
 Subcommand list_command();
+Subcommand build_command();
 Subcommand plan_command();
 Subcommand explain_command();
 Subcommand gate_command();
@@ -27,10 +28,10 @@ Subcommand completions_command();
 
 /// In the order of the help.
 inline std::vector<Subcommand> all_commands() {
-  return {list_command(),  plan_command(),       explain_command(), gate_command(),   inspect_command(),
-          run_command(),   report_command(),     shell_command(),   bisect_command(), lint_command(),
-          diff_command(),  bump_command(),       cover_command(),   init_command(),   doctor_command(),
-          cache_command(), completions_command()};
+  return {list_command(),    build_command(), plan_command(),       explain_command(), gate_command(),
+          inspect_command(), run_command(),   report_command(),     shell_command(),   bisect_command(),
+          lint_command(),    diff_command(),  bump_command(),       cover_command(),   init_command(),
+          doctor_command(),  cache_command(), completions_command()};
 }
 
 }  // namespace cumatrix::cli

@@ -68,7 +68,8 @@ void InstallOptions::add_to(Subcommand& command) {
   command.option("--wheels", "[SOURCE=]DIR", wheels,
                  "The built wheels of a source, by default main; repeats");
   command.option("--require", "REQ", requirements, "A further requirement for every cell; repeats");
-  command.option("--constraint", "REQ", constraints, "A limit on a package's versions; repeats");
+  command.option("--constraint", "REQ|FILE", constraints,
+                 "A limit on a package's versions, or a file of them or a lock; repeats");
   command.flag("--pre", prereleases, "Rank pre-releases with final releases");
   command.option("--resolution", "WHICH", resolution, "Versions to take").choices = {"newest", "oldest",
                                                                                      "oldest-direct"};

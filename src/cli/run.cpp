@@ -6,6 +6,7 @@
 #include <memory>
 #include <set>
 
+#include "cli/building.hpp"
 #include "cli/commands.hpp"
 #include "cli/machine_options.hpp"
 #include "cumatrix/base/outputs.hpp"
@@ -98,6 +99,7 @@ std::set<std::string> cells_saved_in(const Path& file) {
 /// The plan is saved beside the results, for `report`. It also has the cells of earlier runs there, as
 /// they are now, so that a result which is out of date shows as such.
 std::vector<Cell> cells_planned_now(RunArguments& given) {
+  build_what_is_lacking(given.planning, run_options_of(given), given.here);
   Planning planning(given.planning);
   Plan plan = planning.planner.list();
   const auto chosen = plan.cells.size();

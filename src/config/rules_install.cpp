@@ -124,7 +124,7 @@ rules::StepRule read_step(Scope& scope, const Node& node) {
   const auto members =
       reader.members(node, "a step",
                      {"id", "when", "unless", "install", "suite", "dir", "env", "run", "timeout", "junit",
-                      "unplanned", "min_tests", "require_env", "sanitizer", "tests", "fresh"});
+                      "unplanned", "min_tests", "require_env", "sanitizer", "tests", "fresh", "checkout"});
   if (reader.fault_count() == faults && !members.has("install") && !members.has("suite") &&
       !members.has("run")) {
     reader.fault(node, "this step does nothing", "add `install`, `suite: true` or `run`");
@@ -149,6 +149,17 @@ rules::StepRule read_step(Scope& scope, const Node& node) {
   }
   for (const Node& name : Reader::items(members["require_env"])) {
     if (reader.check_name(name, "a variable")) step.required_env.push_back(name.text);
+  }
+  if (members.has("checkout")) {
+    const auto checkout =
+        reader.members(members["checkout"], "`checkout`", {"git", "ref", "groups", "without"}, 2);
+    step.checkout = {
+        .git = scope.text(checkout["git"], "`git`"),
+        .ref = scope.text(checkout["ref"], "`ref`", k_sees),
+        .groups = read_parsed(scope, checkout["groups"], "a dependency group", rules::parse_dependency_group),
+        .without = read_parsed(scope, checkout["without"], "`without`", rules::parse_package_glob)};
+    if (!members.has("run"))
+      reader.fault(members["checkout"], "`checkout` means nothing without `run`", "add `run`, or remove it");
   }
   if (members.has("timeout")) step.time_limit = read_time_limit(reader, members["timeout"]);
   if (const auto word = to_lower(step.unplanned);

@@ -6,6 +6,7 @@
 #include "cumatrix/packaging/name.hpp"
 #include "cumatrix/rules/make_cell.hpp"
 #include "gate/parts.hpp"
+#include "gate/variants.hpp"
 
 namespace cumatrix::gate {
 namespace {
@@ -77,10 +78,11 @@ std::vector<MatrixEntry> promised_rows(const plan::Planner& planner, const Optio
 
 /// Nothing, then each extra of the target's own wheel.
 std::vector<std::vector<std::string>> extras_to_try(const index::WheelFolder& release,
-                                                    const std::string& name, const Target& target,
+                                                    const Artifact& artifact, const Target& target,
                                                     const Options& options) {
   std::vector<std::vector<std::string>> all{{}};
-  const auto* wheel = plan::best_wheel(*release.listing(name), target);
+  const auto* wheel =
+      plan::best_wheel(*plan::of_variant(release.listing(artifact.name), artifact.variant), target);
   if (!wheel) return all;
   const auto metadata = release.metadata(*wheel);
   for (const auto& extra : metadata->provides_extra) {
@@ -89,6 +91,24 @@ std::vector<std::vector<std::string>> extras_to_try(const index::WheelFolder& re
       all.push_back({extra});
   }
   return all;
+}
+
+Cell cell_of_release(const rules::Rules& plain, const config::Project& project, MatrixEntry entry,
+                     const std::string& name, const std::vector<std::string>& extras,
+                     const Variant& variant) {
+  const auto asked = Requirement{.name = name, .extras = extras}.to_string();
+  entry.row.set("PACKAGE", variant.label.empty() ? asked : asked + " +" + variant.label);
+  for (const auto& [key, value] : variant.keys) entry.row.set(key, value);
+  auto cell = rules::make_cell(plain, project.versions, entry);
+  cell.name = fmt::format("{}, {}", entry.row.get("PACKAGE"), cell.summary());
+  cell.sources = {{"release", plan::WheelSources::k_main}};
+  auto& installs = cell.steps.front().installs;
+  installs = {{.group = asked,
+               .source = plan::WheelSources::k_main,
+               .origin = {"--wheels"},
+               .artifacts = {{.name = name, .extras = extras, .variant = variant.label}}}};
+  installs.insert(installs.end(), variant.installs.begin(), variant.installs.end());
+  return cell;
 }
 
 std::vector<Cell> own_cells(const plan::Planner& planner, const Options& options,
@@ -106,18 +126,14 @@ std::vector<Cell> own_cells(const plan::Planner& planner, const Options& options
     for (const auto& entry : rows) cells.push_back(rules::make_cell(plain, project.versions, entry));
     return cells;
   }
+  const Variants variants(planner);
   for (const auto& name : release->projects()) {
-    for (auto entry : rows) {
-      for (const auto& extras : extras_to_try(*release, name, Target::of(entry), options)) {
-        const auto asked = Requirement{.name = name, .extras = extras}.to_string();
-        entry.row.set("PACKAGE", asked);
-        auto& cell = cells.emplace_back(rules::make_cell(plain, project.versions, entry));
-        cell.name = fmt::format("{}, {}", asked, cell.summary());
-        cell.sources = {{"release", plan::WheelSources::k_main}};
-        cell.steps.front().installs = {{.group = asked,
-                                        .source = plan::WheelSources::k_main,
-                                        .origin = {"--wheels"},
-                                        .artifacts = {{name, extras}}}};
+    for (const auto& entry : rows) {
+      const auto target = Target::of(entry);
+      for (const auto& variant : variants.of(name, target)) {
+        for (const auto& extras :
+             extras_to_try(*release, {.name = name, .variant = variant.label}, target, options))
+          cells.push_back(cell_of_release(plain, project, entry, name, extras, variant));
       }
     }
   }

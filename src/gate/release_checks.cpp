@@ -89,7 +89,11 @@ void ReleaseCheck::add_to(Plan& plan) {
   for (const auto& name : m_release.projects()) {
     const auto own = m_release.listing(name);
     std::vector<std::string> versions;
-    for (const auto& version : own->releases()) versions.push_back(version.version.to_string());
+    for (const auto& release : own->releases()) {
+      // Local labels tell the variants of one version.
+      const auto version = release.version.without_local().to_string();
+      if (versions.empty() || versions.back() != version) versions.push_back(version);
+    }
     if (versions.size() > 1) {
       add(plan, finding(Kind::several_versions,
                         fmt::format("the release has {} in {} versions: {}", name, versions.size(),

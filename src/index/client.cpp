@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "cumatrix/base/system.hpp"
+#include "cumatrix/base/text.hpp"
 #include "index/file_download.hpp"
 #include "index/source.hpp"
 #include "index/wheel_reader.hpp"
@@ -27,6 +28,7 @@ public:
 
   Services services;
   std::deque<Source> sources;
+  std::map<std::string, GitSources> repositories;  ///< Keyed as in a recording.
   WheelReader wheels{services, [this](const IndexRef& index) -> Source& { return source(index); }};
 };
 
@@ -70,6 +72,7 @@ bool Client::revalidate(const IndexRef& index, std::string_view name) {
 void Client::expire() {
   m_impl->services.options.refresh = true;
   m_impl->services.http.forgive();
+  m_impl->repositories.clear();
   m_impl->wheels.expire();
   for (Source& source : m_impl->sources) {
     source.expire();
@@ -103,6 +106,24 @@ const Options& Client::options() const {
   return m_impl->services.options;
 }
 
+const GitSources& Client::git_sources(const std::string& url, const std::string& ref,
+                                      const std::vector<std::string>& paths) {
+  const auto [known, is_new] =
+      m_impl->repositories.try_emplace(std::string(trim(url + '@' + ref + ' ' + join(paths, " "))));
+  auto& [key, sources] = *known;
+  if (!is_new) return sources;
+  const auto& replay = m_impl->services.replay;
+  if (replay && replay->repositories.contains(key)) {
+    sources = replay->repositories.at(key);
+  } else if (replay || m_impl->services.options.offline) {
+    sources.reason =
+        url + " at " + ref + (replay ? " is not in the recording" : " cannot be read with --offline");
+  } else {
+    sources = read_from_git(url, ref, paths);
+  }
+  return sources;
+}
+
 Progress Client::progress() const {
   return m_impl->services.http.progress();
 }
@@ -122,6 +143,9 @@ void Client::save_recording() const {
     source.record(recording.indexes[source.index().key()]);
   }
   m_impl->wheels.record(recording);
+  for (const auto& [key, sources] : m_impl->repositories) {
+    if (sources.state != State::failed) recording.repositories[key] = sources;
+  }
   write_file(path, recording.to_string());
 }
 

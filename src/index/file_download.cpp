@@ -11,11 +11,18 @@
 #include "index/page.hpp"
 
 namespace cumatrix::index {
+namespace {
+
+bool is_distribution(const std::string& filename) {
+  return filename.ends_with(".whl") || filename.ends_with(".tar.gz") || filename.ends_with(".zip");
+}
+
+}  // namespace
 
 FileDownload::FileDownload(WantedFile wanted, Source& source, Services& services)
     : m_wanted(std::move(wanted)), m_source(source), m_services(services) {
   const std::string& digest = m_wanted.sha256;
-  if (!m_wanted.filename.ends_with(".whl") || m_wanted.filename.find_first_of("/\\:") != std::string::npos ||
+  if (!is_distribution(m_wanted.filename) || m_wanted.filename.find_first_of("/\\:") != std::string::npos ||
       checked_sha256(digest) != digest) {
     throw InputError(
         {}, fmt::format("the plan's entry for {} is not a wheel's name and SHA-256", m_wanted.filename));

@@ -101,6 +101,24 @@ RecordedProject project_of(const Json& json) {
   return project;
 }
 
+std::string repositories_text(const std::map<std::string, GitSources>& repositories) {
+  std::vector<std::string> lines;
+  for (const auto& [key, sources] : repositories) {
+    const Json entry = sources.state == State::ready
+                           ? Json{{"commit", sources.commit}, {"files", sources.files}}
+                           : Json{{"absent", sources.reason}};
+    lines.push_back(json::dump(key) + ':' + json::dump(entry));
+  }
+  return lines.empty() ? "" : R"(,"git":)" + lines_between('{', lines, '}');
+}
+
+GitSources repository_of(const Json& json) {
+  if (json.contains("absent")) return {.state = State::absent, .reason = json["absent"].get<std::string>()};
+  return {.state = State::ready,
+          .commit = json.at("commit").get<std::string>(),
+          .files = json.at("files").get<std::map<std::string, std::string>>()};
+}
+
 }  // namespace
 
 Recording Recording::load(const Path& path) {
@@ -128,6 +146,11 @@ Recording Recording::load(const Path& path) {
       for (const auto& [name, text] : json["contents"].get_ref<const Json::object_t&>())
         recording.contents[percent_decode(name)] = percent_decode(text.get_ref<const std::string&>());
     }
+    const Json repositories = json.value("git", Json::object());
+    for (const auto& [key, entry] : repositories.get_ref<const Json::object_t&>()) {
+      part = "the entry for " + key;
+      recording.repositories[key] = repository_of(entry);
+    }
     return recording;
   } catch (const std::exception&) {
     throw InputError(where, part + " in this recording is damaged", remedy);
@@ -146,8 +169,8 @@ std::string Recording::to_string() const {
   std::vector<std::string> content_lines;
   for (const auto& [name, text] : contents)
     content_lines.push_back(json::dump(as_ascii(name)) + ':' + json::dump(as_ascii(text)));
-  return fmt::format(R"({{"schema":{},"recorded":"{}","indexes":{}{}}})", k_recording_schema,
-                     format_date(date), lines_between('{', index_lines, '}'),
+  return fmt::format(R"({{"schema":{},"recorded":"{}","indexes":{}{}{}}})", k_recording_schema,
+                     format_date(date), lines_between('{', index_lines, '}'), repositories_text(repositories),
                      contents.empty() ? "" : R"(,"contents":)" + lines_between('{', content_lines, '}')) +
          '\n';
 }

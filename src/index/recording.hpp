@@ -7,6 +7,7 @@
 
 #include "cumatrix/base/files.hpp"
 #include "cumatrix/base/time.hpp"
+#include "cumatrix/index/git.hpp"
 #include "cumatrix/packaging/distribution.hpp"
 
 namespace cumatrix::index {
@@ -22,7 +23,8 @@ struct Recording {
   using Projects = std::map<std::string, RecordedProject, std::less<>>;
 
   Date date;
-  std::map<std::string, Projects> indexes;  ///< By IndexRef::key().
+  std::map<std::string, Projects> indexes;         ///< By IndexRef::key().
+  std::map<std::string, GitSources> repositories;  ///< By "URL@REF PATH...".
   /// Wheels' directories and summaries of their binaries, as WheelReader names and writes them.
   std::map<std::string, std::string> contents;
 

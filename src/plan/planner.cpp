@@ -11,6 +11,7 @@
 #include "cumatrix/matrix/expand.hpp"
 #include "cumatrix/plan/changes.hpp"
 #include "cumatrix/plan/pins.hpp"
+#include "cumatrix/rules/install.hpp"
 #include "cumatrix/rules/make_cell.hpp"
 #include "plan/inspection/inspect.hpp"
 #include "plan/resolution/resolved_cell.hpp"
@@ -61,14 +62,25 @@ void take_from_index(Cell& cell, Step& step, const WheelSources& wheels, const i
 
 void add_options(const Options& options, Cell& cell) {
   Install added{.group = "--require", .source = "published", .origin = {"--require"}};
-  for (const auto& text : options.requirements)
-    added.requirements.push_back(checked_requirement(text, added.origin));
+  for (const auto& text : options.requirements) {
+    if (rules::names_a_file(text) && text.ends_with(".txt")) {
+      added.requirement_files.push_back(text);
+    } else {
+      added.requirements.push_back(checked_requirement(text, added.origin));
+    }
+  }
   for (auto& step : cell.steps) {
-    if (!added.requirements.empty()) step.installs.push_back(added);
+    if (!options.requirements.empty()) step.installs.push_back(added);
   }
   const Location origin{"--constraint"};
-  for (const auto& text : options.constraints)
-    cell.constraints.push_back({checked_requirement(text, origin), origin});
+  for (const auto& text : options.constraints) {
+    // A bare name would constrain nothing.
+    if (text.find_first_of("<>=") == std::string::npos) {
+      cell.constraint_files.push_back({text, origin});
+    } else {
+      cell.constraints.push_back({checked_requirement(text, origin), origin});
+    }
+  }
   if (options.pin_from) pin_to(cell, *options.pin_from);
   cell.prereleases |= options.prereleases;
   cell.strategy = options.strategy.value_or(cell.strategy);
@@ -147,9 +159,9 @@ void Planner::widen(Plan& listed, const std::function<bool(const Cell&)>& wanted
 rules::HasWheel Planner::has_wheel() const {
   if (!release()) return m_wheels.has_wheel();
   // A release cannot wait for another CI build.
-  return [this, in_folder = m_wheels.has_wheel()](const std::string& source, const std::string& package,
+  return [this, in_folder = m_wheels.has_wheel()](const std::string& source, const Artifact& artifact,
                                                   const Target& target) {
-    return m_wheels.folder(source) && in_folder(source, package, target);
+    return m_wheels.folder(source) && in_folder(source, artifact, target);
   };
 }
 

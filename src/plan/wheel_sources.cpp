@@ -24,10 +24,15 @@ std::set<std::string> artifact_sources(const rules::Rules& rules) {
 
 }  // namespace
 
-WheelsOption WheelsOption::parse(const std::string& typed) {
+WheelsOption WheelsOption::split(const std::string& typed) {
   WheelsOption option{.folder = typed};
   if (const auto equals = typed.find_first_of("=/\\"); equals != std::string::npos && typed[equals] == '=')
     option = {typed.substr(0, equals), typed.substr(equals + 1)};
+  return option;
+}
+
+WheelsOption WheelsOption::parse(const std::string& typed) {
+  auto option = split(typed);
   const auto name = option.folder.generic_string();
   std::error_code ignored;
   if (std::filesystem::is_regular_file(option.folder, ignored))
@@ -54,7 +59,12 @@ WheelSources::WheelSources(const std::vector<std::string>& options, const rules:
     }
     paths[source].push_back(option.folder);
   }
-  for (const auto& [source, folders] : paths) m_folders.emplace(source, index::WheelFolder(folders));
+  for (const auto& [source, folders] : paths) {
+    const auto& folder = m_folders.emplace(source, index::WheelFolder(folders)).first->second;
+    auto& made = m_made[&folder];
+    for (const auto& record : folder.build_records())
+      made.push_back({BuildRecord::load(record), index::WheelFolder(record.parent_path())});
+  }
 }
 
 const index::WheelFolder* WheelSources::folder(const std::string& source) const {
@@ -64,14 +74,25 @@ const index::WheelFolder* WheelSources::folder(const std::string& source) const 
 }
 
 rules::HasWheel WheelSources::has_wheel() const {
-  return [this](const std::string& source, const std::string& package, const Target& target) {
+  return [this](const std::string& source, const Artifact& artifact, const Target& target) {
     const auto* wheels = folder(source);
     if (!wheels) return true;
-    const auto listing = wheels->listing(package);
+    const auto listing = of_variant(wheels->listing(artifact.name), artifact.variant);
     const auto* wheel = listing ? best_wheel(*listing, target) : nullptr;
     return wheel && wheels->metadata(*wheel)->requires_python.contains(
                         *Version::parse(markers_of(target).python_full_version));
   };
+}
+
+std::shared_ptr<const Listing> of_variant(const std::shared_ptr<const Listing>& all,
+                                          const std::string& variant) {
+  if (!all || variant.empty()) return all;
+  std::vector<DistributionFile> files;
+  for (const auto& release : all->releases()) {
+    if (!is_of_variant(release.version, variant)) continue;
+    for (const auto& wheel : release.wheels) files.push_back(*wheel.file);
+  }
+  return std::make_shared<const Listing>(all->name(), std::move(files));
 }
 
 const DistributionFile* best_wheel(const Listing& listing, const Target& target) {

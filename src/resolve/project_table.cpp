@@ -6,6 +6,8 @@
 #include <tuple>
 #include <utility>
 
+#include "cumatrix/base/text.hpp"
+
 namespace cumatrix::resolve {
 namespace {
 
@@ -31,11 +33,17 @@ std::string metadata_fault(const Project& project, const Version& version, const
   return fmt::format("it is that of {} {}", metadata.name, metadata.version.to_string());
 }
 
+bool is_left_out(const Request& request, const std::string& name) {
+  return std::ranges::any_of(request.left_out,
+                             [&](const std::string& glob) { return glob_match(glob, name); }) &&
+         std::ranges::none_of(request.roots, [&](const Root& root) { return root.requirement.name == name; });
+}
+
 }  // namespace
 
 VersionSet matching(const Project& project, const Requirement& requirement) {
   VersionSet set = VersionSet::none(project.releases);
-  if (!requirement.url.empty()) return set;
+  if (!requirement.url.empty() && !project.from_sources) return set;
   if (project.unbuilt || requirement.specifiers.empty()) return VersionSet::any_release(project.releases);
   for (std::size_t release = 0; release < project.releases; ++release) {
     if (requirement.specifiers.contains(project.version(release))) set.insert(release);
@@ -62,6 +70,7 @@ Project& ProjectTable::project(const std::string& name) {
   if (is_new) {
     project.name = name;
     project.unbuilt = m_request.unbuilt_artifacts.contains(name);
+    project.from_sources = m_request.from_sources.contains(name);
     project.artifact = project.unbuilt || m_request.artifacts.contains(name);
   }
   return project;
@@ -195,6 +204,7 @@ std::vector<const Requirement*> ProjectTable::dependencies(Project& project, std
   if (!project.roots.empty() && std::all_of(project.roots.begin(), project.roots.end(), no_deps))
     return result;
   for (const Requirement& requirement : candidate(project, release).metadata.value->requires_dist) {
+    if (is_left_out(m_request, requirement.name)) continue;
     const bool always = requirement.applies(m_request.environment);
     if (extra.empty() ? always : !always && requirement.applies(m_request.environment, extra)) {
       result.push_back(&requirement);

@@ -46,6 +46,7 @@ struct Project {
   std::vector<const Root*> roots;  ///< Those whose markers hold, as with `constraints`.
   std::vector<const Root*> constraints;
   bool unbuilt = false;
+  bool from_sources = false;
   bool artifact = false;  ///< True of unbuilt ones too.
   bool direct = false;    ///< For Prefer::oldest_direct.
 

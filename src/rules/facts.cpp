@@ -6,6 +6,7 @@
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/packaging/name.hpp"
+#include "cumatrix/rules/install.hpp"
 
 namespace cumatrix::rules {
 namespace {
@@ -178,11 +179,12 @@ const InstallRule* Facts::winner(const InstallGroup& group) {
 
 bool Facts::is_available(const InstallGroup& group, const InstallRule& rule) {
   if (!rule.if_available || !m_has_wheel) return true;
-  const std::string source = fill(rule.source);
+  const std::string source = fill(rule.source), variant = normalize_variant(fill(rule.variant));
   for (const auto& artifact : rule.artifacts) {
     const std::string text = fill(artifact);
     const std::string package = normalize_name(trim(text.substr(0, text.find('['))));
-    if (package.empty() || m_has_wheel(source, package, Target::of(m_entry))) continue;
+    if (package.empty() || m_has_wheel(source, {.name = package, .variant = variant}, Target::of(m_entry)))
+      continue;
     m_notes.push_back(fmt::format("{}: {} has no {} wheel for this cell, so its rule is passed over",
                                   group.name, source, package));
     return false;

@@ -55,6 +55,7 @@ Step step_for(Facts& facts, const Rules& rules, const StepRule& rule) {
             .time_limit = rule.time_limit,
             .unplanned = rule.unplanned};
   step.fresh = rule.fresh;
+  if (rule.checkout) step.checkout = checkout_for(facts, *rule.checkout);
   const auto* command = facts.choose(rule.run);
   if (command) step.run = fill_script(facts, rules, command->value);
   if (!trim(step.run).empty()) step.sanitizer = sanitizer_for(facts, rules, rule);

@@ -213,7 +213,7 @@ install:
   EXPECT_EQ(there.sources, (KeyValues{{"meta", "main"}, {"bindings", "backport"}}));
   EXPECT_EQ(there.env, (KeyValues{{"SKIP", "0"}, {"X", "row"}}));
   const Cell absent = cell_of(rules, "", [](const auto& source, const auto& package, const Target& target) {
-    return !(source == "backport" && package == "cuda-bindings" && target.python.minor == 12);
+    return !(source == "backport" && package.name == "cuda-bindings" && target.python.minor == 12);
   });
   EXPECT_EQ(absent.sources, (KeyValues{{"bindings", "published"}}));
   EXPECT_EQ(absent.steps.at(0).installs.at(0).requirements, std::vector<std::string>{"cuda-bindings==13.*"});

@@ -114,6 +114,11 @@ public:
     return done;
   }
 
+  const index::GitSources& git_sources(const std::string&, const std::string&,
+                                       const std::vector<std::string>&) override {
+    static const index::GitSources k_none{.reason = "this index knows no repository"};
+    return k_none;
+  }
   index::Progress progress() const override { return {.pending = m_pending.size()}; }
   std::optional<Date> replay_date() const override { return date; }
 

@@ -44,6 +44,8 @@ public:
   void expire() override;
   std::vector<Download> download(const std::vector<WantedFile>& files,
                                  const OnProgress& on_progress = {}) override;
+  const GitSources& git_sources(const std::string& url, const std::string& ref,
+                                const std::vector<std::string>& paths) override;
   Progress progress() const override;
   std::optional<Date> replay_date() const override;
   /// Writes the answers so far to Options::record, if that is set.

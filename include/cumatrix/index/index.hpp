@@ -9,6 +9,7 @@
 #include "cumatrix/base/files.hpp"
 #include "cumatrix/base/time.hpp"
 #include "cumatrix/binaries/read.hpp"
+#include "cumatrix/index/git.hpp"
 #include "cumatrix/packaging/answer.hpp"
 #include "cumatrix/packaging/distribution.hpp"
 #include "cumatrix/packaging/index_ref.hpp"
@@ -88,6 +89,9 @@ public:
   /// is already there costs no request; offline and in a replay, the others fail. `on_progress` may be empty.
   virtual std::vector<Download> download(const std::vector<WantedFile>& files,
                                          const OnProgress& on_progress) = 0;
+  /// Blocks while it reads these files from another repository. The reference lives until expire().
+  virtual const GitSources& git_sources(const std::string& url, const std::string& ref,
+                                        const std::vector<std::string>& paths) = 0;
   virtual Progress progress() const = 0;
   /// When the replayed recording was made; nothing if this is no replay.
   virtual std::optional<Date> replay_date() const = 0;

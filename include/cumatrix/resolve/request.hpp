@@ -43,6 +43,10 @@ struct Request {
   /// (`; extra == "x"` for those of an extra). Each meets any specifier, and the provider is never
   /// asked about it. Like any package, one is in the solution only if something requires it.
   std::map<std::string, std::vector<Requirement>> unbuilt_artifacts;
+  /// Artifacts that are built from other projects' sources. Each also meets a `name @ url`.
+  std::set<std::string> from_sources;
+  /// Globs of the packages that no other brings in. A root still does.
+  std::set<std::string> left_out;
   /// What is installed already: tried first, even if it is yanked or a pre-release.
   std::map<std::string, Version> preferred;
 

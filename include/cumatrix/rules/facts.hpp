@@ -12,10 +12,10 @@
 
 namespace cumatrix::rules {
 
-/// Whether the folder of `source` has a wheel of `package` for the target. It must say yes where no
+/// Whether the folder of `source` has a wheel of the artifact for the target. It must say yes where no
 /// folder was given, which leaves the cell pending. An empty function always says yes.
 using HasWheel =
-    std::function<bool(const std::string& source, const std::string& package, const Target& target)>;
+    std::function<bool(const std::string& source, const Artifact& artifact, const Target& target)>;
 
 /// ARCH, PY_VER, CUDA_VER and the other keys of a row that mean something to cumatrix.
 const std::vector<std::string>& known_row_keys();

@@ -27,14 +27,15 @@ const config::Pyproject& Shared::pyproject(const std::string& path, const Locati
 CellProvider::CellProvider(Shared& shared, const Cell& cell)
     : m_shared(shared),
       m_row(cell.entry.row),
+      m_target(cell.target),
       m_default(shared.options.addresses.apply(cell.default_index, m_row)) {}
 
 void CellProvider::bind(const std::string& name, const IndexRef& index) {
   m_bindings.indexes[name] = m_shared.options.addresses.apply(index, m_row);
 }
 
-void CellProvider::bind_artifact(const std::string& name, const std::string& source) {
-  m_bindings.artifacts.emplace(name, source);
+void CellProvider::bind_artifact(const std::string& name, Built wheels) {
+  m_bindings.artifacts.emplace(name, std::move(wheels));
 }
 
 void CellProvider::prefer(const std::vector<IndexRef>& indexes) {
@@ -45,7 +46,7 @@ void CellProvider::prefer(const std::vector<IndexRef>& indexes) {
 
 Answer<Listing> CellProvider::listing(const std::string& name) {
   if (const auto artifact = m_bindings.artifacts.find(name); artifact != m_bindings.artifacts.end()) {
-    auto wheels = m_shared.wheels.folder(artifact->second)->listing(name);
+    const auto& wheels = artifact->second.listing;
     return {wheels ? State::ready : State::absent, wheels};
   }
   if (const auto bound = m_bindings.indexes.find(name); bound != m_bindings.indexes.end())
@@ -62,7 +63,25 @@ Answer<Listing> CellProvider::ask(const IndexRef& index, const std::string& name
     m_asked.try_emplace({name, index.key()}, index);
     m_pages[name] = {index, answer.value};
   }
-  return answer;
+  return with_allowed_hashes(name, answer);
+}
+
+const Location* CellProvider::refuses_hash(const std::string& name, const DistributionFile& file) const {
+  const auto lines = m_bindings.hashes.find(name);
+  if (lines == m_bindings.hashes.end() || folder_of(name, file)) return nullptr;
+  for (const auto& [line, hashes] : lines->second) {
+    if (std::ranges::find(hashes, file.sha256) == hashes.end()) return &line;
+  }
+  return nullptr;
+}
+
+Answer<Listing> CellProvider::with_allowed_hashes(const std::string& name, Answer<Listing> all) const {
+  if (!all.value || !m_bindings.hashes.contains(name)) return all;
+  std::vector<DistributionFile> files;
+  std::ranges::copy_if(all.value->files(), std::back_inserter(files),
+                       [&](const auto& file) { return !refuses_hash(name, file); });
+  auto allowed = std::make_shared<const Listing>(name, std::move(files));
+  return best_wheel(*allowed, m_target) ? Answer<Listing>{State::ready, allowed} : all;
 }
 
 Answer<Listing> CellProvider::with_release(const std::string& name, Answer<Listing> published) {
@@ -83,7 +102,7 @@ Answer<Listing> CellProvider::with_release(const std::string& name, Answer<Listi
 const index::WheelFolder* CellProvider::folder_of(const std::string& name,
                                                   const DistributionFile& file) const {
   if (const auto artifact = m_bindings.artifacts.find(name); artifact != m_bindings.artifacts.end()) {
-    return m_shared.wheels.folder(artifact->second);
+    return artifact->second.folder;
   }
   const auto* release = m_shared.release;
   const auto own = release ? release->listing(name) : nullptr;
@@ -104,7 +123,7 @@ void CellProvider::expect(const std::string& name, const DistributionFile& wheel
 
 std::string CellProvider::source_of(const std::string& name) const {
   if (const auto artifact = m_bindings.artifacts.find(name); artifact != m_bindings.artifacts.end()) {
-    return "the wheel folder of " + artifact->second;
+    return "the wheel folder of " + artifact->second.source;
   }
   const auto page = m_pages.find(name);
   const auto& index = page == m_pages.end() ? m_default : page->second.index;
@@ -129,8 +148,10 @@ Package CellProvider::adopt(const std::string& name, const Version& version, con
                   .sha256 = file.sha256,
                   .url = file.url};
   if (folder_of(name, file)) {
-    package.source =
-        m_bindings.artifacts.contains(name) ? m_bindings.artifacts.at(name) : WheelSources::k_main;
+    const auto built = m_bindings.artifacts.find(name);
+    const bool is_bound = built != m_bindings.artifacts.end();
+    if (is_bound) package.built_from = built->second.built_from;
+    if (package.built_from.empty()) package.source = is_bound ? built->second.source : WheelSources::k_main;
     package.url = std::filesystem::absolute(file.url).generic_string();
   } else {
     m_bindings.indexes[name] = m_pages.at(name).index;
@@ -154,7 +175,7 @@ bool CellProvider::revalidate_absent() {
 
 std::shared_ptr<const Listing> CellProvider::seen(const std::string& name) const {
   if (const auto artifact = m_bindings.artifacts.find(name); artifact != m_bindings.artifacts.end()) {
-    return m_shared.wheels.folder(artifact->second)->listing(name);
+    return artifact->second.listing;
   }
   const auto page = m_pages.find(name);
   return page == m_pages.end() ? nullptr : page->second.listing;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cumatrix/config/pyproject.hpp"
+#include "cumatrix/config/requirements.hpp"
 #include "cumatrix/plan/planner.hpp"
 #include "cumatrix/resolve/provider.hpp"
 
@@ -19,20 +20,33 @@ struct Shared {
   std::map<std::string, config::Pyproject> pyprojects;
   /// A release's files together with an index's, by package and the index's listing.
   std::map<std::pair<std::string, std::shared_ptr<const Listing>>, std::shared_ptr<const Listing>> merged;
+  std::map<std::string, config::RequirementsFile> requirement_files;
+  std::map<std::string, std::vector<config::RequirementLine>> locks;
 
   /// Reads each file once. Throws InputError at `named_at` if it is absent.
   const config::Pyproject& pyproject(const std::string& path, const Location& named_at);
+  bool is_under_test(const Cell& cell, const std::string& name) const;
 };
 
 /// Answers for one cell: each package comes from its wheel folder, the index that it is bound to,
 /// or the default index.
 class CellProvider : public resolve::Provider {
 public:
+  /// The wheels of a package that comes from a wheel folder.
+  struct Built {
+    std::string source;
+    const index::WheelFolder* folder = nullptr;
+    std::shared_ptr<const Listing> listing;  ///< Null if the folder has none.
+    std::string built_from;                  ///< Of a dependency.
+  };
+
   /// What the steps of one environment have settled.
   struct Bindings {
     std::vector<IndexRef> preferred;
     std::map<std::string, IndexRef> indexes;
-    std::map<std::string, std::string> artifacts;  ///< Name to source.
+    std::map<std::string, Built> artifacts;
+    /// By package and the line that gives them: the hashes of the files that will do.
+    std::map<std::string, std::map<Location, std::vector<std::string>>> hashes;
   };
 
   CellProvider(Shared& shared, const Cell& cell);
@@ -41,7 +55,7 @@ public:
 
   /// Bindings hold for the later steps too. An artifact is never unbound.
   void bind(const std::string& name, const IndexRef& index);
-  void bind_artifact(const std::string& name, const std::string& source);
+  void bind_artifact(const std::string& name, Built wheels);
   /// The indexes to try, before the default one, for packages that are not bound.
   void prefer(const std::vector<IndexRef>& indexes);
 
@@ -52,6 +66,8 @@ public:
 
   /// A chosen file as a plan names it. Binds the package to where the file came from.
   Package adopt(const std::string& name, const Version& version, const DistributionFile& file);
+  /// The line whose hashes rule out this file of an index; null if none does.
+  const Location* refuses_hash(const std::string& name, const DistributionFile& file) const;
   /// Has the client ask again about the pages that it answered from its cache; true if there were any.
   bool revalidate();
   /// Likewise, for the packages that no index had, and that a solution may have gone round.
@@ -69,11 +85,14 @@ private:
 
   Answer<Listing> ask(const IndexRef& index, const std::string& name);
   Answer<Listing> with_release(const std::string& name, Answer<Listing> published);
+  /// Less the files whose hashes are ruled out, unless that leaves no wheel.
+  Answer<Listing> with_allowed_hashes(const std::string& name, Answer<Listing> all) const;
   /// The folder that holds this file; null if it is on an index.
   const index::WheelFolder* folder_of(const std::string& name, const DistributionFile& file) const;
 
   Shared& m_shared;
   Row m_row;
+  Target m_target;
   IndexRef m_default;
   Bindings m_bindings;
   std::map<std::string, Page> m_pages;  ///< Where each package was last looked for.

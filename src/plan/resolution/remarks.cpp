@@ -80,6 +80,27 @@ void Resolution::check_build(const Package& package, const resolve::Resolved& re
                               {package.name}));
 }
 
+void Resolution::check_hashes(const resolve::Solution& solution) {
+  for (const auto& resolved : solution.packages) {
+    const auto* line = resolved.file ? provider.refuses_hash(resolved.name, *resolved.file) : nullptr;
+    if (!line) continue;
+    const auto& file = *resolved.file;
+    if (file.sha256.empty()) {
+      remarks.warn(
+          checks::finding(checks::Kind::other_hash,
+                          fmt::format("the index gives no hash for {}, so {} was not held against it",
+                                      file.filename, line->to_string()),
+                          {}, {resolved.name}, *line));
+    } else {
+      remarks.add(checks::finding(checks::Kind::other_hash,
+                                  fmt::format("{} has none of the hashes in {}\n  the index gives sha256:{}",
+                                              file.filename, line->to_string(), file.sha256),
+                                  "write that file again, for this cell's platform and Python too",
+                                  {resolved.name}, *line));
+    }
+  }
+}
+
 void Resolution::take(const resolve::Note& note) {
   using enum resolve::Note::Kind;
   const bool for_users = m_cell.entry.kind == CellKind::gate;

@@ -28,11 +28,17 @@ std::string resolution_key(const Cell& cell, const IndexAddresses& addresses) {
   for (const auto& constraint : cell.constraints) add(constraint.requirement, constraint.origin.to_string());
   for (const auto& step : cell.steps) {
     add(step.pins.preferred, step.pins.limits);
+    if (const auto& checkout = step.checkout) {
+      add("checkout", checkout->git, checkout->ref, checkout->without);
+      for (const auto& group : checkout->groups) add(group.pyproject, group.name);
+    }
     add("step", step.id, step.fresh);
     for (const auto& install : step.installs) {
       add("install", install.origin.to_string(), install.source, install.requirements, install.no_deps,
           install.index_serves_dependencies);
-      for (const auto& artifact : install.artifacts) add(artifact.name, artifact.extras, artifact.pyproject);
+      for (const auto* artifact : wheels_to_build(install))
+        add(artifact->name, artifact->extras, artifact->pyproject, artifact->variant, artifact->from);
+      add(install.requirement_files, install.without);
       for (const auto& group : install.groups) add(group.pyproject, group.name);
       if (install.floor) add(install.floor->package, install.floor->artifact, install.floor->extras);
       if (install.index) add_index(*install.index);
@@ -69,6 +75,8 @@ bool Resolution::advance() {
       enter(m_cell.steps[steps.size()]);
       problem = ask_for_step(m_shared, m_cell, m_cell.steps[steps.size()], m_request, provider);
       if (problem) break;
+      for (const auto& warning : unchecked_dependencies(m_shared, m_cell.steps[steps.size()]))
+        remarks.warn(warning);
       prefer_newest_builds();
       m_solver.emplace(m_request, provider);
     }
@@ -79,6 +87,10 @@ bool Resolution::advance() {
       continue;
     }
     const auto* solution = std::get_if<resolve::Solution>(&outcome);
+    if (solution && !m_doubt && take_checkout(*solution)) {
+      m_solver.emplace(m_request, provider);
+      continue;
+    }
     if (solution && m_cell.entry.kind == CellKind::gate && m_cell.strategy == Strategy::newest &&
         !m_fallback && !m_doubt) {
       const auto demand = hold_to_newest(*solution);
@@ -133,6 +145,7 @@ void Resolution::take(const resolve::Conflict& found) {
 }
 
 void Resolution::take(const resolve::Solution& solution) {
+  check_hashes(solution);
   auto& step = steps.emplace_back();
   for (const auto& resolved : solution.packages) {
     const auto& name = resolved.name;

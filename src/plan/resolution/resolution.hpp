@@ -33,6 +33,7 @@ public:
   std::vector<resolve::Note> older_versions;
   std::vector<resolve::Solver> solvers;
   CellProvider provider;
+  std::map<std::string, std::string> commits;  ///< Of the steps' checkouts, by step id.
 
 private:
   /// The shared environment, set aside during a fresh step.
@@ -49,6 +50,11 @@ private:
   bool take(const resolve::Failure& failure);
   void take(const resolve::Solution& solution);
   void take(const resolve::Conflict& found);
+  /// Reads the step's checkout, once its `ref` can be filled in. True if the step is to be solved again, with
+  /// the groups from there.
+  bool take_checkout(const resolve::Solution& solution);
+  /// Holds the files to the hashes that the cell's files of requirements give.
+  void check_hashes(const resolve::Solution& solution);
   void take(const resolve::Note& note);
 
   /// Has the solver try each artifact's newest build first, even if that is a pre-release.

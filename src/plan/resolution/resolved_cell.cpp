@@ -34,12 +34,23 @@ std::vector<std::string> fill_resolved(std::string& text, const std::vector<Pack
 
 std::vector<std::string> fill_resolved(Step& step, const std::vector<Package>& environment) {
   std::vector<std::string*> texts{&step.run, &step.dir};
+  if (step.checkout) texts.push_back(&step.checkout->ref);
   for (auto& variable : step.env) texts.push_back(&variable.second);
   std::vector<std::string> absent;
   for (auto* text : texts) {
     for (auto& name : fill_resolved(*text, environment)) absent.push_back(std::move(name));
   }
   return absent;
+}
+
+std::string variant_in(const Cell& cell, const std::string& name) {
+  for (const auto& step : cell.steps) {
+    for (const auto& install : step.installs) {
+      const auto artifact = std::ranges::find(install.artifacts, name, &Artifact::name);
+      if (artifact != install.artifacts.end()) return artifact->variant;
+    }
+  }
+  return {};
 }
 
 std::vector<std::string> versions_that_fit(const Listing& listing, const Target& target) {
@@ -62,7 +73,8 @@ void give_verdict(Cell& cell, const Resolution& resolution, const WheelSources& 
     facts.unfilled[step.id] = fill_resolved(step, resolution.steps[i].environment);
     for (const auto& package : resolution.steps[i].changes) {
       if (const auto* folder = package.source.empty() ? nullptr : wheels.folder(package.source))
-        facts.built_versions[package.name] = versions_that_fit(*folder->listing(package.name), cell.target);
+        facts.built_versions[package.name] = versions_that_fit(
+            *of_variant(folder->listing(package.name), variant_in(cell, package.name)), cell.target);
     }
   }
   cell.verdict = checks::check_cell(cell, resolution, facts, rules.hardware, rules.package_facts);
@@ -71,6 +83,8 @@ void give_verdict(Cell& cell, const Resolution& resolution, const WheelSources& 
 void complete_steps(Cell& cell, const Resolution& resolution) {
   for (std::size_t i = 0; i < resolution.steps.size(); ++i) {
     cell.steps[i].packages = resolution.steps[i].changes;
+    if (const auto commit = resolution.commits.find(cell.steps[i].id); commit != resolution.commits.end())
+      cell.steps[i].checkout->commit = commit->second;
     fill_resolved(cell.steps[i], resolution.steps[i].environment);
   }
 }

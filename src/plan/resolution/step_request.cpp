@@ -5,17 +5,41 @@
 #include <algorithm>
 
 #include "cumatrix/checks/kinds.hpp"
+#include "plan/resolution/built_wheels.hpp"
+#include "plan/resolution/listed_requirements.hpp"
 #include "plan/target_facts.hpp"
 
 namespace cumatrix::plan {
 namespace {
 
+/// Null if it has none.
+const config::Pyproject* pyproject_of(Shared& shared, const Artifact& artifact, const Location& origin) {
+  if (!artifact.pyproject.empty()) return &shared.pyproject(artifact.pyproject, origin);
+  if (artifact.from.empty() || is_dependency_source(artifact.from)) return nullptr;
+  if (!std::filesystem::is_directory(artifact.from))
+    throw InputError(origin, "there is no folder " + artifact.from,
+                     "`from` is a folder, git+ADDRESS or sdist");
+  const auto file = (Path(artifact.from) / "pyproject.toml").lexically_normal();
+  return std::filesystem::exists(file) ? &shared.pyproject(file.generic_string(), origin) : nullptr;
+}
+
+/// A build that gives the name a suffix, as in rmm-cu13, does the same to dependencies.
+bool is_renamed(const config::Pyproject& pyproject, const Artifact& artifact) {
+  return !artifact.keys.empty() && artifact.name.starts_with(pyproject.name + '-');
+}
+
+bool has_known_dependencies(Shared& shared, const Artifact& artifact, const Location& origin) {
+  const auto* pyproject = pyproject_of(shared, artifact, origin);
+  return pyproject && pyproject->is_static && !is_renamed(*pyproject, artifact);
+}
+
 /// What the artifact's pyproject.toml promises, in the form that its wheel's metadata would have.
 std::vector<Requirement> static_dependencies(Shared& shared, const Artifact& artifact,
                                              const Location& origin) {
   std::vector<Requirement> all;
-  if (artifact.pyproject.empty()) return all;
-  const auto& pyproject = shared.pyproject(artifact.pyproject, origin);
+  const auto* found = pyproject_of(shared, artifact, origin);
+  if (!found || is_renamed(*found, artifact)) return all;
+  const auto& pyproject = *found;
   for (const auto& dependency : pyproject.dependencies) all.push_back(dependency.requirement);
   for (const auto& [extra, dependencies] : pyproject.extras) {
     for (const auto& dependency : dependencies) {
@@ -29,9 +53,10 @@ std::vector<Requirement> static_dependencies(Shared& shared, const Artifact& art
 
 std::optional<Finding> check_pyproject(Shared& shared, const Artifact& artifact, const Location& origin,
                                        const Version& python) {
-  if (artifact.pyproject.empty()) return std::nullopt;
-  const auto& pyproject = shared.pyproject(artifact.pyproject, origin);
-  if (!pyproject.name.empty() && pyproject.name != artifact.name) {
+  const auto* found = pyproject_of(shared, artifact, origin);
+  if (!found) return std::nullopt;
+  const auto& pyproject = *found;
+  if (!pyproject.name.empty() && pyproject.name != artifact.name && !is_renamed(pyproject, artifact)) {
     throw InputError(origin,
                      fmt::format("{} builds {}, not {}", pyproject.file, pyproject.name, artifact.name),
                      "correct the artifact's name");
@@ -76,12 +101,11 @@ std::optional<std::vector<Requirement>> dependencies_behind(Shared& shared, cons
       for (const auto& artifact : install.artifacts) {
         if (artifact.name != floor.artifact) continue;
         if (const auto* folder = shared.wheels.folder(install.source)) {
-          const auto listing = folder->listing(artifact.name);
+          const auto listing = of_variant(folder->listing(artifact.name), artifact.variant);
           const auto* wheel = listing ? best_wheel(*listing, cell.target) : nullptr;
           return wheel ? std::optional(folder->metadata(*wheel)->requires_dist) : std::nullopt;
         }
-        if (artifact.pyproject.empty() || !shared.pyproject(artifact.pyproject, install.origin).is_static)
-          break;
+        if (!has_known_dependencies(shared, artifact, install.origin)) break;
         return static_dependencies(shared, artifact, install.origin);
       }
     }
@@ -115,6 +139,33 @@ void add_pins(const Pins& pins, resolve::Request& request) {
   }
 }
 
+/// Binds the package to its wheels, or stands in for them until they are built.
+std::optional<Finding> ask_for_built(Shared& shared, const Cell& cell, const Install& install,
+                                     const Artifact& artifact, resolve::Request& request,
+                                     CellProvider& provider) {
+  if (is_dependency_source(artifact.from)) request.from_sources.insert(artifact.name);
+  if (!shared.wheels.folder(install.source)) {
+    request.unbuilt_artifacts.emplace(artifact.name, static_dependencies(shared, artifact, install.origin));
+    return check_pyproject(shared, artifact, install.origin, request.python);
+  }
+  auto wheels = built_wheels(shared, cell, install, artifact);
+  if (const auto* problem = std::get_if<Finding>(&wheels)) return *problem;
+  request.artifacts.insert(artifact.name);
+  provider.bind_artifact(artifact.name, std::get<CellProvider::Built>(std::move(wheels)));
+  return std::nullopt;
+}
+
+void add_lines(const Lines& lines, bool no_deps, std::vector<resolve::Root>& to, CellProvider& provider) {
+  for (const auto& [requirement, location, hashes] : lines) {
+    const resolve::Root root{requirement, location.to_string(), no_deps};
+    const auto is_it = [&](const resolve::Root& other) {
+      return other.origin == root.origin && other.requirement == requirement && other.no_deps == no_deps;
+    };
+    if (std::ranges::none_of(to, is_it)) to.push_back(root);
+    if (!hashes.empty()) provider.bindings().hashes[requirement.name][location] = hashes;
+  }
+}
+
 resolve::Prefer preference_for(Strategy strategy) {
   if (strategy == Strategy::newest) return resolve::Prefer::newest;
   return strategy == Strategy::oldest ? resolve::Prefer::oldest : resolve::Prefer::oldest_direct;
@@ -144,32 +195,23 @@ std::optional<Finding> ask_for_step(Shared& shared, const Cell& cell, const Step
                                     resolve::Request& request, CellProvider& provider) {
   if (auto problem = check_bindings(step)) return problem;
   request.roots.clear();
+  add_lines(constraints_in_files(shared, cell), false, request.constraints, provider);
   std::vector<IndexRef> preferred;
   for (const auto& install : step.installs) {
     const auto add = [&](Requirement requirement, const Location& origin) {
       request.roots.push_back({std::move(requirement), origin.to_string(), install.no_deps});
     };
-    for (const auto& artifact : install.artifacts) {
-      add({.name = artifact.name, .extras = artifact.extras}, install.origin);
-      if (shared.wheels.folder(install.source)) {
-        request.artifacts.insert(artifact.name);
-        provider.bind_artifact(artifact.name, install.source);
-      } else {
-        if (auto problem = check_pyproject(shared, artifact, install.origin, request.python)) return problem;
-        request.unbuilt_artifacts.emplace(artifact.name,
-                                          static_dependencies(shared, artifact, install.origin));
-      }
+    for (const auto* artifact : wheels_to_build(install)) {
+      add({.name = artifact->name, .extras = artifact->extras}, install.origin);
+      if (auto problem = ask_for_built(shared, cell, install, *artifact, request, provider)) return problem;
     }
     for (const auto& text : install.requirements) {
       add(Requirement::parse(text), install.origin);
       if (install.index) provider.bind(request.roots.back().requirement.name, *install.index);
     }
-    for (const auto& group : install.groups) {
-      for (const auto& member :
-           shared.pyproject(group.pyproject, install.origin).group(group.name, install.origin)) {
-        add(member.requirement, member.location);
-      }
-    }
+    add_lines(listed_requirements(shared, cell, install), install.no_deps, request.roots, provider);
+    add_lines(listed_constraints(shared, cell, install), false, request.constraints, provider);
+    request.left_out.insert(install.without.begin(), install.without.end());
     if (install.index && install.index_serves_dependencies) preferred.push_back(*install.index);
     if (!install.floor) continue;
 
@@ -193,13 +235,29 @@ std::optional<Finding> ask_for_step(Shared& shared, const Cell& cell, const Step
   return std::nullopt;
 }
 
+std::vector<Finding> unchecked_dependencies(Shared& shared, const Step& step) {
+  std::vector<Finding> warnings;
+  for (const auto& install : step.installs) {
+    if (install.no_deps || shared.wheels.folder(install.source)) continue;
+    for (const auto* artifact : wheels_to_build(install)) {
+      if (has_known_dependencies(shared, *artifact, install.origin)) continue;
+      warnings.push_back(checks::finding(
+          checks::Kind::unchecked_dependencies,
+          fmt::format("the dependencies of {} were not checked: they are not known until it is built",
+                      artifact->name),
+          {}, {artifact->name}, install.origin));
+    }
+  }
+  return warnings;
+}
+
 std::set<std::string> unbuilt_artifacts(const WheelSources& wheels, const Cell& cell) {
   std::set<std::string> unbuilt;
   for (const auto& step : cell.steps) {
     for (const auto& install : step.installs) {
       if (wheels.folder(install.source)) continue;
-      for (const auto& artifact : install.artifacts)
-        unbuilt.insert(artifact.name + " from " + install.source);
+      for (const auto* artifact : wheels_to_build(install))
+        unbuilt.insert(artifact->name + " from " + install.source);
     }
   }
   return unbuilt;

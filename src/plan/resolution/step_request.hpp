@@ -13,6 +13,9 @@ resolve::Request base_request(const Shared& shared, const Cell& cell);
 std::optional<Finding> ask_for_step(Shared& shared, const Cell& cell, const Step& step,
                                     resolve::Request& request, CellProvider& provider);
 
+/// A warning for each wheel that is still to be built, and whose dependencies are not known until then.
+std::vector<Finding> unchecked_dependencies(Shared& shared, const Step& step);
+
 /// The artifacts whose source has no wheel folder, as "cuda-core from main".
 std::set<std::string> unbuilt_artifacts(const WheelSources& wheels, const Cell& cell);
 

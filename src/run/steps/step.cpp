@@ -8,6 +8,7 @@
 #include "run/environment/packages.hpp"
 #include "run/environment/provenance.hpp"
 #include "run/halt.hpp"
+#include "run/steps/checkout.hpp"
 #include "run/steps/command_guard.hpp"
 #include "run/steps/failure.hpp"
 #include "run/steps/junit_files.hpp"
@@ -19,10 +20,6 @@ namespace {
 
 using Fault = StepFault::Kind;
 
-Path folder_of(const Step& step) {
-  return step.dir.empty() ? "." : step.dir;
-}
-
 void record_time_out(const Step& step, StepResult& result) {
   result.outcome = StepOutcome::timed_out;
   result.faults.push_back({Fault::time_limit, "it was stopped at its time limit of " +
@@ -33,20 +30,21 @@ void run_command(CellRun& run, const Step& step, StepResult& result) {
   const auto bash = find_bash();
   if (!bash) throw Halt(RunOutcome::bad_runner, "there is no bash to run the steps in");
   run.space.heading(fmt::format("{}: {}", step.id, split(trim(step.run), '\n').front()));
+  fetch_checkout(run, step);
   auto variables = variables_for(run, step);
   guard_command(run, variables);
   if (run.installer && !step.unplanned.empty() && !run.python.packages.contains("pip")) {
     run.space.stream(
         {.arguments = {run.python.executable.string(), "-I", "-m", "ensurepip", "--default-pip"}});
   }
-  const JunitFiles junit(run, step, folder_of(step));
+  const JunitFiles junit(run, step, folder_of(run, step));
   const Watch watch(run, variables);
 
   const Path script = run.space.folder() / "step.sh";
   write_file(script, step.run + "\n");
   const Command command{
       .arguments = {bash->string(), "--noprofile", "--norc", "-e", "-o", "pipefail", script.generic_string()},
-      .directory = folder_of(step),
+      .directory = folder_of(run, step),
       .environment = variables};
 
   const auto process = run.space.stream(command);

@@ -1,0 +1,147 @@
+#include "plan/resolution/listed_requirements.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/model/build.hpp"
+#include "plan/target_facts.hpp"
+
+namespace cumatrix::plan {
+namespace {
+
+const config::RequirementsFile& file_of_requirements(Shared& shared, const std::string& path,
+                                                     const Location& named_at) {
+  if (const auto known = shared.requirement_files.find(path); known != shared.requirement_files.end())
+    return known->second;
+  return shared.requirement_files.emplace(path, config::load_requirements(path, named_at)).first->second;
+}
+
+const Lines& pins_of_lock(Shared& shared, const ConstraintFile& file) {
+  if (const auto known = shared.locks.find(file.path); known != shared.locks.end()) return known->second;
+  auto pins = config::parse_lock(file.path, config::read_named_file(file.path, file.origin));
+  return shared.locks.emplace(file.path, std::move(pins)).first->second;
+}
+
+bool is_built_for(const Cell& cell, const std::string& name) {
+  for (const auto& step : cell.steps) {
+    for (const auto& install : step.installs) {
+      const auto built = wheels_to_build(install);
+      if (std::ranges::find(built, name, &Artifact::name) != built.end()) return true;
+    }
+  }
+  return false;
+}
+
+/// An address is honoured only by a rule that builds that package.
+void take_lines(const Cell& cell, const Lines& lines, const std::vector<std::string>& without, Lines& taken) {
+  const auto markers = markers_of(cell.target);
+  for (const auto& line : lines) {
+    const auto& name = line.requirement.name;
+    const auto names_it = [&](const std::string& glob) { return glob_match(glob, name); };
+    if (!line.requirement.applies(markers) || std::ranges::any_of(without, names_it)) continue;
+    if (!line.requirement.url.empty() && !is_built_for(cell, name)) {
+      throw InputError(
+          line.location, fmt::format("{} is required by its address, which cannot be planned", name),
+          fmt::format("give an install rule {{ artifact: {0}, from: git+ADDRESS }}, or `without: {0}`",
+                      name));
+    }
+    taken.emplace_back(line).requirement.url.clear();
+  }
+}
+
+/// A lock has several versions of a package for extras that exclude each other, and each of them will do.
+config::RequirementLine any_of_pins(const Lines& pins) {
+  auto line = pins.front();
+  if (pins.size() == 1) return line;
+  std::vector<Version> versions;
+  line.hashes.clear();
+  for (const auto& pin : pins) {
+    versions.push_back(pin.requirement.specifiers.clauses().front().version.without_local());
+    line.hashes.insert(line.hashes.end(), pin.hashes.begin(), pin.hashes.end());
+  }
+  if (std::ranges::any_of(pins, [](const auto& pin) { return pin.hashes.empty(); })) line.hashes.clear();
+  const auto [least, most] = std::ranges::minmax(versions);
+  line.requirement.specifiers =
+      SpecifierSet::parse(fmt::format(">={},<={}", least.to_string(), most.to_string()));
+  return line;
+}
+
+}  // namespace
+
+Lines listed_requirements(Shared& shared, const Cell& cell, const Install& install) {
+  Lines lines;
+  for (const auto& group : install.groups) {
+    Lines members;
+    for (const auto& member :
+         shared.pyproject(group.pyproject, install.origin).group(group.name, install.origin))
+      members.push_back({member.requirement, member.location});
+    take_lines(cell, members, install.without, lines);
+  }
+  for (const auto& path : install.requirement_files)
+    take_lines(cell, file_of_requirements(shared, path, install.origin).requirements, install.without, lines);
+  return lines;
+}
+
+Lines listed_constraints(Shared& shared, const Cell& cell, const Install& install) {
+  Lines lines;
+  for (const auto& path : install.requirement_files)
+    take_lines(cell, file_of_requirements(shared, path, install.origin).constraints, install.without, lines);
+  return lines;
+}
+
+Lines constraints_in_files(Shared& shared, const Cell& cell) {
+  Lines lines;
+  for (const auto& file : cell.constraint_files) {
+    if (!config::is_lock_file(file.path)) {
+      const auto& read = file_of_requirements(shared, file.path, file.origin);
+      take_lines(cell, read.requirements, file.without, lines);
+      take_lines(cell, read.constraints, file.without, lines);
+      continue;
+    }
+    Lines pins;
+    take_lines(cell, pins_of_lock(shared, file), file.without, pins);
+    std::map<std::string, Lines> by_name;
+    for (const auto& pin : pins) by_name[pin.requirement.name].push_back(pin);
+    for (const auto& [name, own] : by_name) {
+      // A lock may hold the last release of what is under test now.
+      if (!shared.is_under_test(cell, name)) lines.push_back(any_of_pins(own));
+    }
+  }
+  return lines;
+}
+
+SpecifierSet limits_on(Shared& shared, const Cell& cell, const std::string& name) {
+  const auto markers = markers_of(cell.target);
+  std::vector<Specifier> clauses;
+  const auto add = [&](const Requirement& requirement) {
+    if (requirement.name != name || !requirement.applies(markers)) return;
+    const auto& more = requirement.specifiers.clauses();
+    clauses.insert(clauses.end(), more.begin(), more.end());
+  };
+  const auto add_all = [&](const Lines& lines) {
+    for (const auto& line : lines) add(line.requirement);
+  };
+  for (const auto& constraint : cell.constraints) add(Requirement::parse(constraint.requirement));
+  add_all(constraints_in_files(shared, cell));
+  for (const auto& step : cell.steps) {
+    for (const auto& install : step.installs) {
+      for (const auto& text : install.requirements) add(Requirement::parse(text));
+      add_all(listed_requirements(shared, cell, install));
+      add_all(listed_constraints(shared, cell, install));
+    }
+  }
+  return SpecifierSet(std::move(clauses));
+}
+
+bool Shared::is_under_test(const Cell& cell, const std::string& name) const {
+  const auto names_it = [&](const Install& install) {
+    return std::ranges::find(install.artifacts, name, &Artifact::name) != install.artifacts.end();
+  };
+  return (release && release->listing(name)) || std::ranges::any_of(cell.steps, [&](const Step& step) {
+           return std::ranges::any_of(step.installs, names_it);
+         });
+}
+
+}  // namespace cumatrix::plan

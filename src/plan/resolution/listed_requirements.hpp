@@ -1,0 +1,22 @@
+#pragma once
+
+#include "cumatrix/config/requirements.hpp"
+#include "plan/resolution/cell_provider.hpp"
+
+// What a cell asks for, from its rules and from the files that they name. Lines whose marker does not hold
+// for the cell are left out. Each function throws InputError.
+namespace cumatrix::plan {
+
+using Lines = std::vector<config::RequirementLine>;
+
+/// Of the rule's dependency groups and requirements files, less its `without`.
+Lines listed_requirements(Shared& shared, const Cell& cell, const Install& install);
+/// What its requirements files name with -c.
+Lines listed_constraints(Shared& shared, const Cell& cell, const Install& install);
+/// Of the cell's files of constraints and lock files.
+Lines constraints_in_files(Shared& shared, const Cell& cell);
+
+/// All that the cell itself says of that package's version.
+SpecifierSet limits_on(Shared& shared, const Cell& cell, const std::string& name);
+
+}  // namespace cumatrix::plan

@@ -1,0 +1,221 @@
+#include "cumatrix/run/build.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cumatrix/base/text.hpp"
+#include "cumatrix/index/git.hpp"
+#include "cumatrix/index/wheel_folder.hpp"
+#include "run/build/frontend.hpp"
+#include "run/halt.hpp"
+#include "run/machine/fit.hpp"
+#include "run/machine/interpreter.hpp"
+
+namespace cumatrix::run {
+namespace {
+
+[[noreturn]] void halt_without_sources(State state, const std::string& reason) {
+  throw Halt(state == State::absent ? RunOutcome::failed : RunOutcome::unknown, reason);
+}
+
+std::string end_of_log(const std::string& log) {
+  constexpr std::size_t k_lines = 20;
+  const auto lines = split(trim(printable(log)), '\n');
+  std::string text;
+  for (auto i = lines.size() - std::min(lines.size(), k_lines); i < lines.size(); ++i)
+    text += "\n| " + lines[i];
+  return text;
+}
+
+/// Empty if there is none to be had.
+std::string python_to_build_with(const Target& target, const BuildOptions& options, const Workspace& space) {
+  if (!options.python.empty()) {
+    const auto given = inspect_interpreter(options.python, space);
+    if (const auto* reason = std::get_if<std::string>(&given))
+      throw InputError({"--python"},
+                       fmt::format("{} is no Python that works: it {}", options.python, *reason));
+    if (std::get<Interpreter>(given).suits(target)) return std::get<Interpreter>(given).executable.string();
+  }
+  if (const auto found = find_interpreter(target, space)) return found->executable.string();
+  return builds_with_uv(options) && uv_may_download(options.offline) ? uv_request(target.python) : "";
+}
+
+/// The name under which the wheel is kept. As such projects do, it adds a label that the build left out.
+std::string name_for_wheel(const Path& wheel, const Artifact& artifact) {
+  std::string file = wheel.filename().string();
+  const auto name = WheelName::parse(file);
+  if (!name || name->name != artifact.name)
+    throw Halt(RunOutcome::failed,
+               fmt::format("the build made {}, which is no wheel of {}", file, artifact.name));
+  if (is_of_variant(name->version, artifact.variant)) return file;
+  if (!name->version.local().empty() || artifact.variant.find_first_of("*?") != std::string::npos) {
+    throw Halt(RunOutcome::failed,
+               fmt::format("the build made {}, which is not of the variant {}", file, artifact.variant));
+  }
+  return file.insert(file.find('-', file.find('-') + 1), "+" + artifact.variant);
+}
+
+bool serves_every_python(const Path& wheel) {
+  const auto name = WheelName::parse(wheel.filename().string());
+  return name && name->tags.abis == std::vector<std::string>{"none"} &&
+         std::ranges::find(name->tags.pythons, "py3") != name->tags.pythons.end();
+}
+
+/// One attempt at one recipe.
+class WheelBuild {
+public:
+  WheelBuild(const Recipe& recipe, const BuildOptions& options, index::Client& client)
+      : m_recipe(recipe),
+        m_options(options),
+        m_client(client),
+        m_own_folder(options.folders.at(recipe.source) / "built" / recipe.folder_name()),
+        m_result{BuildRecord::of(recipe.artifact, recipe.target)} {
+    m_result.record.version = recipe.version;
+  }
+
+  BuildResult run(const std::string& python) && {
+    auto& record = m_result.record;
+    m_space.heading(fmt::format("build {} from {}, for Python {}{}", record.package, record.from,
+                                record.python, record.variant.empty() ? "" : " and " + record.variant));
+    try {
+      if (python.empty()) {
+        throw Halt(RunOutcome::unknown,
+                   fmt::format("there is no Python {} on PATH or to be had from uv", record.python));
+      }
+      const Path sources = fetch_sources();
+      if (!reuse_last()) make(python, sources);
+      record.outcome = BuildRecord::Outcome::built;
+    } catch (const Halt& halt) {
+      forget_last();
+      record.outcome =
+          halt.outcome() == RunOutcome::failed ? BuildRecord::Outcome::failed : BuildRecord::Outcome::unknown;
+      record.reason = halt.what();
+    }
+    if (is_dependency() || m_result.wheel.empty()) write_file(record_file(), record.to_json());
+    m_space.close_heading();
+    return std::move(m_result);
+  }
+
+  /// Removes what an earlier attempt left.
+  void forget_last() const {
+    std::filesystem::remove_all(m_own_folder);
+    std::error_code unless_empty;
+    std::filesystem::remove(m_own_folder.parent_path(), unless_empty);
+  }
+
+private:
+  bool is_dependency() const { return is_dependency_source(m_recipe.artifact.from); }
+  Path record_file() const { return m_own_folder / index::WheelFolder::k_build_record; }
+
+  Path fetch_sources() {
+    const auto& from = m_recipe.artifact.from;
+    if (auto address = GitAddress::parse(from)) {
+      if (m_options.offline && !address->url.starts_with("file:"))
+        throw Halt(RunOutcome::unknown, "it is in another repository, and --offline is set");
+      const Path folder = m_space.folder() / "sources";
+      const auto found = index::check_out(address->url, address->ref, folder, index::History::whole);
+      if (found.state != State::ready) halt_without_sources(found.state, found.reason);
+      address->ref = found.commit;
+      m_result.record.built_from = address->to_string();
+      return folder / address->subdirectory;
+    }
+    if (from != k_from_sdist) return from;
+    if (m_recipe.state != State::ready) halt_without_sources(m_recipe.state, m_recipe.reason);
+    const auto& sdist = m_recipe.sdist;
+    const auto download =
+        m_client.download({{m_recipe.index, m_recipe.artifact.name, sdist.filename, sdist.sha256}}).front();
+    if (download.state != State::ready) halt_without_sources(download.state, download.reason);
+    m_result.record.built_from = fmt::format("{}#sha256={}", sdist.filename, download.sha256);
+    Path copy = m_space.folder() / sdist.filename;
+    std::filesystem::copy_file(download.path, copy);
+    return copy;
+  }
+
+  bool reuse_last() {
+    if (!m_options.reuse || !is_dependency() || !std::filesystem::exists(record_file())) return false;
+    const auto wheels = files_matching(m_own_folder, "*.whl");
+    if (wheels.size() != 1 || BuildRecord::load(record_file()).built_from != m_result.record.built_from)
+      return false;
+    m_space.say("built before, from " + m_result.record.built_from);
+    m_result.wheel = wheels.front();
+    return true;
+  }
+
+  void make(const std::string& python, const Path& sources) {
+    if (!std::filesystem::exists(sources))
+      throw Halt(RunOutcome::failed, "there is no folder " + sources.filename().generic_string());
+    const Path out = m_space.folder() / "out";
+    const auto process = run_build_frontend(m_recipe, m_options, python, sources, out, m_space);
+    if (!process.succeeded()) {
+      throw Halt(process.end == ProcessResult::End::exited && !interrupted() ? RunOutcome::failed
+                                                                             : RunOutcome::unknown,
+                 fmt::format("{} {}{}", builds_with_uv(m_options) ? "uv" : "pip", process.describe(),
+                             end_of_log(process.out)));
+    }
+    const auto wheels = files_matching(out, "*.whl");
+    if (wheels.size() != 1)
+      throw Halt(RunOutcome::failed, "the build made " + count_of(wheels.size(), "wheel"));
+    const auto name = name_for_wheel(wheels.front(), m_recipe.artifact);
+    forget_last();
+    // The record comes first: without one beside it, a dependency would pass for a part of the release.
+    if (is_dependency()) write_file(record_file(), m_result.record.to_json());
+    m_result.wheel = (is_dependency() ? m_own_folder : m_options.folders.at(m_recipe.source)) / name;
+    AtomicFile kept(m_result.wheel);
+    read_file_in_pieces(wheels.front(), [&](std::string_view piece) { kept.write(piece); });
+    kept.commit();
+  }
+
+  const Recipe& m_recipe;
+  const BuildOptions& m_options;
+  index::Client& m_client;
+  Path m_own_folder;
+  BuildResult m_result;
+  Workspace m_space;
+};
+
+}  // namespace
+
+std::vector<BuildResult> build_wheels(const std::vector<Recipe>& recipes, const BuildOptions& options,
+                                      index::Client& client) {
+  const Workspace space;
+  std::map<std::string, std::string> pythons;
+  const auto python_for = [&](const Recipe* recipe) -> const std::string& {
+    const auto [known, is_new] = pythons.try_emplace(recipe->target.python.to_string());
+    if (is_new) known->second = python_to_build_with(recipe->target, options, space);
+    return known->second;
+  };
+  // Those whose Python is absent come last, since a pure wheel of another's may serve them.
+  std::vector<const Recipe*> order;
+  order.reserve(recipes.size());
+  for (const auto& recipe : recipes) order.push_back(&recipe);
+  std::ranges::stable_partition(
+      order, [&](const Recipe* recipe) { return Path(python_for(recipe)).has_parent_path(); });
+
+  std::vector<BuildResult> results;
+  std::set<std::string> served;
+  for (const auto* recipe : order) {
+    WheelBuild build(*recipe, options, client);
+    if (served.contains(recipe->identity())) {
+      build.forget_last();
+      continue;
+    }
+    const auto& result = results.emplace_back(std::move(build).run(python_for(recipe)));
+    if (serves_every_python(result.wheel)) served.insert(recipe->identity());
+    if (interrupted()) break;
+  }
+  return results;
+}
+
+std::vector<Cell> cells_for_this_machine(const std::vector<Cell>& cells, const Options& options) {
+  Survey survey(options);
+  std::vector<Cell> fitting;
+  std::ranges::copy_if(cells, std::back_inserter(fitting),
+                       [&](const Cell& cell) { return survey.fit(cell).fits(); });
+  const Cell* nearest = fitting.empty() && options.stand_in ? survey.nearest(cells) : nullptr;
+  if (nearest && survey.fit(*nearest).obstacles.empty()) fitting.push_back(*nearest);
+  return fitting;
+}
+
+}  // namespace cumatrix::run

@@ -1,0 +1,118 @@
+"""Requirements as projects keep them: pip's files, lock files, and a dependency left out."""
+
+import pytest
+from support.cells import built_for, kinds, linux, row, versions
+from support.index import Index
+
+PROJECTS = {
+    **{name: {"1": {}, "2": {}, "3": {}} for name in "abc"},
+    "lib": {"1": {"requires": ["codec"]}},
+    "codec": {"1": built_for("39")},
+}
+READS = {"install": {"tests": {"requirements": "tests/requirements.txt"}}}
+
+
+@pytest.fixture
+def index(repo):
+    with Index(PROJECTS) as served:
+        repo.env["PIP_INDEX_URL"] = served.url
+        yield served
+
+
+def planned(repo, rules, *options, rows=()):
+    return repo.files(linux(*rows), rules=rules).json("plan", *options)[1]["cells"]
+
+
+def hash_of(index, name, version):
+    return index.files[f"{name}-{version}-py3-none-any.whl"].sha256
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_includes_markers_comments_and_continued_lines(repo, index, encoding):
+    text = "# é \\\r\n--prefer-binary\r\n-r '../a base.txt'\r\n--constraint=pins.txt\r\nb \\\r\n >=1 # why\r\nc; os_name=='nt'"
+    repo.write("tests/requirements.txt", text.encode(encoding))
+    repo.write("a base.txt", "a\n")
+    repo.write("tests/pins.txt", "b<3\nlib==1\n")
+    assert versions(planned(repo, READS)[0]) == {"a": "3", "b": "2"}
+
+
+@pytest.mark.parametrize(
+    ("line", "remedy"),
+    [
+        ("-e .", "from: FOLDER"),
+        ("./vendor/thing", "from: FOLDER"),
+        ("--extra-index-url https://me:secret@host.example/", "under `indexes`"),
+        ("git+https://me:secret@host.example/x#egg=x", "artifact: x, from: git+"),
+        ("x @ git+https://me:secret@host.example/x", "artifact: x, from: git+"),
+        ("--pre", "prereleases: true"),
+        ("-r requirements.txt", "break the cycle"),
+        ("-r absent.txt", "there is no file tests/absent.txt"),
+        ("a --hash=md5:00", "--hash=sha256:HEX"),
+    ],
+)
+def test_a_line_that_cannot_be_honoured_names_the_rule_that_can(repo, index, line, remedy):
+    repo.write("tests/requirements.txt", f"a\n{line}\n")
+    done = repo.files(linux(), rules=READS).run("plan")
+    assert done.returncode == 2
+    assert done.stderr.startswith("tests/requirements.txt:2: error: ")
+    assert remedy in done.stderr
+    assert "secret" not in done.stderr
+
+
+def test_a_file_must_have_one_of_the_hashes(repo, index):
+    repo.write(
+        "tests/requirements.txt",
+        f"a==2 \\\n  --hash=sha256:{'0' * 64} --hash sha256:{hash_of(index, 'a', 2)}\n",
+    )
+    assert versions(planned(repo, READS)[0]) == {"a": "2"}
+    repo.write("tests/requirements.txt", f"a==2 --hash=sha256:{'0' * 64}\n")
+    assert kinds(planned(repo, READS)[0]["problems"]) == ["other-hash"]
+
+
+def test_constraints_come_from_a_file_in_the_rules_or_on_the_command_line(repo, index):
+    rules = {"install": {"all": {"require": ["a", "b"]}}}
+    repo.write("held", "a<2\nc==1\n")
+    repo.write("ci/held.txt", "b<3\n")
+    (cell,) = planned(repo, {**rules, "constraints": "ci/held.txt"}, "--constraint", "held")
+    assert versions(cell) == {"a": "1", "b": "2"}
+    done = repo.run("plan", "--constraint", "absent.txt")
+    assert (done.returncode, done.stderr) == (2, "--constraint: error: there is no file absent.txt\n")
+
+
+def test_a_uv_lock_pins_each_cell_by_its_markers(repo, index):
+    def package(name, version, more=""):
+        wheel = f'{{ hash = "sha256:{hash_of(index, name, version)}" }}'
+        return f'[[package]]\nname = "{name}"\nversion = "{version}"\nsource = {{ registry = "x" }}\nwheels = [{wheel}]\n{more}\n'
+
+    repo.write(
+        "uv.lock",
+        "version = 1\n"
+        + package("a", 1, "resolution-markers = [\"python_full_version < '3.13'\"]")
+        + package("a", 2, "resolution-markers = [\"python_full_version >= '3.13'\"]")
+        + package("b", 1)
+        + package("b", 3)  # for two extras that exclude each other
+        + package("c", 1)
+        + '[[package]]\nname = "lib"\nversion = "9"\nsource = { editable = "." }\n',
+    )
+    rules = {
+        "install": {"all": {"require": ["a", "b<3", "c", "lib"], "without": "codec"}},
+        "constraints": {"file": "uv.lock", "without": "c"},
+    }
+    cells = planned(repo, rules, rows=[row("3.12"), row("3.13")])
+    assert [versions(cell) for cell in cells] == [{"a": a, "b": "1", "c": "3", "lib": "1"} for a in "12"]
+
+
+def test_our_own_lock_file_pins_a_later_plan(repo, index):
+    rules = {"install": {"all": {"require": "a"}}}
+    repo.files(linux(), rules=rules).run(
+        "plan", "--constraint", "a<2", "--format", "pylock", "--out", "pylock.toml"
+    )
+    assert versions(planned(repo, rules, "--constraint", "pylock.toml")[0]) == {"a": "1"}
+
+
+def test_without_leaves_a_package_out_until_a_rule_requires_it(repo, index):
+    repo.write("tests/requirements.txt", "lib\ncodec\n")
+    group = {"requirements": "tests/requirements.txt", "without": "codec"}
+    assert versions(planned(repo, {"install": {"tests": group}})[0]) == {"lib": "1"}
+    (cell,) = planned(repo, {"install": {"tests": group, "other": {"require": "codec"}}})
+    assert kinds(cell["problems"]) == ["no-wheel"]

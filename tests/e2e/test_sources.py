@@ -1,0 +1,262 @@
+"""What is not a wheel yet, build variants, and steps with an environment or sources of their own."""
+
+import io
+import json
+import subprocess
+import tarfile
+
+import pytest
+from support.cells import kinds, linux, row, versions
+from support.index import File, Index, build_wheel, digest, write_wheels
+from support.machine import Runner
+
+BACKEND = """
+import os, shutil
+def build_wheel(to, *_, **__):
+    assert not os.path.exists("broken"), "nvcc fatal: no such GPU"
+    shutil.copy("payload", to + "/{0}")
+    return "{0}"
+"""
+TORCH_ROWS = [row(cuda="12.9.1", TORCH_VER="2.8.0"), row(TORCH_VER="2.9.1")]
+PER_TORCH = {
+    "artifact": "app",
+    "variant": "cu{cuda_major}torch{TORCH_VER:series}ABI*",
+    "require": "torch=={TORCH_VER}",
+}
+VARIANTS = {f"1.0+{label}abitrue": {"requires": ["torch"]} for label in ("cu12torch2.8", "cu13torch2.9")}
+
+
+@pytest.fixture
+def runner(tmp_path):
+    return Runner(tmp_path)
+
+
+@pytest.fixture
+def index(runner):
+    with Index({"torch": {"2.8.0": {}, "2.9.1": {}}, "arrays": {"1": {}, "2": {}}}) as served:
+        runner.env["PIP_INDEX_URL"] = served.url
+        yield served
+
+
+def source_tree(name, version, *requires):
+    """A project whose build needs nothing from an index."""
+    wheel = build_wheel(name, version, "py3-none-any", {"requires": list(requires)})
+    return {
+        "pyproject.toml": b'[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
+        "backend.py": BACKEND.format(wheel.name).encode(),
+        "payload": wheel.data,
+    }
+
+
+def sdist_of(name, version):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        for path, data in source_tree(name, version).items():
+            entry = tarfile.TarInfo(f"{name}-{version}/{path}")
+            entry.size = len(data)
+            archive.addfile(entry, io.BytesIO(data))
+    data = packed.getvalue()
+    return File(
+        f"{name}-{version}.tar.gz", digest(data), data, None, None, False, "2025-01-01T00:00:00Z", len(data)
+    )
+
+
+def write_tree(runner, folder, files):
+    for name, data in files.items():
+        runner.write(f"{folder}/{name}", data)
+
+
+def release(runner, tag, files):
+    """Commit the files to another repository and tag them. Return its address and the commit."""
+    write_tree(runner, "../other", files)
+    git = "git -c user.name=a -c user.email=a@example.invalid"
+    script = f"git init -q; git add -A; {git} commit -qm next; {git} tag -am tag {tag}; git rev-parse HEAD"
+    folder = runner.path.parent / "other"
+    done = subprocess.run(["bash", "-ec", script], cwd=folder, capture_output=True, text=True, check=True)
+    return folder.as_uri(), done.stdout.strip()
+
+
+def one_step(install, command):
+    return {"install": install, "steps": [{"id": "test", "install": list(install), "run": command}]}
+
+
+def test_the_checkout_a_commit_and_an_sdist_become_wheels_and_only_ours_is_released(runner, index):
+    write_tree(runner, ".", source_tree("app", "1.0"))
+    url, commit = release(
+        runner, "v1", {f"py/{k}": v for k, v in source_tree("helper", "0.1", "arrays").items()}
+    )
+    for version in "12":
+        index.add("stats", sdist_of("stats", version))
+    install = {
+        "own": {"artifact": "app", "from": "."},
+        "helper": {"artifact": "helper", "from": f"git+{url}@v1#subdirectory=py"},
+        "stats": {"artifact": "stats", "from": "sdist", "require": "stats<2"},
+    }
+    rules = one_step(install, "python -c 'import app, helper, stats'")
+    (cell,) = runner.plan(rules)
+    assert (cell["status"], kinds(cell["warnings"])) == ("pending", ["unchecked-dependencies"] * 3)
+
+    done = runner.run("build", "--wheels", "dist")
+    assert done.returncode == 0, done.stderr
+    assert [path.name for path in runner.path.glob("dist/*.whl")] == ["app-1.0-py3-none-any.whl"]
+    (cell,) = runner.plan(rules, options=["--wheels", "dist"])
+    assert versions(cell) == {"app": "1.0", "arrays": "2", "helper": "0.1", "stats": "1"}
+    assert {p["name"]: p["built_from"] for p in cell["packages"] if "built_from" in p} == {
+        "helper": f"git+{url}@{commit}#subdirectory=py",
+        "stats": f"stats-1.tar.gz#sha256={index.files['stats-1.tar.gz'].sha256}",
+    }
+    done = runner.run_plan("--wheels", "dist")
+    assert done.returncode == 0, done.stderr
+    assert runner.json("gate", "--wheels", "dist")[1]["upload_order"] == [["app"]]
+
+    install["helper"]["from"] = f"git+{url}@v2"
+    assert kinds(runner.plan(rules, options=["--wheels", "dist"])[0]["problems"]) == ["not-built"]
+
+
+def test_a_failed_build_shows_its_log_and_blocks_only_its_cells(runner, index):
+    write_tree(runner, "ext", {**source_tree("ext", "1.0"), "broken": b""})
+    install = {
+        "ext": {"when": {"MODE": "ext"}, "artifact": "ext", "from": "ext"},
+        "arrays": {"require": "arrays"},
+    }
+    arguments = one_step(install, "true"), {"MODE": "ext"}, {}
+    runner.plan(*arguments)
+    assert runner.run("build", "--wheels", "dist").returncode == 1
+    broken, other = runner.plan(*arguments, options=["--wheels", "dist"])
+    assert (kinds(broken["problems"]), other["status"]) == (["build-failed"], "ready")
+    assert "nvcc fatal: no such GPU" in broken["problems"][0]["message"]
+
+    (runner.path / "ext/broken").unlink()
+    assert runner.run("build", "--wheels", "dist").returncode == 0
+    assert [path.name for path in (runner.path / "dist").iterdir()] == ["ext-1.0-py3-none-any.whl"]
+
+
+def test_a_repository_that_cannot_be_read_leaves_the_cell_unknown(runner, index):
+    rules = one_step({"helper": {"artifact": "helper", "from": f"git+{runner.path.as_uri()}/absent"}}, "true")
+    runner.plan(rules)
+    assert runner.run("build", "--wheels", "dist", "--keep-going").returncode == 3
+    assert runner.run("plan", "--wheels", "dist").returncode == 3
+
+
+def test_run_here_builds_the_checkout_as_it_is_now_and_labels_it(runner, index):
+    own = {"artifact": "app", "from": "src", "variant": "cu{cuda_major}"}
+    for version in ("2.0", "1.0"):
+        write_tree(runner, "src", source_tree("app", version))
+        runner.plan(
+            one_step({"own": own}, f"python -c 'import app; assert app.__version__ == \"{version}\"'")
+        )
+        done = runner.run("run", "--here")
+        assert done.returncode == 0, done.stderr
+    assert versions(json.loads((runner.path / "results/plan.json").read_text())["cells"][0]) == {
+        "app": "1.0+cu13"
+    }
+
+
+def test_each_cell_takes_its_own_variant(runner, index):
+    def planned(own):
+        return runner.files(linux(*TORCH_ROWS), rules={"install": {"own": own}}).json(
+            "plan", "--wheels", "dist"
+        )[1]["cells"]
+
+    older, _ = write_wheels(runner.path / "dist", {"app": VARIANTS})
+    assert [versions(cell)["app"] for cell in planned(PER_TORCH)] == list(VARIANTS)
+    assert kinds(planned({**PER_TORCH, "variant": "cu*"})[0]["problems"]) == ["several-variants"]
+    assert kinds(planned({"artifact": "app", "require": "torch=={TORCH_VER}"})[0]["problems"]) == [
+        "several-variants"
+    ]
+    older.unlink()
+    assert [kinds(cell["problems"]) for cell in planned(PER_TORCH)] == [["no-variant"], []]
+
+
+def test_builds_lists_each_package_and_variant_once(runner):
+    install = {"own": PER_TORCH, "lib": {"artifact": "rmm-cu{cuda_major}[test]"}}
+    runner.files(linux(*TORCH_ROWS, row(TORCH_VER="2.9.0")), rules={"install": install})
+    runner.run("list", env={"GITHUB_OUTPUT": str(runner.path / "outputs")})
+    outputs = dict(line.split("=", 1) for line in (runner.path / "outputs").read_text().splitlines())
+    assert [
+        (b["package"], b["CUDA_VER"], b.get("TORCH_VER")) for b in json.loads(outputs["builds"])["include"]
+    ] == [
+        ("app", "12.9.1", "2.8.0"),
+        ("rmm-cu12", "12.9.1", None),
+        ("app", "13.0.2", "2.9.1"),
+        ("rmm-cu13", "13.0.2", None),
+    ]
+
+
+@pytest.mark.parametrize("with_rules", [True, False])
+def test_the_gate_holds_each_variant_to_its_own_torch(runner, index, with_rules):
+    def gate():
+        options = ["--python", "3.12", "--platform", "linux-64", "--accept", "not-for-pypi"]
+        return runner.json("gate", "--wheels", "dist", *options)
+
+    if with_rules:
+        runner.files(linux(*TORCH_ROWS), rules={"install": {"own": PER_TORCH}})
+    write_wheels(runner.path / "dist", {"app": VARIANTS})
+    code, plan = gate()
+    assert (code, [versions(cell)["torch"] for cell in plan["cells"]]) == (0, ["2.8.0", "2.9.1"])
+    index.remove("torch-2.8.0-py3-none-any.whl")
+    code, plan = gate()
+    assert (code, [cell["status"] for cell in plan["cells"]]) == (1, ["blocked", "ready"])
+
+
+def test_a_package_may_get_its_name_from_the_build(runner, index):
+    runner.write(
+        "py/pyproject.toml", '[project]\nname = "rmm"\ndependencies = ["librmm"]\nrequires-python = ">=3.12"'
+    )
+    rules = {"packages": {"rmm-cu{cuda_major}": "py"}, "install": {"own": {"artifact": "rmm-cu{cuda_major}"}}}
+    new, old = runner.files(linux(row("3.12"), row("3.11")), rules=rules).json("plan")[1]["cells"]
+    assert (new["status"], kinds(new["warnings"])) == ("pending", ["unchecked-dependencies"])
+    assert kinds(old["problems"]) == ["requires-python"]
+
+
+def test_a_fresh_step_sees_nothing_of_the_others_and_leaves_them_nothing(runner, index):
+    index.publish({"other": {"1": {"requires": ["app==0.9"]}}, "app": {"0.9": {}}})
+    write_wheels(runner.path / "dist", {"app": {"1.0": {"requires": ["arrays"]}}})
+
+    def sees(version, absent):
+        return f"python -c 'import app; assert app.__version__ == \"{version}\"' && ! python -c 'import {absent}'"
+
+    steps = [
+        {"id": "first", "install": "own", "run": sees("1.0", "other")},
+        {"id": "apart", "install": "other", "fresh": True, "run": sees("0.9", "arrays")},
+        {"id": "back", "run": sees("1.0", "other")},
+        {"id": "last", "install": "other", "fresh": True, "run": sees("0.9", "arrays")},
+    ]
+    rules = {"install": {"own": {"artifact": "app"}, "other": {"require": "other"}}, "steps": steps}
+    (cell,) = runner.plan(rules, options=["--wheels", "dist"])
+    assert versions(cell) == {"app": "1.0", "arrays": "2"}
+    done = runner.run_plan("--wheels", "dist")
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_row_without_cuda_runs_no_suite_and_has_no_toolkit(runner, index):
+    rules = {"steps": [{"id": "test", "suite": True, "run": "test -z '{cuda_major}{CUDA_VER:series}'"}]}
+    (cell,) = runner.plan(rules, {"CUDA_VER": "None"})
+    assert "suite" not in cell["steps"][0]
+    assert runner.run_plan().returncode == 0
+    assert "LOCAL_CTK" in runner.files(linux(row(cuda="none", LOCAL_CTK=1))).run("list").stderr
+
+
+def test_a_step_tests_another_project_at_the_planned_version(runner, index):
+    index.publish({"user": {"1": {}, "2": {}}})
+    groups = '[dependency-groups]\ntest = ["arrays=={}", "absent"]\n'
+    url, commit = release(
+        runner, "v1", {"py/pyproject.toml": groups.format(1), "py/check.py": "import user, arrays"}
+    )
+    release(runner, "v3", {"py/pyproject.toml": groups.format(2), "py/check.py": "assert False"})
+    checkout = {"git": url, "ref": "v{resolved.user}", "groups": "py:test", "without": "absent"}
+    step = {"id": "user", "install": "user", "checkout": checkout, "dir": "py", "run": "python check.py"}
+    rules = {"install": {"user": {"require": "user"}}, "steps": [step]}
+    assert kinds(runner.plan(rules)[0]["problems"]) == ["no-sources"]
+
+    (cell,) = runner.plan(rules, options=["--constraint", "user<2", "--record", "said.json"])
+    assert (versions(cell), cell["steps"][0]["checkout"]["commit"]) == ({"arrays": "1", "user": "1"}, commit)
+    done = runner.run_plan()
+    assert done.returncode == 0, done.stderr
+
+    (runner.path.parent / "other").rename(runner.path.parent / "gone")
+    assert runner.run("plan", "--constraint", "user<2").returncode == 3
+    assert (
+        runner.plan(rules, options=["--constraint", "user<2", "--replay", "said.json"])[0]["digest"]
+        == cell["digest"]
+    )
