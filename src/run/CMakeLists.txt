@@ -1,4 +1,4 @@
-cumatrix_layer(run USES judge index github LIBRARIES PkgConfig::archive LibXml2::LibXml2 PkgConfig::zip ZLIB::ZLIB)
+cumatrix_layer(run USES judge checks index github LIBRARIES PkgConfig::archive LibXml2::LibXml2 PkgConfig::zip ZLIB::ZLIB)
 target_compile_definitions(cumatrix_run PRIVATE CUMATRIX_VERSION="${PROJECT_VERSION}")
 
 # Python runs a zip archive as it is, so the whole probe travels as one file.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cumatrix/base/text.hpp"
+#include "run/environment/clashes.hpp"
 #include "run/halt.hpp"
 
 namespace cumatrix::run {
@@ -75,7 +76,8 @@ std::vector<std::string> install_step(CellRun& run, const Step& step, StepResult
   run.space.heading(fmt::format("{}: install {}", step.id, count_of(packages.size(), "package")));
   if (!names.empty()) run.space.say("putting back what an earlier step changed: " + list_in_words(names));
   const Stopwatch clock;
-  auto faults = install_packages(run, packages, result);
+  auto faults = clashes_in(run, step);
+  if (faults.empty()) faults = install_packages(run, packages, result);
   result.install_seconds = clock.seconds();
   return faults;
 }
