@@ -30,12 +30,15 @@ function groupBy(cells, key) {
   return new Map([...groups].sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true })));
 }
 
-/** A value is text, or {text, tone}. */
+/** A value is text, {text, tone}, or {text, tests}, which opens to the tests' names. */
+function entry(value) {
+  if (value.tone) return element("td", { class: `mark ${value.tone}` }, `${MARKS[value.tone]} ${value.text}`);
+  if (!value.tests) return element("td", {}, value);
+  const names = element("ul", {}, value.tests.map((name) => element("li", {}, name)));
+  return element("td", { class: "tests" }, element("details", {}, element("summary", {}, value.text), names));
+}
+
 function table(header, rows) {
-  const entry = (value) =>
-    value.tone
-      ? element("td", { class: `mark ${value.tone}` }, `${MARKS[value.tone]} ${value.text}`)
-      : element("td", {}, value);
   const head = header && element("thead", {}, element("tr", {}, header.map((name) => element("th", {}, name))));
   const body = element("tbody", {}, rows.map((row) => element("tr", {}, row.map(entry))));
   return element("div", { class: "scroll" }, element("table", {}, head, body));

@@ -49,6 +49,9 @@ public:
     check_dates(m_project.rules.waivers, "waiver");
     check_dates(m_project.rules.allowed_failures, "allowed failure");
     check_dates(m_project.rules.expected_failures, "expected failure");
+    for (const auto& rule : m_project.rules.constraints) {
+      if (!rule.require.empty()) check_date(rule.require.front().location, rule.until, "constraint");
+    }
     for (const auto& warning : rules::unmatched_rules(m_project.rules, m_project.versions, entries))
       add(warning);
     for (const auto& fault : unmet_coverage(m_project, cells)) add(fault);
@@ -139,12 +142,14 @@ private:
     }
   }
 
+  void check_date(const Location& origin, Date until, std::string_view noun) {
+    if (m_today <= until) return;
+    add({origin, fmt::format("this {} ended on {}", noun, format_date(until)),
+         "remove it, or give it a new date", Severity::warning});
+  }
+
   void check_dates(const std::vector<rules::ExemptionRule>& exemptions, std::string_view noun) {
-    for (const auto& rule : exemptions) {
-      if (!rule.exemption.expired(m_today)) continue;
-      add({rule.exemption.origin, fmt::format("this {} ended on {}", noun, format_date(rule.exemption.until)),
-           "remove it, or give it a new date", Severity::warning});
-    }
+    for (const auto& rule : exemptions) check_date(rule.exemption.origin, rule.exemption.until, noun);
   }
 
   const config::Project& m_project;

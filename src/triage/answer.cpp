@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "cumatrix/base/text.hpp"
 
@@ -10,8 +11,8 @@ namespace cumatrix::triage {
 namespace {
 
 Bisection::Culprit culprit_at(const Edge& edge, std::size_t package, const Stacks& stacks) {
-  const auto& [name, releases] = stacks.moves()[package];
-  return {name, releases[edge.passes[package]], releases[edge.fails[package]]};
+  const auto& move = stacks.moves()[package];
+  return {move.name, move.releases[edge.passes[package]], move.releases[edge.fails[package]]};
 }
 
 std::string constraint_for(const Bisection::Culprit& culprit) {
@@ -67,6 +68,7 @@ void write_answer(const Found& found, const Stacks& stacks, Bisection& answer) {
     for (const auto& edge : cause) add_culprits(edge, number, stacks, answer);
     for (std::size_t i = 0; i < cause.front().packages().size(); ++i)
       answer.constraints.push_back(constraint_for(answer.culprits[first + i]));
+    std::ranges::stable_sort(std::span(answer.culprits).subspan(first), {}, &Bisection::Culprit::name);
   }
   if (found.end != Found::End::stopped) return;
   for (const auto package : found.open.packages())

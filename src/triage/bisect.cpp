@@ -40,6 +40,22 @@ std::set<std::string> own_wheels(const Cell& cell) {
   return hashes;
 }
 
+/// A release can gain a wheel that suits the cell better than the one that was planned.
+std::set<std::string> new_files(const Cell& saved, const Cell& now) {
+  std::set<std::string> remarks;
+  for (const auto& step : now.steps) {
+    const auto twin = std::ranges::find(saved.steps, step.id, &Step::id);
+    if (twin == saved.steps.end()) continue;
+    for (const auto& package : step.packages) {
+      const auto old = std::ranges::find(twin->packages, package.name, &Package::name);
+      if (old == twin->packages.end() || package.index.empty() || old->version != package.version) continue;
+      if (old->file != package.file)
+        remarks.insert(fmt::format("{} has given way to {}", old->file, package.file));
+    }
+  }
+  return remarks;
+}
+
 class Bisector : public Lab {
 public:
   Bisector(const Cell& good, const Cell& bad, const Options& options, plan::Planner& planner,
@@ -80,7 +96,9 @@ private:
   Cell plan_end(const Cell& versions, const char* option) {
     auto cell = plan_again(m_planner, m_saved_bad, versions);
     require_ready(cell, option);
-    for (const auto& note : cell.notes) m_answer.remarks.push_back(fmt::format("of {}, {}", option, note));
+    auto notes = new_files(versions, cell);
+    notes.insert(cell.notes.begin(), cell.notes.end());
+    for (const auto& note : notes) m_answer.remarks.push_back(fmt::format("of {}, {}", option, note));
     return cell;
   }
 
@@ -123,6 +141,8 @@ private:
       return false;
     }
     m_answer.verdict = Answered::passes_here;
+    if (own_wheels(m_saved_bad) != own_wheels(m_bad))
+      m_answer.remarks.emplace_back("today's wheel is not the bad plan's, so it may have mended the fault");
     return false;
   }
 
@@ -165,19 +185,26 @@ private:
     if (digest_of(saved) == digest_of(part_of(m_good, m_extent))) return Answered::machine;
     const Trial trial = trial_of(m_saved_good, "the good plan as it was saved");
     if (trial == Trial::fails) return Answered::machine;
-    if (trial == Trial::untestable) return new_wheel ? Answered::own_wheel_or_machine : Answered::unknown;
+    if (trial == Trial::untestable) {
+      if (new_wheel) return Answered::own_wheel_or_machine;
+      m_answer.remarks.emplace_back(
+          "the good versions fail here, and the good plan can no longer be run as it was saved");
+      return Answered::unknown;
+    }
     return new_wheel && is_same(saved, part_of(m_good, m_extent)) ? Answered::own_wheel : Answered::plan;
   }
 
   void search_between() {
-    const auto& stacks = m_stacks.emplace(m_planner, m_saved_bad, m_good, m_bad, m_symptom.step);
+    const auto& stacks = m_stacks.emplace(m_planner, m_saved_bad, m_good, m_bad, m_symptom.step,
+                                          m_extent == Extent::earlier_steps_too);
     std::size_t releases = 0;
     for (const auto& move : stacks.moves()) releases += move.releases.size() - 1;
     if (releases == 0) {
       const bool alike = digest_of(part_of(m_good, m_extent)) == digest_of(part_of(m_bad, m_extent));
       m_answer.verdict = alike ? Answered::random : Answered::unknown;
       if (!alike)
-        m_answer.remarks.emplace_back("no package of this step moved, but one of an earlier step did");
+        m_answer.remarks.emplace_back(
+            "the two ends differ, but not in the version of a package that both have");
       return;
     }
     show_progress(fmt::format("{} moved in step {}, by {} in all", count_of(stacks.moves().size(), "package"),

@@ -29,6 +29,17 @@ void restore_placeholders(const plan::Planner& planner, Cell& cell) {
   }
 }
 
+/// A package that the step has no pin for gets the version that it has in `other`.
+void pin_the_rest(Cell& cell, const Cell& other) {
+  for (std::size_t i = 0; i < cell.steps.size(); ++i) {
+    auto& preferred = cell.steps[i].pins.preferred;
+    for (const auto& package : other.environment_of(other.steps[i])) {
+      if (!package.index.empty() && !find_value(preferred, package.name))
+        preferred.emplace_back(package.name, package.version);
+    }
+  }
+}
+
 Cell unplanned(const plan::Planner& planner, Cell cell, const Cell& versions) {
   restore_placeholders(planner, cell);
   plan::pin_to(cell, versions);
@@ -46,6 +57,27 @@ Cell resolved(plan::Planner& planner, Cell cell) {
   return std::move(plan.cells.front());
 }
 
+/// Left to itself the resolver takes the newest, which would put the releases in between out of reach.
+void take_nearest(plan::Planner& planner, Cell& wish, Cell& cell, std::size_t step, const Package& taken) {
+  const auto* pinned = find_value(wish.steps[step].pins.preferred, taken.name);
+  if (!pinned || *pinned == taken.version || taken.index.empty()) return;
+  Package wanted = taken;
+  wanted.version = *pinned;
+  for (const auto& release : plan::releases_between(planner, cell, wanted, taken)) {
+    Cell nearer = wish;
+    for (auto& one : nearer.steps) {
+      const auto* old = find_value(one.pins.preferred, taken.name);
+      if (old && *old == wanted.version) set_value(one.pins.preferred, taken.name, release);
+    }
+    Cell tried = resolved(planner, nearer);
+    const auto is_it = [&](const Package& one) { return one.name == taken.name && one.version == release; };
+    if (!tried.is(Status::ready) || std::ranges::none_of(tried.steps[step].packages, is_it)) continue;
+    wish = std::move(nearer);
+    cell = std::move(tried);
+    return;
+  }
+}
+
 std::string range_of(const Stacks::Move& move, std::size_t low, std::size_t high) {
   if (low == high) return move.name + "==" + move.releases[low];
   const auto one = Version::parse(move.releases[low])->without_local();
@@ -57,31 +89,46 @@ std::string range_of(const Stacks::Move& move, std::size_t low, std::size_t high
 }  // namespace
 
 Cell plan_again(plan::Planner& planner, const Cell& saved, const Cell& versions) {
-  return resolved(planner, unplanned(planner, saved, versions));
+  Cell asked = unplanned(planner, saved, versions);
+  Cell wish = asked;
+  pin_the_rest(wish, saved);
+  Cell cell = resolved(planner, wish);
+  if (!cell.is(Status::ready)) return cell;
+  for (std::size_t i = 0; i < cell.steps.size(); ++i) {
+    for (const auto& package : std::vector(cell.steps[i].packages))
+      take_nearest(planner, wish, cell, i, package);
+  }
+  for (std::size_t i = 0; i < cell.steps.size(); ++i) cell.steps[i].pins = std::move(asked.steps[i].pins);
+  cell.notes.clear();
+  plan::note_pins_not_kept(cell);
+  return cell;
 }
 
 Stacks::Stacks(plan::Planner& planner, const Cell& saved, const Cell& good, const Cell& bad,
-               const std::string& step)
+               const std::string& step, bool earlier_too)
     : m_planner(planner),
       m_unplanned(unplanned(planner, saved, bad)),
       m_step(&run::find_step(bad, step) - bad.steps.data()) {
-  const auto before = good.environment_of(good.steps[m_step]);
-  for (const auto& now : bad.environment_of(bad.steps[m_step])) {
+  add_moves(good, bad, m_step);
+  for (auto earlier = earlier_too ? m_step : 0; earlier-- > 0;) add_moves(good, bad, earlier);
+  pin_the_rest(m_unplanned, good);
+  m_cells = {{Point(m_moves.size()), good}, {bad_end(), bad}};
+}
+
+void Stacks::add_moves(const Cell& good, const Cell& bad, std::size_t step) {
+  const auto before = good.environment_of(good.steps[step]);
+  for (const auto& now : bad.environment_of(bad.steps[step])) {
     const auto old = std::ranges::find(before, now.name, &Package::name);
     if (old == before.end() || old->version == now.version || now.index.empty()) continue;
-    auto& releases =
-        m_moves.emplace_back(Move{now.name, plan::releases_between(planner, bad, *old, now)}).releases;
+    const auto is_it = [&](const Move& move) {
+      return move.name == now.name && move.releases.back() == now.version;
+    };
+    if (std::ranges::any_of(m_moves, is_it)) continue;
+    auto releases = plan::releases_between(m_planner, bad, *old, now);
     releases.insert(releases.begin(), old->version);
     releases.push_back(now.version);
+    m_moves.push_back({now.name, std::move(releases), step});
   }
-  // What only the good plan has must come back at its old version.
-  for (std::size_t i = 0; i < good.steps.size(); ++i) {
-    auto& preferred = m_unplanned.steps[i].pins.preferred;
-    for (const auto& package : good.environment_of(good.steps[i])) {
-      if (!find_value(preferred, package.name)) preferred.emplace_back(package.name, package.version);
-    }
-  }
-  m_cells = {{Point(m_moves.size()), good}, {bad_end(), bad}};
 }
 
 Point Stacks::bad_end() const {
@@ -90,31 +137,31 @@ Point Stacks::bad_end() const {
   return point;
 }
 
-InstalledVersions Stacks::versions_in(const Cell& cell) const {
+InstalledVersions Stacks::versions_in(const Cell& cell, std::size_t step) {
   InstalledVersions versions;
-  for (const auto& package : cell.environment_of(cell.steps[m_step]))
-    versions[package.name] = package.version;
+  for (const auto& package : cell.environment_of(cell.steps[step])) versions[package.name] = package.version;
   return versions;
 }
 
 std::optional<Point> Stacks::settle(const Point& low, const Point& high, const Point& wish) {
   if (m_cells.contains(wish)) return wish;
   Cell cell = m_unplanned;
-  for (auto& step : cell.steps) {
+  for (std::size_t number = 0; number < cell.steps.size(); ++number) {
+    auto& step = cell.steps[number];
     for (std::size_t i = 0; i < m_moves.size(); ++i) {
       // A step with another version of the package keeps it.
-      const auto* pinned = find_value(step.pins.preferred, m_moves[i].name);
+      const auto* pinned = find_value(m_unplanned.steps[number].pins.preferred, m_moves[i].name);
       if (!pinned || *pinned != m_moves[i].releases.back()) continue;
       set_value(step.pins.preferred, m_moves[i].name, m_moves[i].releases[wish[i]]);
-      if (&step <= &cell.steps[m_step]) step.pins.limits.push_back(range_of(m_moves[i], low[i], high[i]));
+      if (number <= m_step) step.pins.limits.push_back(range_of(m_moves[i], low[i], high[i]));
     }
   }
   cell = resolved(m_planner, std::move(cell));
   if (!cell.is(Status::ready)) return std::nullopt;
 
-  const auto versions = versions_in(cell);
   Point point = wish;
   for (std::size_t i = 0; i < m_moves.size(); ++i) {
+    const auto versions = versions_in(cell, m_moves[i].step);
     const auto taken = versions.find(m_moves[i].name);
     if (taken == versions.end()) continue;
     point[i] = std::ranges::find(m_moves[i].releases, taken->second) - m_moves[i].releases.begin();

@@ -10,7 +10,8 @@
 
 namespace cumatrix::triage {
 
-/// The cell as `saved` has it, with the versions of `versions` and the planner's wheels.
+/// The cell as `saved` has it, with the versions of `versions` and the planner's wheels. In place of a
+/// version that cannot be kept it takes the nearest, with a note.
 Cell plan_again(plan::Planner& planner, const Cell& saved, const Cell& versions);
 
 /// The resolutions of one step that lie between two plans of a cell.
@@ -19,11 +20,13 @@ public:
   struct Move {
     std::string name;
     std::vector<std::string> releases;  ///< From the good plan's to the bad one's.
+    std::size_t step = 0;               ///< The last that has the bad one's.
   };
 
-  /// Both ends are from plan_again() of `saved`. All must outlive this.
+  /// Both ends are from plan_again() of `saved`. All must outlive this. With `earlier_too`, what only the
+  /// steps before `step` have can move as well.
   Stacks(plan::Planner& planner, const Cell& saved, const Cell& good, const Cell& bad,
-         const std::string& step);
+         const std::string& step, bool earlier_too);
 
   const std::vector<Move>& moves() const { return m_moves; }
   Point bad_end() const;
@@ -32,10 +35,11 @@ public:
   /// Of an end, or of a point that settle() gave.
   const Cell& cell_at(const Point& point) const { return m_cells.at(point); }
   /// What the step has there.
-  InstalledVersions versions_at(const Point& point) const { return versions_in(cell_at(point)); }
+  InstalledVersions versions_at(const Point& point) const { return versions_in(cell_at(point), m_step); }
 
 private:
-  InstalledVersions versions_in(const Cell& cell) const;
+  static InstalledVersions versions_in(const Cell& cell, std::size_t step);
+  void add_moves(const Cell& good, const Cell& bad, std::size_t step);
 
   plan::Planner& m_planner;
   Cell m_unplanned;  ///< Up to the step, pinned to the bad end.

@@ -2,10 +2,11 @@
 
 import json
 import signal
+import sys
 import time
 
 import pytest
-from support.index import Index, write_wheels
+from support.index import Index, build_wheel, write_wheels
 from support.machine import Runner
 
 # As much of pytest as matters here: it honours -k, and writes a JUnit file.
@@ -14,7 +15,8 @@ TESTS = """
     results = {"test_sum": eval(os.environ["HOLDS"]), "test_other": True}
     chosen = [name for name in results if name in os.environ.get("PYTEST_ADDOPTS", name)]
     print(*chosen, file=open("ran", "a"))
-    cases = (f'<testcase classname="t" name="{n}">{"" if results[n] else "<failure/>"}</testcase>' for n in chosen)
+    bodies = {name: "" if results[name] else "<failure/>" for name in chosen}
+    cases = (f'<testcase classname="t" name="{name}">{body}</testcase>' for name, body in bodies.items())
     open("junit.xml", "w").write(f"<testsuite>{''.join(cases)}</testsuite>")
     sys.exit(not all(results[name] for name in chosen))
 """
@@ -123,6 +125,46 @@ def test_our_own_wheel_is_told_from_the_machine(runner):
     assert "give --wheels" in runner.run(*BISECT).stderr
     assert runner.json(*BISECT, "--wheels", "2")[1]["verdict"] == "own-wheel-or-machine"
     assert runner.json(*BISECT, "--wheels", "2", "--good-wheels", "1")[1]["verdict"] == "own-wheel"
+
+
+def test_a_good_version_that_todays_wheel_refuses_gives_way_to_the_nearest(runner):
+    run = "python -c \"import app, a; assert a.__version__ < '1.3'\""
+    rules = {"install": {"own": {"artifact": "app"}}, "steps": [{"id": "t", "install": "own", "run": run}]}
+    with Index({"a": releases(4)}) as index:
+        runner.env["PIP_INDEX_URL"] = index.url
+        for version, needs, name in (("1", "a<1.1", "good.json"), ("2", "a>=1.2", "bad.json")):
+            write_wheels(runner.path / version, {"app": {version: {"requires": [needs]}}})
+            runner.plan(rules, options=["--wheels", version, "--save", name])
+        code, answer = runner.json(*BISECT, "--wheels", "2")
+    assert (code, blamed(answer)) == (0, [("a", "1.2", "1.3")])
+    assert answer["remarks"] == ["of --good, a 1.0 could not be kept: step t gets 1.2"]
+
+
+def test_a_release_that_only_an_earlier_step_has_is_found(runner, nights):
+    build = "python -c 'import a; print(a.__version__)' > built"
+    nights(
+        {"a": releases(3), "b": releases(2)},
+        {"id": "build", "fresh": True, "install": "a", "run": build},
+        {"id": "t", "install": "b", "run": "! grep 1.2 built"},
+        install={name: {"require": name} for name in "ab"},
+    )
+    assert blamed(runner.json(*BISECT)[1]) == [("a", "1.1", "1.2")]
+
+
+def test_a_new_wheel_of_the_same_release_is_named(runner):
+    rules = {"install": {"libs": {"require": ["a", "b"]}}, "steps": [asserting("True")]}
+    with Index({"a": releases(1), "b": releases(1)}) as index:
+        runner.env["PIP_INDEX_URL"] = index.url
+        runner.plan(rules, options=["--save", "good.json"])
+        broken = {"contents": {"a/__init__.py": "raise ImportError"}}
+        tag = "py{}{}-none-any".format(*sys.version_info)
+        index.add("a", build_wheel("a", "1.0", tag, broken))
+        runner.plan(rules, options=["--refresh"])
+        answer = runner.json(*BISECT)[1]
+    assert (answer["verdict"], answer["remarks"]) == (
+        "plan",
+        [f"of --good, a-1.0-py3-none-any.whl has given way to a-1.0-{tag}.whl"],
+    )
 
 
 def test_it_goes_on_after_ctrl_c_and_keeps_to_its_time(runner, nights):

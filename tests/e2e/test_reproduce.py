@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 from support.cells import kinds, versions
-from support.index import Index
+from support.index import Index, write_wheels
 from support.machine import H100, Runner
 
 TWO_STEPS = {
@@ -77,6 +77,23 @@ def test_each_steps_packages_are_shown_compared_and_locked_from_a_saved_plan(run
     assert len(runner.index.requests) == asked
 
 
+def test_a_plan_from_elsewhere_locks_a_named_index_and_a_built_wheel_by_hash(runner):
+    write_wheels(runner.path / "dist", {"app": {"1": {}}})
+    install = {"lib": {"require": "lib", "index": "other"}, "own": {"artifact": "app"}}
+    rules = {"indexes": {"other": {"url": runner.index.url}}, "install": install}
+    (cell,) = runner.plan(rules, options=["--wheels", "dist"])
+    lock = runner.run(
+        "explain", cell["id"], "--plan", "plan.json", "--format=requirements", "--cache-dir=none"
+    )
+    hashes = {package["name"]: package["sha256"] for package in cell["packages"]}
+    assert lock.stdout.splitlines()[2:] == [
+        "# Give pip the folder of this built wheel, with --find-links",
+        f"app==1 --hash=sha256:{hashes['app']}",
+        "# Give pip the address of index other, with --extra-index-url",
+        f"lib==2.0 --hash=sha256:{hashes['lib']}",
+    ], lock.stderr
+
+
 @pytest.mark.parametrize(
     ("until", "version", "warned"), [("2999-01-01", "1.0", []), ("2020-01-01", "2.0", ["expired"])]
 )
@@ -86,6 +103,7 @@ def test_a_constraint_holds_until_its_date(runner, until, version, warned):
         {**rules, "constraints": [{"require": "lib<1.1", "reason": "a bug", "until": until}]}
     )
     assert (versions(cell), kinds(cell["warnings"])) == ({"lib": version}, warned)
+    assert ("this constraint ended on" in runner.run("lint").stdout) == bool(warned)
 
 
 def test_two_runs_are_compared_and_a_failure_can_be_reproduced(runner):
@@ -110,6 +128,8 @@ def test_two_runs_are_compared_and_a_failure_can_be_reproduced(runner):
         "packages": [("lib", "1.0", "1.1")],
         "machines": [("runner", "good-box", "bad-box")],
     }
+    shown = runner.run("diff", "good.json", "bad.json").stdout
+    assert f"  1      passed  failed  {diff['newly_failed'][0]}\n      t: a\n" in shown
     assert runner.run("diff", "good.json", "plan.json").returncode == 2
     command = shlex.split(json.loads((runner.path / "bad.json").read_text())["cells"][0]["reproduce"])
     assert command[-2:] == ["--step", "t"]

@@ -158,8 +158,10 @@ TEST(LockFiles, NeedOneReadyCellWithHashesAndAddresses) {
   plan.cells.pop_back();
   EXPECT_THAT(write_plan(plan, Format::requirements), EndsWith("\napp==1.0 --hash=sha256:ab\n"));
   EXPECT_EQ(refusal(plan, Format::pylock),
-            "error: the address of app-1.0-py3-none-any.whl is not known: a recording holds none\n  fix: "
-            "plan without --replay");
+            "error: the address of app-1.0-py3-none-any.whl is not known: a recording holds none, nor does a "
+            "saved plan\n  fix: "
+            "use --format requirements, which needs none; or plan without --replay; or, with --plan, give "
+            "--wheels, or --refresh to ask the index");
   plan.cells[0].verdict->packages[0].sha256.clear();
   EXPECT_EQ(refusal(plan, Format::requirements),
             "error: the index gives no SHA-256 for app-1.0-py3-none-any.whl, so it cannot be locked\n"

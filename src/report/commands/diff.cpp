@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/model/json_fields.hpp"
 #include "report/forms/deliver.hpp"
+#include "report/groups.hpp"
 
 namespace cumatrix::json {
 
@@ -62,6 +65,24 @@ Table table_of_changes(const std::string& title, const std::vector<Diff::Change>
   return table;
 }
 
+/// A line for all tests that changed alike, with those that now fail first.
+Table table_of_tests(const std::vector<Diff::Change>& changes) {
+  Groups<Table::Line> alike;
+  for (const auto& line : table_of_changes("", changes).lines)
+    alike.add(join({line.values.begin() + 1, line.values.end()}, "\n"), line);
+  Table table{.title = "Tests", .header = {"tests", "before", "after", "in"}, .most_tests = 20};
+  for (const auto& [key, members] : alike) {
+    std::vector<std::string> names;
+    for (const auto& member : members) names.push_back(member.values.front());
+    auto values = members.front().values;
+    values.front() = std::to_string(names.size());
+    table.lines.push_back(
+        {values[2] == "failed" ? Tone::bad : Tone::plain, values, with_cases_joined(names)});
+  }
+  std::ranges::stable_partition(table.lines, [](const auto& line) { return line.tone == Tone::bad; });
+  return table;
+}
+
 Document document_of_diff(const Diff& diff) {
   Table cells{.title = "Cells", .header = {"change", "id"}};
   for (const auto& id : diff.removed) cells.lines.push_back({Tone::warning, {"removed", id}});
@@ -76,7 +97,7 @@ Document document_of_diff(const Diff& diff) {
       .cells = {cells, table_of_changes("Rows", diff.rows), table_of_changes("Sources", diff.sources),
                 table_of_changes("Jobs", diff.jobs), table_of_changes("Packages", diff.packages),
                 table_of_changes("Machines", diff.machines), table_of_changes("Verdicts", diff.verdicts),
-                table_of_changes("Tests", diff.tests), table_of_changes("Fewer tests ran", diff.counts)}};
+                table_of_tests(diff.tests), table_of_changes("Fewer tests ran", diff.counts)}};
   std::erase_if(document.cells, [](const Table& table) { return table.lines.empty(); });
 
   std::map<std::string, std::vector<std::string>> blocked_by_cause;
@@ -107,6 +128,7 @@ Document document_of_diff(const Diff& diff) {
   count(diff.sources.size(), "source change", "");
   count(diff.jobs.size(), "job change", "");
   count(diff.packages.size(), "package change", "");
+  count(diff.machines.size(), "machine change", "");
   count(diff.verdicts.size(), "verdict change", "");
   document.headline = parts.empty() ? "No change" : join(parts, ", ");
   return document;

@@ -1,8 +1,11 @@
 #include "report/forms/document.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "cumatrix/base/text.hpp"
+#include "report/groups.hpp"
 
 namespace cumatrix::report {
 
@@ -13,6 +16,25 @@ void Table::drop_empty_columns() {
     header.erase(header.begin() + column);
     for (auto& line : lines) line.values.erase(line.values.begin() + column);
   }
+}
+
+std::vector<std::string> Table::first_tests(const Line& line) const {
+  auto tests = line.tests;
+  if (tests.size() <= most_tests + 1) return tests;
+  tests.resize(most_tests);
+  tests.push_back(fmt::format("and {} more", line.tests.size() - most_tests));
+  return tests;
+}
+
+std::vector<std::string> with_cases_joined(const std::vector<std::string>& tests) {
+  Groups<std::string> by_function;
+  for (const auto& test : tests)
+    by_function.add(test.ends_with(']') ? test.substr(0, test.find('[')) : test, test);
+  std::vector<std::string> joined;
+  for (const auto& [function, cases] : by_function)
+    joined.push_back(cases.size() == 1 ? cases.front()
+                                       : fmt::format("{}[...] ({} cases)", function, cases.size()));
+  return joined;
 }
 
 std::vector<github::Annotation> to_annotations(const Document& document) {

@@ -24,9 +24,11 @@ std::string_view markdown_mark(Tone tone) {
   }
 }
 
-std::string markdown_row(const std::vector<std::string>& values, Tone tone = Tone::plain) {
+std::string markdown_row(const std::vector<std::string>& values, Tone tone = Tone::plain,
+                         const std::vector<std::string>& tests = {}) {
   std::vector<std::string> texts;
   for (const auto& value : values) texts.push_back(markdown_text(value));
+  for (const auto& test : tests) texts.back() += "<br><sub>" + markdown_text(test) + "</sub>";
   return fmt::format("| {}{} |\n", markdown_mark(tone), join(texts, " | "));
 }
 
@@ -34,7 +36,7 @@ std::string markdown_table(const Table& table) {
   auto text = fmt::format("### {}\n\n", markdown_text(table.title));
   if (!table.caption.empty()) text += markdown_text(table.caption) + "\n\n";
   text += markdown_row(table.header) + markdown_row(std::vector<std::string>(table.header.size(), "---"));
-  for (const auto& line : table.lines) text += markdown_row(line.values, line.tone);
+  for (const auto& line : table.lines) text += markdown_row(line.values, line.tone, table.first_tests(line));
   return text;
 }
 

@@ -23,7 +23,10 @@ const char* tone_name(Tone tone) {
 
 Json page_table(const Table& table) {
   auto rows = Json::array();
-  for (const auto& line : table.lines) rows.push_back(line.values);
+  for (const auto& line : table.lines) {
+    rows.push_back(line.values);
+    if (!line.tests.empty()) rows.back().back() = {{"text", line.values.back()}, {"tests", line.tests}};
+  }
   return {{"title", table.title}, {"caption", table.caption}, {"header", table.header}, {"rows", rows}};
 }
 

@@ -24,7 +24,7 @@ std::string wrapped(std::string_view text, std::size_t margin) {
     if (lead == std::string::npos) continue;
     std::string line(margin + lead, ' ');
     // A command has to survive being pasted.
-    if (trim(source).starts_with("replay: ")) {
+    if (trim(source).starts_with("replay: ") || trim(source).starts_with("reproduce: ")) {
       result += line + source.substr(lead) + '\n';
       continue;
     }
@@ -54,21 +54,27 @@ public:
   explicit Terminal(bool colour) : m_colour(colour) {}
 
   std::string table(const Table& table) const {
+    const bool has_tests = table.most_tests > 0;
     std::vector<std::size_t> widths;
     std::size_t used = 0;
     for (std::size_t column = 0; column < table.header.size(); ++column) {
       auto width = width_of(table.header[column]);
       for (const auto& line : table.lines)
         width = std::max(width, width_of(on_one_line(line.values[column])));
-      const bool fits = used + 2 + width <= k_columns;
+      const bool wraps = has_tests && column + 1 == table.header.size();
+      const bool fits = wraps || used + 2 + width <= k_columns;
       widths.push_back(fits ? width : 0);
-      if (fits) used += 2 + width;
+      if (fits && !wraps) used += 2 + width;
     }
     auto text = painted(wrapped(table.title, 0), table.title, "1") + wrapped(table.caption, 2);
     const auto header = fitting_columns(table.header, widths);
     text += painted(header, std::string(trim(header)), "2");
     for (const auto& line : table.lines) {
-      text += painted(fitting_columns(line.values, widths), line.values.front(), code_of(line.tone));
+      auto row = fitting_columns(line.values, widths);
+      if (has_tests && width_of(row) > k_columns + 1)
+        row = row.substr(0, used + 2) +
+              wrapped(trim(on_one_line(line.values.back())), used + 2).substr(used + 2);
+      text += painted(row, line.values.front(), code_of(line.tone));
       std::vector<std::string> rest;
       for (std::size_t column = 0; column < widths.size(); ++column) {
         if (widths[column] == 0 && !line.values[column].empty()) {
@@ -76,6 +82,10 @@ public:
         }
       }
       text += wrapped(join(rest, "; "), 6);
+      for (const auto& test : table.first_tests(line)) {
+        const auto name = on_one_line(test);
+        text += painted("      " + name + '\n', name, line.tone == Tone::bad ? "" : "2");
+      }
     }
     return text;
   }

@@ -39,7 +39,8 @@ void require_pin(const Package& package, bool needs_address) {
         {},
         fmt::format("the address of {} is not known: a recording holds none, nor does a saved plan",
                     package.file),
-        "plan without --replay; with --plan, give --wheels, or --refresh to ask the index");
+        "use --format requirements, which needs none; or plan without --replay; or, with --plan, give "
+        "--wheels, or --refresh to ask the index");
   }
 }
 
@@ -97,9 +98,17 @@ std::string to_requirements(const Cell& cell) {
   for (const auto& package : cell.verdict->packages) {
     // A requirements file cannot bind a name to an index, so those files are named by address.
     const bool by_name = package.index == IndexRef::k_default && cell.default_index.url.empty();
-    require_pin(package, !by_name);
-    const auto pin =
-        by_name ? "==" + package.version : " @ " + replace_all(printable(address_of(package)), "\n", "");
+    require_pin(package, false);
+    if (!by_name && package.url.empty()) {
+      // The hash still keeps pip to the planned file.
+      text += package.index.empty()
+                  ? "# Give pip the folder of this built wheel, with --find-links\n"
+                  : fmt::format("# Give pip the address of index {}, with --extra-index-url\n",
+                                replace_all(printable(package.index), "\n", ""));
+    }
+    const auto pin = by_name || package.url.empty()
+                         ? "==" + package.version
+                         : " @ " + replace_all(printable(address_of(package)), "\n", "");
     text += fmt::format("{}{} --hash=sha256:{}\n", package.name, pin, package.sha256);
   }
   return text;

@@ -9,6 +9,21 @@
 #include "report/results/formats.hpp"
 
 namespace cumatrix::report {
+namespace {
+
+/// None after an unplanned install, which a step that runs alone would lack.
+std::vector<std::string> failing_steps(const JudgedCell& judged) {
+  std::vector<std::string> steps;
+  if (judged.outcome != Outcome::failed || judged.result() == nullptr) return steps;
+  for (const auto& step : judged.result()->steps) {
+    const bool failed = step.outcome == StepOutcome::failed || step.outcome == StepOutcome::timed_out;
+    if (failed && step.allowed.empty()) steps.push_back(step.id);
+    if (!step.unplanned.empty()) break;
+  }
+  return steps;
+}
+
+}  // namespace
 
 std::string machine_of(const Result& result) {
   std::vector<std::string> parts;
@@ -42,18 +57,20 @@ std::map<std::string, std::vector<std::string>> machine_traits(const Report& rep
 }
 
 std::string failing_step(const JudgedCell& judged) {
-  if (judged.outcome != Outcome::failed || judged.result() == nullptr) return {};
-  for (const auto& step : judged.result()->steps) {
-    const bool failed = step.outcome == StepOutcome::failed || step.outcome == StepOutcome::timed_out;
-    if (failed && step.allowed.empty()) return step.id;
-    if (!step.unplanned.empty()) break;
-  }
-  return {};
+  const auto steps = failing_steps(judged);
+  return steps.empty() ? "" : steps.front();
 }
 
 std::string reproduction_of(const JudgedCell& judged) {
-  const auto step = failing_step(judged);
-  return replay_of(judged) + (step.empty() ? "" : " " + shell_line({"--step", step}));
+  return reproductions_of(judged).front();
+}
+
+std::vector<std::string> reproductions_of(const JudgedCell& judged) {
+  std::vector<std::string> commands;
+  for (const auto& step : failing_steps(judged))
+    commands.push_back(replay_of(judged) + " " + shell_line({"--step", step}));
+  if (commands.empty()) commands.push_back(replay_of(judged));
+  return commands;
 }
 
 std::string bisect_matrix(const Report& report) {

@@ -19,6 +19,8 @@ std::map<std::string, std::vector<std::string>> machine_traits(const Report& rep
 std::string failing_step(const JudgedCell& judged);
 /// Runs that step again, or else the cell.
 std::string reproduction_of(const JudgedCell& judged);
+/// That, and one for each further step that failed.
+std::vector<std::string> reproductions_of(const JudgedCell& judged);
 
 /// A job matrix with one cell of each of the largest groups of failures, and its `step`; empty if none
 /// failed.
