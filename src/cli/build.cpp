@@ -9,6 +9,7 @@
 #include "cli/commands.hpp"
 #include "cumatrix/base/system.hpp"
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/github/job_matrix.hpp"
 #include "cumatrix/github/log.hpp"
 #include "cumatrix/packaging/name.hpp"
 #include "cumatrix/plan/recipes.hpp"
@@ -19,7 +20,7 @@ namespace {
 struct BuildArguments {
   PlanOptions planning;
   run::BuildOptions options;
-  std::vector<std::string> packages;
+  std::vector<std::string> only;
   bool keep_going = false;
 };
 
@@ -47,6 +48,32 @@ ExitCode tell_of_builds(const std::vector<run::BuildResult>& results, bool keep_
   return code;
 }
 
+/// Each name is a package's, or the id of an entry of the output `builds`.
+void keep_only(const std::vector<std::string>& names, std::vector<Recipe>& recipes) {
+  const auto is_named = [](const Recipe& recipe, const std::string& name) {
+    return recipe.artifact.name == normalize_name(name) ||
+           github::build_id(recipe.artifact, recipe.target) == name;
+  };
+  for (const auto& name : names) {
+    if (std::ranges::none_of(recipes, [&](const Recipe& recipe) { return is_named(recipe, name); }))
+      throw InputError({"--only"}, fmt::format("no cell of this platform builds {} with `from`", name));
+  }
+  std::erase_if(recipes, [&](const Recipe& recipe) {
+    return !names.empty() &&
+           std::ranges::none_of(names, [&](const auto& name) { return is_named(recipe, name); });
+  });
+}
+
+/// The checkout may have changed since. What was built for other cells stays, as their results do.
+void remove_older_builds(const Path& folder, const Recipe& recipe) {
+  while (true) {
+    const auto listing =
+        plan::of_variant(index::WheelFolder(folder).listing(recipe.artifact.name), recipe.artifact.variant);
+    const auto* wheel = listing ? plan::best_wheel(*listing, recipe.target) : nullptr;
+    if (!wheel || !std::filesystem::remove(wheel->url)) return;
+  }
+}
+
 ExitCode build_as_given(BuildArguments& given) {
   if (given.planning.install.wheels.empty())
     throw InputError({}, "the wheels need a folder to go to", "give --wheels DIR");
@@ -58,21 +85,13 @@ ExitCode build_as_given(BuildArguments& given) {
   Planning planning(given.planning);
   auto recipes =
       plan::recipes_for(planning.planner, of_this_platform(planning.planner.list().cells), plan::Wanted::all);
-  for (auto& name : given.packages) {
-    name = normalize_name(name);
-    if (std::ranges::none_of(recipes, [&](const Recipe& recipe) { return recipe.artifact.name == name; }))
-      throw InputError({"--package"}, fmt::format("no cell of this platform builds {} with `from`", name));
-  }
-  std::erase_if(recipes, [&](const Recipe& recipe) {
-    return !given.packages.empty() &&
-           std::ranges::find(given.packages, recipe.artifact.name) == given.packages.end();
-  });
+  keep_only(given.only, recipes);
   for (const auto& recipe : recipes) {
     if (given.options.folders.contains(recipe.source)) continue;
     throw InputError(
         {"--wheels"},
         fmt::format("{} is of the source {}, which has no folder", recipe.artifact.name, recipe.source),
-        fmt::format("give --wheels {}=DIR, or choose others with --package", recipe.source));
+        fmt::format("give --wheels {}=DIR, or choose others with --only", recipe.source));
   }
   if (recipes.empty())
     write_to(Stream::error, "nothing to build: no cell of this platform has a rule with `from`\n");
@@ -99,14 +118,21 @@ void build_what_is_lacking(PlanOptions& planning, const run::Options& options, b
   if (!here && cells.size() > 1 && planning.cells.selection.to_string().empty()) return;
 
   const auto recipes = plan::recipes_for(planner, cells, plan::Wanted::lacking);
-  run::BuildOptions building{
-      .python = options.python, .installer = options.installer, .offline = options.offline, .reuse = true};
+  run::BuildOptions building{.python = options.python,
+                             .installer = options.installer,
+                             .cuda_home = options.cuda_home,
+                             .offline = options.offline,
+                             .reuse = true};
+  const bool has_other_folders = !planning.install.wheels.empty();
   for (const auto& recipe : recipes) {
     const Path folder = options.results / "wheels" / recipe.source;
-    if (!building.folders.emplace(recipe.source, folder).second) continue;
     std::filesystem::create_directories(folder);
-    // The checkout may have changed since.
-    for (const auto& wheel : files_matching(folder, "*.whl")) std::filesystem::remove(wheel);
+    remove_older_builds(folder, recipe);
+    if (!building.folders.emplace(recipe.source, folder).second) continue;
+    // What an earlier run built must not stand in for a wheel that this one is given.
+    if (has_other_folders) {
+      for (const auto& wheel : files_matching(folder, "*.whl")) std::filesystem::remove(wheel);
+    }
     planning.install.wheels.push_back(recipe.source + "=" + folder.generic_string());
   }
   run::build_wheels(recipes, building, client);
@@ -118,8 +144,8 @@ Subcommand build_command() {
       .name = "build",
       .summary = "Make this platform's wheels of the checkout, of git commits and of sdists",
       .examples = {"cumatrix build --wheels dist",
-                   "cumatrix build --wheels dist --package app --where PY_VER=3.13 --keep-going"}};
-  command.option("--package", "NAME", given->packages, "Only this package; repeats");
+                   "cumatrix build --wheels dist --only app --where PY_VER=3.13 --keep-going"}};
+  command.option("--only", "NAME", given->only, "A package, or an id of the output 'builds'; repeats");
   command.option("--python", "EXE", given->options.python,
                  "For the cells of its version; else one on PATH, else uv's");
   command.option("--installer", "NAME", given->options.installer, "Default: uv, else pip").choices = {"uv",
@@ -127,7 +153,7 @@ Subcommand build_command() {
   command.flag("--keep-going", given->keep_going,
                "Exit 0 in spite of failed builds, for 'plan' to block their cells");
   given->planning.add_to(command);
-  command.omit({"--record", "--replay"});
+  command.omit({"--record", "--replay", "--inspect"});
   command.action = [given] { return build_as_given(*given); };
   return command;
 }

@@ -2,6 +2,7 @@
 #include <toml++/toml.h>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/base/url.hpp"
 #include "cumatrix/config/requirements.hpp"
 
 namespace cumatrix::config {
@@ -17,16 +18,43 @@ std::vector<TomlView> toml_items(TomlView list) {
   return items;
 }
 
-/// Nothing for one that turns on the extras or groups installed, which a lock's reader does not choose.
+/// A lock's reader chooses no extras or groups, so each comparison with them is taken to hold.
+std::string for_any_extras(const std::string& marker) {
+  std::string text, comparison;
+  bool of_extras = false;
+  const auto close = [&](const std::string& word) {
+    text += (of_extras ? "python_version >= '0' " : comparison) + word + ' ';
+    comparison.clear();
+    of_extras = false;
+  };
+  for (const auto& word : split(replace_all(replace_all(marker, "(", " ( "), ")", " ) "), ' ')) {
+    if (word == "and" || word == "or" || word == "(" || word == ")") {
+      close(word);
+    } else {
+      of_extras |= word == "extra" || word == "extras" || word == "dependency_groups";
+      comparison += word + ' ';
+    }
+  }
+  close("");
+  return text;
+}
+
 std::optional<Marker> locked_marker(TomlView package) {
   std::vector<std::string> any;
   for (const auto& marker : toml_items(package["resolution-markers"]))
     any.push_back("(" + marker.value_or(std::string()) + ")");
   const std::string text = package["marker"].value_or(join(any, " or "));
-  if (text.empty() || text.find("extra") != std::string::npos ||
-      text.find("dependency_groups") != std::string::npos)
-    return std::nullopt;
-  return Marker::parse(text);
+  return text.empty() ? std::nullopt : std::optional(Marker::parse(for_any_extras(text)));
+}
+
+/// Of a package that the lock takes from git or from a file elsewhere; otherwise empty.
+std::string locked_address(TomlView package) {
+  std::string address;
+  for (const auto& view : {package["source"]["git"], package["vcs"]["url"]})
+    address += view ? "git+" + view.value_or(std::string()) : "";
+  for (const auto& view : {package["source"]["url"], package["archive"]["url"]})
+    address += view.value_or(std::string());
+  return without_credentials(address);
 }
 
 std::vector<std::string> locked_hashes(TomlView package) {
@@ -66,11 +94,13 @@ std::vector<RequirementLine> parse_lock(const std::string& file, std::string_vie
   for (const auto& package : toml_items(root[is_uvs ? "package" : "packages"])) {
     const bool from_index = is_uvs ? bool(package["source"]["registry"])
                                    : !package["vcs"] && !package["directory"] && !package["archive"];
-    if (!from_index || !package["version"]) continue;
+    const auto address = locked_address(package);
+    if (address.empty() && (!from_index || !package["version"])) continue;
     const Location location{file, static_cast<int>(package.node()->source().begin.line)};
     try {
-      auto requirement = Requirement::parse(package["name"].value_or(std::string()) +
-                                            "==" + package["version"].value_or(std::string()));
+      const auto pin = address.empty() ? "==" + package["version"].value_or(std::string()) : "";
+      auto requirement = Requirement::parse(package["name"].value_or(std::string()) + pin);
+      requirement.url = address;
       requirement.marker = locked_marker(package);
       pins.push_back({std::move(requirement), location, locked_hashes(package)});
     } catch (const ParseError& error) {

@@ -81,8 +81,8 @@ std::vector<std::vector<std::string>> extras_to_try(const index::WheelFolder& re
                                                     const Artifact& artifact, const Target& target,
                                                     const Options& options) {
   std::vector<std::vector<std::string>> all{{}};
-  const auto* wheel =
-      plan::best_wheel(*plan::of_variant(release.listing(artifact.name), artifact.variant), target);
+  const auto listing = plan::of_variant(release.listing(artifact.name), artifact.variant);
+  const auto* wheel = plan::best_wheel(*listing, target);
   if (!wheel) return all;
   const auto metadata = release.metadata(*wheel);
   for (const auto& extra : metadata->provides_extra) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cumatrix/base/hash.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/model/build.hpp"
 #include "cumatrix/model/json_fields.hpp"
@@ -40,12 +41,15 @@ Json job_of(const Cell& cell) {
 Json build_of(const Cell& cell, const Artifact& artifact) {
   const auto record = BuildRecord::of(artifact, cell.target);
   auto build = Json::object();
-  const KeyValues own{
-      {"platform", record.platform}, {row_key::py_ver, record.python}, {"package", artifact.name}};
+  const KeyValues own{{"platform", record.platform},
+                      {row_key::py_ver, record.python},
+                      {"package", artifact.name},
+                      {"id", build_id(artifact, cell.target)}};
   for (const auto* values : {&artifact.keys, &own}) {
     for (const auto& [key, value] : *values) set_key(build, key, value);
   }
   if (!artifact.variant.empty()) set_key(build, "variant", artifact.variant);
+  if (!artifact.from.empty()) set_key(build, "from", artifact.from);
   return build;
 }
 
@@ -58,7 +62,7 @@ Json builds_of(const Plan& plan) {
     for (const auto& step : cell.steps) {
       for (const auto& install : step.installs) {
         for (const auto* artifact : wheels_to_build(install)) {
-          if (seen.insert(BuildRecord::of(*artifact, cell.target).to_json()).second)
+          if (seen.insert(build_id(*artifact, cell.target)).second)
             builds.push_back(build_of(cell, *artifact));
         }
       }
@@ -92,6 +96,12 @@ std::vector<const Cell*> jobs_of(const Plan& plan) {
     if (!cell.verdict || cell.is(Status::ready)) jobs.push_back(&cell);
   }
   return jobs;
+}
+
+std::string build_id(const Artifact& artifact, const Target& target) {
+  const auto record = BuildRecord::of(artifact, target);
+  return fmt::format("{}-{}-py{}-{:.8}", record.package, record.platform, record.python,
+                     sha256(record.from + '\n' + record.variant));
 }
 
 bool nothing_affected(const Plan& plan) {

@@ -18,7 +18,8 @@ void choose_sdist(Shared& shared, const Cell& cell, Recipe& recipe) {
   while (shared.client.listing(recipe.index, name).state == State::waiting) shared.client.wait();
   const auto& page = shared.client.listing(recipe.index, name);
   recipe.state = page.state == State::failed ? State::failed : State::absent;
-  const auto limits = limits_on(shared, cell, name);
+  const auto lines = lines_on(shared, cell, name);
+  const auto limits = limits_of(lines);
   recipe.reason = page.state == State::failed
                       ? page.reason
                       : fmt::format("the index has no sdist of {}{} for Python {}", name, limits.to_string(),
@@ -39,10 +40,14 @@ void choose_sdist(Shared& shared, const Cell& cell, Recipe& recipe) {
   if (cell.strategy == Strategy::newest) std::ranges::reverse(releases);
   std::ranges::stable_partition(
       releases, [&](const auto* one) { return cell.prereleases || !one->version.is_prerelease(); });
-  recipe.state = State::ready;
-  recipe.reason.clear();
   recipe.version = releases.front()->version.to_string();
   recipe.sdist = **std::ranges::find_if(releases.front()->sdists, will_do);
+  if (const auto* line = recipe.sdist.sha256.empty() ? nullptr : line_against(lines, recipe.sdist.sha256)) {
+    recipe.reason = fmt::format("{} has none of the hashes in {}", recipe.sdist.filename, line->to_string());
+    return;
+  }
+  recipe.state = State::ready;
+  recipe.reason.clear();
 }
 
 /// A variant is built against what its own rule requires, and against the cell's torch.

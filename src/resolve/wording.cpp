@@ -66,7 +66,7 @@ std::string describe_wheels(const TagSet& target, const Listing::Release& releas
   if (!pythons_fitting.empty())
     parts.push_back(pythons_fitting.to_string() + " only on " + platforms_fitting.to_string());
   if (parts.empty()) parts.push_back("only " + pythons.to_string() + " on " + platforms.to_string());
-  if (!release.sdists.empty()) parts.emplace_back("an sdist, which is never built");
+  if (!release.sdists.empty()) parts.emplace_back("an sdist");
   return join(parts, "; ");
 }
 
@@ -180,7 +180,7 @@ std::vector<std::string> describe_files(const ProjectTable& table, const Project
         lines.back() += "; it needs Python " + python->to_string();
       break;
     }
-    if (newest) lines.push_back(subject + " has only an sdist, which is never built");
+    if (newest) lines.push_back(subject + " has only an sdist");
   }
   return lines;
 }

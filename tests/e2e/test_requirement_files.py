@@ -29,7 +29,8 @@ def hash_of(index, name, version):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_includes_markers_comments_and_continued_lines(repo, index, encoding):
-    text = "# é \\\r\n--prefer-binary\r\n-r '../a base.txt'\r\n--constraint=pins.txt\r\nb \\\r\n >=1 # why\r\nc; os_name=='nt'"
+    text = "# é \\\r\n--prefer-binary\r\n-r '../a base.txt'\r\n"
+    text += "--constraint=pins.txt\r\nb \\\r\n >=1 # why\r\nc; os_name=='nt'"
     repo.write("tests/requirements.txt", text.encode(encoding))
     repo.write("a base.txt", "a\n")
     repo.write("tests/pins.txt", "b<3\nlib==1\n")
@@ -82,13 +83,14 @@ def test_constraints_come_from_a_file_in_the_rules_or_on_the_command_line(repo, 
 def test_a_uv_lock_pins_each_cell_by_its_markers(repo, index):
     def package(name, version, more=""):
         wheel = f'{{ hash = "sha256:{hash_of(index, name, version)}" }}'
-        return f'[[package]]\nname = "{name}"\nversion = "{version}"\nsource = {{ registry = "x" }}\nwheels = [{wheel}]\n{more}\n'
+        head = f'[[package]]\nname = "{name}"\nversion = "{version}"\nsource = {{ registry = "x" }}\n'
+        return f"{head}wheels = [{wheel}]\n{more}\n"
 
     repo.write(
         "uv.lock",
         "version = 1\n"
         + package("a", 1, "resolution-markers = [\"python_full_version < '3.13'\"]")
-        + package("a", 2, "resolution-markers = [\"python_full_version >= '3.13'\"]")
+        + package("a", 2, "resolution-markers = [\"(extra == 'x' and python_full_version >= '3.13')\"]")
         + package("b", 1)
         + package("b", 3)  # for two extras that exclude each other
         + package("c", 1)
@@ -100,6 +102,16 @@ def test_a_uv_lock_pins_each_cell_by_its_markers(repo, index):
     }
     cells = planned(repo, rules, rows=[row("3.12"), row("3.13")])
     assert [versions(cell) for cell in cells] == [{"a": a, "b": "1", "c": "3", "lib": "1"} for a in "12"]
+
+
+def test_a_package_that_a_lock_takes_from_git_blocks_only_the_cells_that_need_it(repo, index):
+    source = 'source = { git = "https://me:secret@host.example/a#00" }'
+    repo.write("uv.lock", f'version = 1\n[[package]]\nname = "a"\nversion = "1"\n{source}\n')
+    rules = {"install": {"all": {"require": "{MODE}"}}, "constraints": "uv.lock"}
+    needs, other = planned(repo, rules, rows=[row(MODE="a"), row(MODE="b")])
+    assert (kinds(needs["problems"]), other["status"]) == (["direct-url"], "ready")
+    assert "{ artifact: a, from: git+ADDRESS }" in str(needs)
+    assert "secret" not in str(needs)
 
 
 def test_our_own_lock_file_pins_a_later_plan(repo, index):

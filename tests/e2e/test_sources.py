@@ -113,6 +113,30 @@ def test_the_checkout_a_commit_and_an_sdist_become_wheels_and_only_ours_is_relea
     assert kinds(runner.plan(rules, options=["--wheels", "dist"])[0]["problems"]) == ["not-built"]
 
 
+def test_an_sdist_is_offered_as_a_fix_and_held_to_its_hash(runner, index):
+    index.add("stats", sdist_of("stats", "1"))
+    runner.write("all.txt", f"stats==1 --hash=sha256:{index.files['stats-1.tar.gz'].sha256}\n")
+    install = {"all": {"requirements": "all.txt"}}
+    assert "{ artifact: stats, from: sdist }" in str(runner.plan(one_step(install, "true"))[0]["problems"])
+    rules = one_step({**install, "stats": {"artifact": "stats", "from": "sdist"}}, "true")
+    runner.plan(rules)
+    assert runner.run("build", "--wheels", "dist", "--installer", "pip").returncode == 0
+    assert runner.plan(rules, options=["--wheels", "dist"])[0]["status"] == "ready"
+
+    runner.write("all.txt", f"stats==1 --hash=sha256:{'0' * 64}\n")
+    assert kinds(runner.plan(rules, options=["--wheels", "dist"])[0]["problems"]) == ["other-hash"]
+    done = runner.run("build", "--wheels", "dist")
+    assert (done.returncode, "has none of the hashes in all.txt:1" in done.stderr) == (1, True)
+
+
+def test_a_run_keeps_what_it_built_for_another_cell(runner, index):
+    write_tree(runner, "src", source_tree("app", "1.0"))
+    own = {"artifact": "app", "from": "src", "variant": "{MODE}"}
+    runner.plan(one_step({"own": own}, "python -c 'import app'"), {"MODE": "a"}, {"MODE": "b"})
+    assert [runner.run("run", "--where", f"MODE={mode}").returncode for mode in "ab"] == [0, 0]
+    assert "2 passed" in runner.run("report", "--plan", "results/plan.json", "results").stdout
+
+
 def test_a_failed_build_shows_its_log_and_blocks_only_its_cells(runner, index):
     write_tree(runner, "ext", {**source_tree("ext", "1.0"), "broken": b""})
     install = {
@@ -214,7 +238,8 @@ def test_a_fresh_step_sees_nothing_of_the_others_and_leaves_them_nothing(runner,
     write_wheels(runner.path / "dist", {"app": {"1.0": {"requires": ["arrays"]}}})
 
     def sees(version, absent):
-        return f"python -c 'import app; assert app.__version__ == \"{version}\"' && ! python -c 'import {absent}'"
+        has = f"python -c 'import app; assert app.__version__ == \"{version}\"'"
+        return f"{has} && ! python -c 'import {absent}'"
 
     steps = [
         {"id": "first", "install": "own", "run": sees("1.0", "other")},
@@ -238,19 +263,22 @@ def test_a_row_without_cuda_runs_no_suite_and_has_no_toolkit(runner, index):
 
 
 def test_a_step_tests_another_project_at_the_planned_version(runner, index):
-    index.publish({"user": {"1": {}, "2": {}}})
+    index.publish({"user": {"1+cpu": {}, "2": {}}})
     groups = '[dependency-groups]\ntest = ["arrays=={}", "absent"]\n'
     url, commit = release(
         runner, "v1", {"py/pyproject.toml": groups.format(1), "py/check.py": "import user, arrays"}
     )
     release(runner, "v3", {"py/pyproject.toml": groups.format(2), "py/check.py": "assert False"})
-    checkout = {"git": url, "ref": "v{resolved.user}", "groups": "py:test", "without": "absent"}
+    checkout = {"git": url, "ref": "v{resolved.User}", "groups": "py:test", "without": "absent"}
     step = {"id": "user", "install": "user", "checkout": checkout, "dir": "py", "run": "python check.py"}
     rules = {"install": {"user": {"require": "user"}}, "steps": [step]}
     assert kinds(runner.plan(rules)[0]["problems"]) == ["no-sources"]
 
     (cell,) = runner.plan(rules, options=["--constraint", "user<2", "--record", "said.json"])
-    assert (versions(cell), cell["steps"][0]["checkout"]["commit"]) == ({"arrays": "1", "user": "1"}, commit)
+    assert (versions(cell), cell["steps"][0]["checkout"]["commit"]) == (
+        {"arrays": "1", "user": "1+cpu"},
+        commit,
+    )
     done = runner.run_plan()
     assert done.returncode == 0, done.stderr
 

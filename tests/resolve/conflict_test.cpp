@@ -45,7 +45,7 @@ TEST(Conflict, LooksPastAnSdistForTheLastWheels) {
             R"(no-wheel: a has only an sdist
 rules:1 asks for a
 a 1 and 2 have no wheel for cp312 on manylinux_2_28_x86_64
-  2, the newest, has only an sdist, which is never built
+  2, the newest, has only an sdist
   1 has only cp311 on win_amd64)");
 }
 

@@ -25,8 +25,8 @@ RequirementsFile load_requirements(const Path& path, const Location& named_at);
 
 /// By its name: uv.lock, pylock.toml or the like.
 bool is_lock_file(const Path& path);
-/// A `name==version` for each package of a uv.lock or pylock.toml that comes from an index. A name may have
-/// several, which their markers do not always tell apart.
+/// A `name==version` or `name @ url` for each package of a uv.lock or pylock.toml that is no folder. A name
+/// may have several, which their markers do not always tell apart.
 std::vector<RequirementLine> parse_lock(const std::string& file, std::string_view text);
 
 /// Throws InputError at `named_at` if there is no such file.

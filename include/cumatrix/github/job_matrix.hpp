@@ -11,6 +11,8 @@ namespace cumatrix::github {
 std::vector<const Cell*> jobs_of(const Plan& plan);
 /// Changed paths left every cell out.
 bool nothing_affected(const Plan& plan);
+/// The `id` of its entry in the output `builds`; safe as a file's name.
+std::string build_id(const Artifact& artifact, const Target& target);
 /// The step's outputs. A matrix past GitHub's limits is left out or, if it is needed, an InputError.
 Variables outputs_of(const Plan& plan, bool need_matrix);
 

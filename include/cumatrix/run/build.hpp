@@ -11,8 +11,11 @@ struct BuildOptions {
   std::map<std::string, Path> folders;  ///< By source; each recipe's must be there.
   std::string python;                   ///< Used for the recipes that it suits.
   std::string installer;                ///< "uv" or "pip"; empty for uv where there is one.
+  Path cuda_home;                       ///< The toolkit to build with; empty for the machine's own.
   bool offline = false;
-  bool reuse = false;  ///< Keep a dependency that was built from the same commit or sdist before.
+  /// Keep a dependency that was built from the same commit or sdist before, and give the same sources the
+  /// same bytes, where the backend can.
+  bool reuse = false;
 };
 
 struct BuildResult {

@@ -29,7 +29,8 @@ Finding failure_of(const Made& made, const Install& install) {
 std::vector<const Made*> made_for(Shared& shared, const Cell& cell, const Install& install,
                                   const Artifact& artifact) {
   const auto wanted = BuildRecord::of(artifact, cell.target);
-  const auto limits = artifact.from == k_from_sdist ? limits_on(shared, cell, artifact.name) : SpecifierSet();
+  const auto limits =
+      artifact.from == k_from_sdist ? limits_of(lines_on(shared, cell, artifact.name)) : SpecifierSet();
   const auto is_own = [&](const Made* made) {
     return made->record.platform == wanted.platform && made->record.python == wanted.python;
   };
@@ -51,6 +52,17 @@ std::vector<const Made*> made_for(Shared& shared, const Cell& cell, const Instal
     return version_of(one) < version_of(other);
   });
   return found;
+}
+
+std::optional<Finding> check_hash_of_sdist(Shared& shared, const Cell& cell, const BuildRecord& record) {
+  if (record.from != k_from_sdist) return std::nullopt;
+  const auto lines = lines_on(shared, cell, record.package);
+  const auto* line = line_against(lines, record.built_from.substr(record.built_from.rfind('=') + 1));
+  if (!line) return std::nullopt;
+  return checks::finding(checks::Kind::other_hash,
+                         fmt::format("the sdist of {} has none of the hashes in {}\n  it was built from {}",
+                                     record.package, line->to_string(), record.built_from),
+                         "write that file again", {record.package}, *line);
 }
 
 std::string label_of(const Version& version) {
@@ -104,6 +116,7 @@ std::variant<CellProvider::Built, Finding> built_wheels(Shared& shared, const Ce
   if (is_dependency_source(artifact.from)) {
     if (!made.empty()) {
       const auto& [record, wheels] = *made.front();
+      if (auto problem = check_hash_of_sdist(shared, cell, record)) return *problem;
       return CellProvider::Built{install.source, &wheels, wheels.listing(artifact.name), record.built_from};
     }
     return checks::finding(

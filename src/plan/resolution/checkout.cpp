@@ -6,6 +6,7 @@
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/checks/kinds.hpp"
+#include "cumatrix/packaging/name.hpp"
 #include "plan/resolution/resolution.hpp"
 
 namespace cumatrix::plan {
@@ -17,14 +18,18 @@ std::optional<std::string> pin_and_fill_ref(const Step& step,
                                             const std::map<std::string, std::string>& versions,
                                             resolve::Request& request) {
   std::string ref = step.checkout->ref;
-  for (const auto& [name, version] : versions) {
-    const auto placeholder = fmt::format("{{{}{}}}", rules::Rules::k_resolved, name);
-    if (ref.find(placeholder) == std::string::npos) continue;
-    ref = replace_all(ref, placeholder, version);
+  const auto opening = fmt::format("{{{}", rules::Rules::k_resolved);
+  for (auto at = ref.find(opening); at != std::string::npos; at = ref.find(opening)) {
+    const auto size = ref.find('}', at) - at;
+    const auto found = versions.find(normalize_name(ref.substr(at + opening.size(), size - opening.size())));
+    if (found == versions.end()) return std::nullopt;
+    const auto& [name, version] = *found;
+    // A local label, such as torch's +cu130, is no part of a tag.
+    ref.replace(at, size + 1, version.substr(0, version.find('+')));
     request.constraints.push_back(
         {Requirement::parse(fmt::format("{}=={}", name, version)), "the checkout of step " + step.id});
   }
-  return ref.find('{') == std::string::npos ? std::optional(ref) : std::nullopt;
+  return ref;
 }
 
 /// Adds the dependency groups at `ref` to the request. Gives the commit.
@@ -67,7 +72,7 @@ std::variant<std::string, Finding> ask_for_checkout(Shared& shared, const Step& 
 
 bool Resolution::take_checkout(const resolve::Solution& solution) {
   const auto& step = m_cell.steps[steps.size()];
-  if (!step.checkout || commits.contains(step.id)) return false;
+  if (!step.checkout || checkouts.contains(step.id)) return false;
   std::map<std::string, std::string> versions;
   for (const auto& [name, installed] : m_installed) versions[name] = installed.version;
   for (const auto& resolved : solution.packages) {
@@ -79,7 +84,9 @@ bool Resolution::take_checkout(const resolve::Solution& solution) {
   if (auto* lacking = std::get_if<Finding>(&read)) {
     problem = std::move(*lacking);
   } else {
-    commits[step.id] = std::get<std::string>(read);
+    auto& taken = checkouts[step.id] = *step.checkout;
+    taken.ref = *ref;
+    taken.commit = std::get<std::string>(read);
   }
   return true;
 }

@@ -34,13 +34,18 @@ bool is_built_for(const Cell& cell, const std::string& name) {
   return false;
 }
 
+bool holds(const config::RequirementLine& line, const MarkerEnvironment& markers,
+           const std::vector<std::string>& without) {
+  const auto names_it = [&](const std::string& glob) { return glob_match(glob, line.requirement.name); };
+  return line.requirement.applies(markers) && std::ranges::none_of(without, names_it);
+}
+
 /// An address is honoured only by a rule that builds that package.
 void take_lines(const Cell& cell, const Lines& lines, const std::vector<std::string>& without, Lines& taken) {
   const auto markers = markers_of(cell.target);
   for (const auto& line : lines) {
     const auto& name = line.requirement.name;
-    const auto names_it = [&](const std::string& glob) { return glob_match(glob, name); };
-    if (!line.requirement.applies(markers) || std::ranges::any_of(without, names_it)) continue;
+    if (!holds(line, markers, without)) continue;
     if (!line.requirement.url.empty() && !is_built_for(cell, name)) {
       throw InputError(
           line.location, fmt::format("{} is required by its address, which cannot be planned", name),
@@ -55,6 +60,9 @@ void take_lines(const Cell& cell, const Lines& lines, const std::vector<std::str
 config::RequirementLine any_of_pins(const Lines& pins) {
   auto line = pins.front();
   if (pins.size() == 1) return line;
+  const auto by_address =
+      std::ranges::find_if(pins, [](const auto& pin) { return !pin.requirement.url.empty(); });
+  if (by_address != pins.end()) return *by_address;
   std::vector<Version> versions;
   line.hashes.clear();
   for (const auto& pin : pins) {
@@ -100,10 +108,14 @@ Lines constraints_in_files(Shared& shared, const Cell& cell) {
       take_lines(cell, read.constraints, file.without, lines);
       continue;
     }
-    Lines pins;
-    take_lines(cell, pins_of_lock(shared, file), file.without, pins);
+    const auto markers = markers_of(cell.target);
     std::map<std::string, Lines> by_name;
-    for (const auto& pin : pins) by_name[pin.requirement.name].push_back(pin);
+    for (const auto& pin : pins_of_lock(shared, file)) {
+      // A lock holds more than any one cell installs, so an address blocks only a cell that needs it.
+      const auto& name = pin.requirement.name;
+      if (holds(pin, markers, file.without) && (pin.requirement.url.empty() || !is_built_for(cell, name)))
+        by_name[name].push_back(pin);
+    }
     for (const auto& [name, own] : by_name) {
       // A lock may hold the last release of what is under test now.
       if (!shared.is_under_test(cell, name)) lines.push_back(any_of_pins(own));
@@ -112,27 +124,43 @@ Lines constraints_in_files(Shared& shared, const Cell& cell) {
   return lines;
 }
 
-SpecifierSet limits_on(Shared& shared, const Cell& cell, const std::string& name) {
-  const auto markers = markers_of(cell.target);
-  std::vector<Specifier> clauses;
-  const auto add = [&](const Requirement& requirement) {
-    if (requirement.name != name || !requirement.applies(markers)) return;
-    const auto& more = requirement.specifiers.clauses();
-    clauses.insert(clauses.end(), more.begin(), more.end());
-  };
-  const auto add_all = [&](const Lines& lines) {
-    for (const auto& line : lines) add(line.requirement);
-  };
-  for (const auto& constraint : cell.constraints) add(Requirement::parse(constraint.requirement));
-  add_all(constraints_in_files(shared, cell));
+Lines lines_on(Shared& shared, const Cell& cell, const std::string& name) {
+  Lines lines = constraints_in_files(shared, cell);
+  const auto add_all = [&](const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); };
+  for (const auto& constraint : cell.constraints) {
+    if (constraint.until < shared.client.replay_date().value_or(today())) continue;
+    lines.push_back({Requirement::parse(constraint.requirement), constraint.origin});
+  }
   for (const auto& step : cell.steps) {
     for (const auto& install : step.installs) {
-      for (const auto& text : install.requirements) add(Requirement::parse(text));
+      for (const auto& text : install.requirements)
+        lines.push_back({Requirement::parse(text), install.origin});
       add_all(listed_requirements(shared, cell, install));
       add_all(listed_constraints(shared, cell, install));
     }
   }
+  const auto markers = markers_of(cell.target);
+  std::erase_if(lines, [&](const auto& line) {
+    return line.requirement.name != name || !line.requirement.applies(markers);
+  });
+  return lines;
+}
+
+SpecifierSet limits_of(const Lines& lines) {
+  std::vector<Specifier> clauses;
+  for (const auto& line : lines) {
+    const auto& more = line.requirement.specifiers.clauses();
+    clauses.insert(clauses.end(), more.begin(), more.end());
+  }
   return SpecifierSet(std::move(clauses));
+}
+
+const Location* line_against(const Lines& lines, const std::string& hash) {
+  for (const auto& line : lines) {
+    if (!line.hashes.empty() && std::ranges::find(line.hashes, hash) == line.hashes.end())
+      return &line.location;
+  }
+  return nullptr;
 }
 
 bool Shared::is_under_test(const Cell& cell, const std::string& name) const {

@@ -132,6 +132,12 @@ void Resolution::take(const resolve::Conflict& found) {
   problem->cause = found.cause;
   if (found.kind == resolve::Conflict::Kind::no_package && provider.suspects_address())
     problem->fixes.emplace_back("check the default index's address: as a rule it ends in /simple/");
+  const auto offer_to_build = [&](const char* from) {
+    problem->fixes.push_back(
+        fmt::format("build it, with an install rule {{ artifact: {}, from: {} }}", found.package, from));
+  };
+  if (found.kind == resolve::Conflict::Kind::direct_url) offer_to_build("git+ADDRESS");
+  if (found.cause.ends_with("has only an sdist") && !m_shared.release) offer_to_build("sdist");
   const auto* built = m_shared.wheels.folder(WheelSources::k_main);
   if (built && built->listing(found.package) && !m_request.artifacts.contains(found.package)) {
     problem->fixes.push_back(fmt::format(

@@ -33,7 +33,7 @@ public:
   std::vector<resolve::Note> older_versions;
   std::vector<resolve::Solver> solvers;
   CellProvider provider;
-  std::map<std::string, std::string> commits;  ///< Of the steps' checkouts, by step id.
+  std::map<std::string, Checkout> checkouts;  ///< With their refs and commits, by step id.
 
 private:
   /// The shared environment, set aside during a fresh step.

@@ -83,8 +83,8 @@ void give_verdict(Cell& cell, const Resolution& resolution, const WheelSources& 
 void complete_steps(Cell& cell, const Resolution& resolution) {
   for (std::size_t i = 0; i < resolution.steps.size(); ++i) {
     cell.steps[i].packages = resolution.steps[i].changes;
-    if (const auto commit = resolution.commits.find(cell.steps[i].id); commit != resolution.commits.end())
-      cell.steps[i].checkout->commit = commit->second;
+    if (const auto taken = resolution.checkouts.find(cell.steps[i].id); taken != resolution.checkouts.end())
+      cell.steps[i].checkout = taken->second;
     fill_resolved(cell.steps[i], resolution.steps[i].environment);
   }
 }

@@ -21,6 +21,12 @@ Environment build_variables(const Recipe& recipe, const BuildOptions& options, c
     if (std::ranges::find(further, index.url) == further.end()) further.push_back(index.url);
   }
   if (!further.empty()) variables["UV_INDEX"] = variables["PIP_EXTRA_INDEX_URL"] = join(further, " ");
+  if (!options.cuda_home.empty()) {
+    const Path toolkit = std::filesystem::absolute(options.cuda_home);
+    variables["CUDA_HOME"] = variables["CUDA_PATH"] = toolkit.string();
+    variables["PATH"] = (toolkit / "bin").string() + path_separator() + variables["PATH"];
+  }
+  if (options.reuse) variables.emplace("SOURCE_DATE_EPOCH", "946684800");
   if (options.offline) variables["UV_OFFLINE"] = variables["PIP_NO_INDEX"] = "1";
   if (!recipe.against.empty()) {
     const Path file = scratch / "constraints.txt";
