@@ -57,18 +57,32 @@ std::string locked_address(TomlView package) {
   return without_credentials(address);
 }
 
-std::vector<std::string> locked_hashes(TomlView package) {
+std::string locked_hash(TomlView file) {
   constexpr std::string_view k_sha256 = "sha256:";
+  const auto hash = file["hash"].value_or(std::string());
+  return to_lower(
+      file["hashes"]["sha256"].value_or(hash.starts_with(k_sha256) ? hash.substr(k_sha256.size()) : ""));
+}
+
+std::vector<std::string> locked_hashes(TomlView package) {
   auto files = toml_items(package["wheels"]);
   if (package["sdist"]) files.push_back(package["sdist"]);
   std::vector<std::string> hashes;
   for (const auto& file : files) {
-    const auto hash = file["hash"].value_or(std::string());
-    hashes.push_back(to_lower(
-        file["hashes"]["sha256"].value_or(hash.starts_with(k_sha256) ? hash.substr(k_sha256.size()) : "")));
+    hashes.push_back(locked_hash(file));
     if (hashes.back().empty()) return {};  // Then that file may have any.
   }
   return hashes;
+}
+
+std::map<std::string, std::string> locked_wheels(TomlView package) {
+  std::map<std::string, std::string> wheels;
+  for (const auto& file : toml_items(package["wheels"])) {
+    const auto place = file["name"].value_or(file["url"].value_or(file["path"].value_or(std::string())));
+    const auto name = replace_all(replace_all(place.substr(place.rfind('/') + 1), "%2B", "+"), "%21", "!");
+    if (const auto hash = locked_hash(file); hash.size() == 64) wheels[name] = hash;
+  }
+  return wheels;
 }
 
 }  // namespace
@@ -102,7 +116,7 @@ std::vector<RequirementLine> parse_lock(const std::string& file, std::string_vie
       auto requirement = Requirement::parse(package["name"].value_or(std::string()) + pin);
       requirement.url = address;
       requirement.marker = locked_marker(package);
-      pins.push_back({std::move(requirement), location, locked_hashes(package)});
+      pins.push_back({std::move(requirement), location, locked_hashes(package), locked_wheels(package)});
     } catch (const ParseError& error) {
       throw InputError(location, error.what());
     }

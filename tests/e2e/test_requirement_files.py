@@ -104,6 +104,19 @@ def test_a_uv_lock_pins_each_cell_by_its_markers(repo, index):
     assert [versions(cell) for cell in cells] == [{"a": a, "b": "1", "c": "3", "lib": "1"} for a in "12"]
 
 
+def test_a_lock_gives_the_hash_that_an_index_does_not(repo):
+    wheel = f'{{ url = "../a-1%2Bcpu-py3-none-any.whl", hashes = {{ sha256 = "{"7" * 64}" }} }}'
+    repo.write(
+        "pylock.toml",
+        f'lock-version = "1.0"\n[[packages]]\nname = "a"\nversion = "1+cpu"\nwheels = [{wheel}]',
+    )
+    with Index({"a": {"1+cpu": {}}}) as index:
+        index.files["a-1+cpu-py3-none-any.whl"].sha256 = ""
+        rules = {"install": {"all": {"require": "a"}}, "constraints": "pylock.toml"}
+        (cell,) = planned(repo, rules, "--index-url", index.url)
+    assert (cell["packages"][0]["sha256"], cell["warnings"]) == ("7" * 64, [])
+
+
 def test_a_package_that_a_lock_takes_from_git_blocks_only_the_cells_that_need_it(repo, index):
     source = 'source = { git = "https://me:secret@host.example/a#00" }'
     repo.write("uv.lock", f'version = 1\n[[package]]\nname = "a"\nversion = "1"\n{source}\n')

@@ -121,7 +121,11 @@ def test_an_sdist_is_offered_as_a_fix_and_held_to_its_hash(runner, index):
     rules = one_step({**install, "stats": {"artifact": "stats", "from": "sdist"}}, "true")
     runner.plan(rules)
     assert runner.run("build", "--wheels", "dist", "--installer", "pip").returncode == 0
-    assert runner.plan(rules, options=["--wheels", "dist"])[0]["status"] == "ready"
+    runner.run("plan", "--wheels", "dist", "--format", "pylock", "--out", "pylock.toml")
+    assert (
+        runner.plan(rules, options=["--wheels", "dist", "--constraint", "pylock.toml"])[0]["status"]
+        == "ready"
+    )
 
     runner.write("all.txt", f"stats==1 --hash=sha256:{'0' * 64}\n")
     assert kinds(runner.plan(rules, options=["--wheels", "dist"])[0]["problems"]) == ["other-hash"]

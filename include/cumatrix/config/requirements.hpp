@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,8 @@ namespace cumatrix::config {
 struct RequirementLine {
   Requirement requirement;
   Location location;
-  std::vector<std::string> hashes;  ///< The SHA-256 of each file that will do; empty for any.
+  std::vector<std::string> hashes;            ///< The SHA-256 of each file that will do; empty for any.
+  std::map<std::string, std::string> wheels;  ///< Of a lock, which says whose each hash is: by file name.
 };
 
 /// A file in pip's format, with those that it includes.

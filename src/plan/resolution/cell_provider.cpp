@@ -66,11 +66,16 @@ Answer<Listing> CellProvider::ask(const IndexRef& index, const std::string& name
   return with_allowed_hashes(name, answer);
 }
 
+std::string CellProvider::hash_of(const DistributionFile& file) const {
+  const auto locked = m_bindings.locked_wheels.find(file.filename);
+  return file.sha256.empty() && locked != m_bindings.locked_wheels.end() ? locked->second : file.sha256;
+}
+
 const Location* CellProvider::refuses_hash(const std::string& name, const DistributionFile& file) const {
   const auto lines = m_bindings.hashes.find(name);
   if (lines == m_bindings.hashes.end() || folder_of(name, file)) return nullptr;
   for (const auto& [line, hashes] : lines->second) {
-    if (std::ranges::find(hashes, file.sha256) == hashes.end()) return &line;
+    if (std::ranges::find(hashes, hash_of(file)) == hashes.end()) return &line;
   }
   return nullptr;
 }
@@ -145,7 +150,7 @@ Package CellProvider::adopt(const std::string& name, const Version& version, con
   Package package{.name = name,
                   .version = version.to_string(),
                   .file = file.filename,
-                  .sha256 = file.sha256,
+                  .sha256 = hash_of(file),
                   .url = file.url};
   if (folder_of(name, file)) {
     const auto built = m_bindings.artifacts.find(name);

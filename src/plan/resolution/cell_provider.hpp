@@ -47,6 +47,7 @@ public:
     std::map<std::string, Built> artifacts;
     /// By package and the line that gives them: the hashes of the files that will do.
     std::map<std::string, std::map<Location, std::vector<std::string>>> hashes;
+    std::map<std::string, std::string> locked_wheels;  ///< A lock's hashes, by file name.
   };
 
   CellProvider(Shared& shared, const Cell& cell);
@@ -66,6 +67,8 @@ public:
 
   /// A chosen file as a plan names it. Binds the package to where the file came from.
   Package adopt(const std::string& name, const Version& version, const DistributionFile& file);
+  /// The index's, or else a lock's; empty if neither gives one.
+  std::string hash_of(const DistributionFile& file) const;
   /// The line whose hashes rule out this file of an index; null if none does.
   const Location* refuses_hash(const std::string& name, const DistributionFile& file) const;
   /// Has the client ask again about the pages that it answered from its cache; true if there were any.

@@ -67,6 +67,7 @@ config::RequirementLine any_of_pins(const Lines& pins) {
   line.hashes.clear();
   for (const auto& pin : pins) {
     versions.push_back(pin.requirement.specifiers.clauses().front().version.without_local());
+    line.wheels.insert(pin.wheels.begin(), pin.wheels.end());
     line.hashes.insert(line.hashes.end(), pin.hashes.begin(), pin.hashes.end());
   }
   if (std::ranges::any_of(pins, [](const auto& pin) { return pin.hashes.empty(); })) line.hashes.clear();
@@ -157,7 +158,8 @@ SpecifierSet limits_of(const Lines& lines) {
 
 const Location* line_against(const Lines& lines, const std::string& hash) {
   for (const auto& line : lines) {
-    if (!line.hashes.empty() && std::ranges::find(line.hashes, hash) == line.hashes.end())
+    // A lock that lists wheels alone, as ours do, says nothing of the sdist.
+    if (line.hashes.size() > line.wheels.size() && std::ranges::find(line.hashes, hash) == line.hashes.end())
       return &line.location;
   }
   return nullptr;

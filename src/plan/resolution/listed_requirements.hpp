@@ -19,7 +19,7 @@ Lines constraints_in_files(Shared& shared, const Cell& cell);
 /// All that the cell itself says of that package.
 Lines lines_on(Shared& shared, const Cell& cell, const std::string& name);
 SpecifierSet limits_of(const Lines& lines);
-/// The first that gives hashes, but not this one; null if there is none.
+/// The first that gives hashes, but not this one of an sdist; null if there is none.
 const Location* line_against(const Lines& lines, const std::string& hash);
 
 }  // namespace cumatrix::plan

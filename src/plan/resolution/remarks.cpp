@@ -85,7 +85,8 @@ void Resolution::check_hashes(const resolve::Solution& solution) {
     const auto* line = resolved.file ? provider.refuses_hash(resolved.name, *resolved.file) : nullptr;
     if (!line) continue;
     const auto& file = *resolved.file;
-    if (file.sha256.empty()) {
+    const auto hash = provider.hash_of(file);
+    if (hash.empty()) {
       remarks.warn(
           checks::finding(checks::Kind::other_hash,
                           fmt::format("the index gives no hash for {}, so {} was not held against it",
@@ -93,8 +94,8 @@ void Resolution::check_hashes(const resolve::Solution& solution) {
                           {}, {resolved.name}, *line));
     } else {
       remarks.add(checks::finding(checks::Kind::other_hash,
-                                  fmt::format("{} has none of the hashes in {}\n  the index gives sha256:{}",
-                                              file.filename, line->to_string(), file.sha256),
+                                  fmt::format("{} has none of the hashes in {}\n  it has sha256:{}",
+                                              file.filename, line->to_string(), hash),
                                   "write that file again, for this cell's platform and Python too",
                                   {resolved.name}, *line));
     }

@@ -156,13 +156,14 @@ std::optional<Finding> ask_for_built(Shared& shared, const Cell& cell, const Ins
 }
 
 void add_lines(const Lines& lines, bool no_deps, std::vector<resolve::Root>& to, CellProvider& provider) {
-  for (const auto& [requirement, location, hashes] : lines) {
+  for (const auto& [requirement, location, hashes, wheels] : lines) {
     const resolve::Root root{requirement, location.to_string(), no_deps};
     const auto is_it = [&](const resolve::Root& other) {
       return other.origin == root.origin && other.requirement == requirement && other.no_deps == no_deps;
     };
     if (std::ranges::none_of(to, is_it)) to.push_back(root);
     if (!hashes.empty()) provider.bindings().hashes[requirement.name][location] = hashes;
+    provider.bindings().locked_wheels.insert(wheels.begin(), wheels.end());
   }
 }
 
