@@ -53,8 +53,9 @@ std::optional<int> glibc_in(std::string_view text) {
   return numbers.size() > 1 && numbers[0] == 2 ? std::optional(static_cast<int>(numbers[1])) : std::nullopt;
 }
 
-/// From the oldest Python that a tag or a lower bound names to the newest that a tag does.
-std::vector<PythonVersion> pythons_in_question(const Reaches& last, const Reaches& next) {
+/// From the oldest Python that a tag or a lower bound names to the newest that a tag does, or that is out: a
+/// wheel for the stable ABI serves those that it does not name.
+std::vector<PythonVersion> pythons_in_question(const Reaches& last, const Reaches& next, int newest_minor) {
   std::set<int> named, bounds, threaded;
   for (const auto* reaches : {&last, &next}) {
     for (const auto& reach : *reaches) {
@@ -74,8 +75,8 @@ std::vector<PythonVersion> pythons_in_question(const Reaches& last, const Reache
   // Wheels that name no Python serve all alike.
   if (named.empty()) return {{.minor = bounds.empty() ? 13 : *bounds.rbegin()}};
   std::vector<PythonVersion> pythons;
-  for (int minor = std::min(*named.begin(), bounds.empty() ? 99 : *bounds.begin()); minor <= *named.rbegin();
-       ++minor) {
+  for (int minor = std::min(*named.begin(), bounds.empty() ? 99 : *bounds.begin());
+       minor <= std::max(*named.rbegin(), newest_minor); ++minor) {
     pythons.push_back({.minor = minor});
     if (threaded.contains(minor)) pythons.push_back({.minor = minor, .free_threaded = true});
   }
@@ -101,6 +102,7 @@ struct Comparison {
   Reaches next;
   const std::set<std::string>& announced;
   Plan& plan;
+  int newest_minor = 0;  ///< Of the Pythons that are out.
 
   void report(checks::Kind kind, const std::string& loss, const std::string& fix,
               const std::string& names) const {
@@ -129,7 +131,7 @@ struct Comparison {
 
   void check_pythons(const std::vector<std::string>& platforms) const {
     std::map<std::string, std::vector<std::string>> by_place;
-    for (const auto& python : pythons_in_question(last, next)) {
+    for (const auto& python : pythons_in_question(last, next, newest_minor)) {
       const auto allows = [&](const Reach& reach) { return reach.allows(python); };
       if (announced.contains(python.to_string()) || std::ranges::none_of(next, allows)) continue;
       std::vector<std::string> lost_on;
@@ -151,7 +153,7 @@ struct Comparison {
   }
 
   void check_glibc(const std::string& platform) const {
-    for (const auto& python : pythons_in_question(last, next)) {
+    for (const auto& python : pythons_in_question(last, next, newest_minor)) {
       const auto before = glibc_floor(last, platform, python), after = glibc_floor(next, platform, python);
       const auto covers = [&](const std::string& name) { return glibc_in(name) >= before; };
       if (!before || after <= before || std::ranges::any_of(announced, covers)) continue;
@@ -190,12 +192,13 @@ const Listing::Release* last_release(const Listing& own, const Listing& publishe
 }
 
 void check_losses(const index::WheelFolder& release, const Listing& own, const Listing& published,
-                  const std::set<std::string>& announced, Plan& plan) {
+                  const std::set<std::string>& announced, const PackageFacts& facts, Plan& plan) {
   const auto* last = last_release(own, published);
   if (!last) return;
   const auto& version = own.releases().back().version;
   Comparison both{
       own.name(), own.name() + ' ' + version.to_string(), last->version.to_string(), {}, {}, announced, plan};
+  both.newest_minor = PythonVersion::parse(facts.init.python.back()).value_or(PythonVersion{}).minor;
   for (const auto& wheel : last->wheels) add_reaches(wheel, wheel.requires_python, both.last);
   // Wheels may be added to a version that is out already.
   for (const auto* listing : {&own, &published}) {

@@ -30,7 +30,7 @@ const Listing::Release* last_release(const Listing& own, const Listing& publishe
 void check_tag(const ReleaseTag& tag, const Listing& own, Plan& plan);
 void check_siblings(const index::WheelFolder& release, const Listing& own, Plan& plan);
 void check_losses(const index::WheelFolder& release, const Listing& own, const Listing& published,
-                  const std::set<std::string>& announced, Plan& plan);
+                  const std::set<std::string>& announced, const PackageFacts& facts, Plan& plan);
 /// For an upload at `time`. `published` is null if the index does not have the project.
 void check_for_pypi(const index::WheelFolder& release, const Listing& own, const Listing* published,
                     const rules::Rules& rules, Timestamp time, Plan& plan);

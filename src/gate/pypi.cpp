@@ -6,6 +6,7 @@
 #include <fstream>
 #include <map>
 
+#include "cumatrix/base/hash.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/binaries/read.hpp"
 #include "cumatrix/checks/kinds.hpp"
@@ -41,18 +42,21 @@ bool pypi_takes_platform(const std::string& tag) {
          });
 }
 
-void refuse_name(const Listing& own, const Version& version, const Listing::Wheel& wheel,
-                 Refusals& refusals) {
+void refuse_platforms(const Listing::Wheel& wheel, Refusals& refusals) {
   for (const auto& tag : wheel.tags->platforms) {
     if (pypi_takes_platform(tag)) continue;
     refusals.push_back({"it does not take the platform tag " + tag,
                         tag.starts_with("linux_") ? "repair it to a manylinux tag, as auditwheel does"
                                                   : "build it for a standard platform tag"});
   }
+}
+
+void refuse_name(const Listing& own, const Version& version, const DistributionFile& file,
+                 Refusals& refusals) {
   if (!version.local().empty())
     refusals.push_back(
         {"it takes no local version, such as +" + version.local(), "build it from a clean, tagged commit"});
-  if (const auto stem = replace_all(own.name(), "-", "_"); !wheel.file->filename.starts_with(stem + '-'))
+  if (const auto stem = replace_all(own.name(), "-", "_"); !file.filename.starts_with(stem + '-'))
     refusals.push_back({"its name must be normalised, as " + stem, "use a newer build backend"});
 }
 
@@ -130,21 +134,6 @@ bool refuse_contents(const Version& version, const DistributionFile& wheel, cons
   return has_rst_description(headers);
 }
 
-/// What the index holds of a project already.
-struct Holdings {
-  std::set<std::string_view> names;
-  std::uint64_t largest = 0;
-  std::uint64_t total = 0;
-
-  explicit Holdings(const Listing* published) {
-    for (const auto& file : published ? published->files() : std::span<const DistributionFile>()) {
-      names.insert(file.filename);
-      largest = std::max(largest, file.size.value_or(0));
-      total += file.size.value_or(0);
-    }
-  }
-};
-
 std::optional<Timestamp> first_upload(const Listing::Release& release) {
   auto files = release.sdists;
   for (const auto& wheel : release.wheels) files.push_back(wheel.file);
@@ -155,65 +144,150 @@ std::optional<Timestamp> first_upload(const Listing::Release& release) {
   return first;
 }
 
+/// The source archives that lie beside a project's wheels, and so go up with them. Some are other projects'.
+std::vector<DistributionFile> sdists_beside(const Listing& own) {
+  std::set<Path> folders;
+  for (const auto& wheel : own.files()) folders.insert(Path(wheel.url).parent_path());
+  std::map<std::string, DistributionFile> by_name;
+  for (const auto& folder : folders) {
+    for (const auto& path : files_matching(folder, "*.tar.gz")) {
+      const auto name = path.filename().string();
+      by_name[name] = {
+          .filename = name, .url = path.generic_string(), .size = std::filesystem::file_size(path)};
+    }
+  }
+  std::vector<DistributionFile> files;
+  for (auto& entry : by_name) files.push_back(std::move(entry.second));
+  return files;
+}
+
+/// The files of one project, as PyPI would take them one by one.
+class Upload {
+public:
+  Upload(const Listing& own, const Listing* published, const rules::Rules& rules, Timestamp time)
+      : m_own(own), m_published(published), m_rules(rules), m_time(time) {
+    for (const auto& file : published ? published->files() : std::span<const DistributionFile>()) {
+      m_held[file.filename] = &file;
+      m_largest = std::max(m_largest, file.size.value_or(0));
+      m_held_bytes += file.size.value_or(0);
+    }
+  }
+
+  void add_wheel(const index::WheelFolder& release, const Version& version, const Listing::Wheel& wheel) {
+    const auto& file = *wheel.file;
+    // Its twin is either these bytes, which need no upload, or a finding of its own.
+    if (m_held.contains(file.filename)) return;
+    Refusals refusals;
+    refuse_platforms(wheel, refusals);
+    if (release.damage(file).empty() && refuse_contents(version, file, m_rules.package_facts, refusals))
+      not_checked(fmt::format("whether all of {}'s reStructuredText renders", m_own.name()),
+                  "run `twine check`");
+    add(version, file, std::move(refusals));
+  }
+
+  void add_sdist(const Version& version, const DistributionFile& file) {
+    if (const auto twin = m_held.find(file.filename); twin != m_held.end()) {
+      if (const auto& hash = twin->second->sha256; !hash.empty() && hash != sha256_of_file(file.url))
+        m_refused[{"it has a file of that name with other bytes",
+                   "leave it out, or release under a new version"}]
+            .push_back(file.filename);
+      return;
+    }
+    // It would be a release of its own, which pip builds for those who ask for that version.
+    const auto is_same = [&](const Listing::Release& built) {
+      return built.version.compare_public(version) == 0;
+    };
+    if (std::ranges::none_of(m_own.releases(), is_same)) {
+      m_found.add(
+          checks::finding(checks::Kind::several_versions,
+                          fmt::format("{} is of another version than the wheels beside it", file.filename),
+                          "remove the files of other builds from the folder", {m_own.name()}));
+    }
+    add(version, file, {});
+  }
+
+  void report(Plan& plan) const {
+    for (const auto& [refusal, files] : m_refused) {
+      auto message = fmt::format("PyPI would refuse {}: {}", files.front(), refusal.why);
+      if (files.size() > 1)
+        message += fmt::format("\n  and {} likewise", count_of(files.size() - 1, "more file"));
+      plan.problems.push_back(
+          checks::finding(checks::Kind::not_for_pypi, message, refusal.fix, {m_own.name()}));
+    }
+    plan.problems.insert(plan.problems.end(), m_found.problems.begin(), m_found.problems.end());
+    plan.warnings.insert(plan.warnings.end(), m_found.warnings.begin(), m_found.warnings.end());
+  }
+
+private:
+  void not_checked(const std::string& what, const char* fix) {
+    m_found.warn(checks::finding(checks::Kind::not_for_pypi, "not checked: " + what, fix, {m_own.name()}));
+  }
+
+  void add(const Version& version, const DistributionFile& file, Refusals refusals) {
+    refuse_name(m_own, version, file, refusals);
+    refuse_size(file.size.value_or(0), refusals);
+    refuse_lateness(version, refusals);
+    for (const auto& refusal : refusals) m_refused[refusal].push_back(file.filename);
+  }
+
+  void refuse_size(std::uint64_t size, Refusals& refusals) {
+    const auto& promise = m_rules.release;
+    const auto limit = promise.file_limit ? promise.file_limit : k_file_limit;
+    if (size > limit && (promise.file_limit || m_largest <= limit)) {
+      refusals.push_back(
+          {fmt::format("it has {}, and the limit is {}", in_mebibytes(size), in_mebibytes(limit)),
+           "make it smaller, or have the limit raised and give it as release.file_limit"});
+    } else if (size > limit && size > m_largest + m_largest / 10) {
+      not_checked(fmt::format("how far {}'s limit was raised; its largest file has {}", m_own.name(),
+                              in_mebibytes(m_largest)),
+                  "give it as release.file_limit");
+    }
+    m_added_bytes += size;
+    const auto room = promise.project_limit ? promise.project_limit : k_project_limit;
+    if (m_held_bytes + m_added_bytes > room && (promise.project_limit || m_held_bytes <= room)) {
+      refusals.push_back(
+          {fmt::format("the project would then be over its limit of {} GiB", room >> 30),
+           "delete old releases, or have the limit raised and give it as release.project_limit"});
+    }
+  }
+
+  void refuse_lateness(const Version& version, Refusals& refusals) {
+    const auto* same = m_published ? m_published->find(version) : nullptr;
+    if (const auto first = same ? first_upload(*same) : std::nullopt; first && m_time - *first > k_open_for) {
+      refusals.push_back(
+          {fmt::format("{} came out on {}, and a release takes no new file after 14 days",
+                       version.to_string(), format_date(std::chrono::floor<std::chrono::days>(*first))),
+           "release under a new version"});
+    } else if (same && !first) {
+      not_checked(fmt::format("whether {} {} is older than 14 days", m_own.name(), version.to_string()), "");
+    }
+  }
+
+  const Listing& m_own;
+  const Listing* m_published;
+  const rules::Rules& m_rules;
+  Timestamp m_time;
+  std::map<std::string_view, const DistributionFile*> m_held;  ///< What the index has already.
+  std::uint64_t m_largest = 0;
+  std::uint64_t m_held_bytes = 0;
+  std::uint64_t m_added_bytes = 0;
+  std::map<Refusal, std::vector<std::string>> m_refused;  ///< The files.
+  checks::Findings m_found;
+};
+
 }  // namespace
 
 void check_for_pypi(const index::WheelFolder& release, const Listing& own, const Listing* published,
                     const rules::Rules& rules, Timestamp time, Plan& plan) {
-  const Holdings held(published);
-  const auto& promise = rules.release;
-  checks::Findings found;
-  const auto not_checked = [&](const std::string& what, const char* fix) {
-    found.warn(checks::finding(checks::Kind::not_for_pypi, "not checked: " + what, fix, {own.name()}));
-  };
-  std::uint64_t total = held.total;
-  std::map<Refusal, std::vector<std::string>> refused;  // The files.
-  for (const auto& [version, wheels, sdists] : own.releases()) {
-    const auto* same = published ? published->find(version) : nullptr;
-    for (const auto& wheel : wheels) {
-      const auto& file = *wheel.file;
-      // Its twin is either these bytes, which need no upload, or a finding of its own.
-      if (held.names.contains(file.filename)) continue;
-      Refusals refusals;
-      refuse_name(own, version, wheel, refusals);
-      if (release.damage(file).empty() && refuse_contents(version, file, rules.package_facts, refusals))
-        not_checked(fmt::format("whether all of {}'s reStructuredText renders", own.name()),
-                    "run `twine check`");
-
-      const auto size = file.size.value_or(0), limit = promise.file_limit ? promise.file_limit : k_file_limit;
-      if (size > limit && (promise.file_limit || held.largest <= limit)) {
-        refusals.push_back(
-            {fmt::format("it has {}, and the limit is {}", in_mebibytes(size), in_mebibytes(limit)),
-             "make it smaller, or have the limit raised and give it as release.file_limit"});
-      } else if (size > limit && size > held.largest + held.largest / 10) {
-        not_checked(fmt::format("how far {}'s limit was raised; its largest file has {}", own.name(),
-                                in_mebibytes(held.largest)),
-                    "give it as release.file_limit");
-      }
-      total += size;
-      const auto room = promise.project_limit ? promise.project_limit : k_project_limit;
-      if (total > room && (promise.project_limit || held.total <= room)) {
-        refusals.push_back(
-            {fmt::format("the project would then be over its limit of {} GiB", room >> 30),
-             "delete old releases, or have the limit raised and give it as release.project_limit"});
-      }
-      if (const auto first = same ? first_upload(*same) : std::nullopt; first && time - *first > k_open_for) {
-        refusals.push_back(
-            {fmt::format("{} came out on {}, and a release takes no new file after 14 days",
-                         version.to_string(), format_date(std::chrono::floor<std::chrono::days>(*first))),
-             "release under a new version"});
-      } else if (same && !first) {
-        not_checked(fmt::format("whether {} {} is older than 14 days", own.name(), version.to_string()), "");
-      }
-      for (const auto& refusal : refusals) refused[refusal].push_back(file.filename);
-    }
+  Upload upload(own, published, rules, time);
+  for (const auto& built : own.releases()) {
+    for (const auto& wheel : built.wheels) upload.add_wheel(release, built.version, wheel);
   }
-  for (const auto& [refusal, files] : refused) {
-    auto message = fmt::format("PyPI would refuse {}: {}", files.front(), refusal.why);
-    if (files.size() > 1)
-      message += fmt::format("\n  and {} likewise", count_of(files.size() - 1, "more wheel"));
-    plan.problems.push_back(checks::finding(checks::Kind::not_for_pypi, message, refusal.fix, {own.name()}));
+  const Listing sources(own.name(), sdists_beside(own));
+  for (const auto& built : sources.releases()) {
+    for (const auto* file : built.sdists) upload.add_sdist(built.version, *file);
   }
-  plan.warnings.insert(plan.warnings.end(), found.warnings.begin(), found.warnings.end());
+  upload.report(plan);
 }
 
 }  // namespace cumatrix::gate

@@ -80,6 +80,19 @@ void refuse_classifiers(const MetadataHeaders& headers, const std::vector<std::s
   }
 }
 
+/// Old build backends write UNKNOWN for what they were not given, which PyPI drops.
+void refuse_addresses(const MetadataHeaders& headers, Refusals& refusals) {
+  for (const auto& [name, form] : {std::pair("Home-page", "http*://?*"),
+                                   {"Download-URL", "http*://?*"},
+                                   {"Author-email", "*?@?*.?*"},
+                                   {"Maintainer-email", "*?@?*.?*"}}) {
+    const auto value = headers.first(to_lower(name));
+    if (value.empty() || value == "UNKNOWN" || glob_match(form, to_lower(value))) continue;
+    refusals.push_back(
+        {fmt::format("its {}, '{}', is no address", name, value), "correct the project's metadata"});
+  }
+}
+
 }  // namespace
 
 bool has_rst_description(const MetadataHeaders& headers) {
@@ -121,6 +134,11 @@ void refuse_metadata(const MetadataHeaders& headers, const std::vector<std::stri
       refuse(
           fmt::format("the Project-URL '{}' is not a label of up to 32 characters and a web address", link));
   }
+  for (const auto& field : headers.all("dynamic")) {
+    if (is_among(to_lower(field), {"name", "version", "metadata-version"}))
+      refuse(fmt::format("its {} may not be Dynamic", field));
+  }
+  refuse_addresses(headers, refusals);
   refuse_classifiers(headers, classifiers, refusals);
   refuse_description(headers, refusals);
 }

@@ -111,7 +111,8 @@ void ReleaseCheck::add_to(Plan& plan) {
       add(plan, finding(Kind::index_failure, page.reason));
       continue;
     }
-    if (page.value) check_losses(m_release, *own, *page.value, m_announced, plan);
+    if (page.value)
+      check_losses(m_release, *own, *page.value, m_announced, m_planner.project().rules.package_facts, plan);
     if (page.value && m_planner.options().inspect != plan::Inspect::none) {
       check_kinds_of_file(*own, *page.value, plan);
       for (auto& found : check_lost_gpus(m_planner, m_index, *own, *page.value, m_announced))

@@ -50,6 +50,9 @@ def repack(wheel, change, stream=io.BytesIO):
         (with_headers("License: MIT", "License-Expression: MIT"), "both"),
         (with_headers("Summary: " + "x" * 513), "512"),
         (with_headers("Project-URL: Home, example"), "Project-URL"),
+        (with_headers("Home-page: example"), "Home-page"),
+        (with_headers("Author-email: A Name"), "Author-email"),
+        (with_headers("Dynamic: Version"), "Dynamic"),
         (with_headers("Description-Content-Type: text/html"), "text/html"),
         (with_headers("", "A long title", "====="), "underline"),
         (with_headers("", ".. toctree::"), "toctree"),
@@ -71,6 +74,7 @@ def test_what_pypi_refuses_shuts_the_gate(repo, release, words):
     [
         with_headers("License-File: LICENSE", **{"licenses/LICENSE": "MIT"}),
         with_headers("License-File: LICENSE", version="2.1"),
+        with_headers("Home-page: UNKNOWN", "Author-email: A <a@a.example>", "Dynamic: summary"),
         with_headers(
             "Classifier: Environment :: GPU :: NVIDIA CUDA :: 12", "Project-URL: Home, https://a.example"
         ),
@@ -113,6 +117,25 @@ def test_an_odd_archive_is_refused(repo):
     assert "data descriptor" in faults(repo, Index())
     repack(wheel, lambda members: members[:1] + members)
     assert "duplicate" in faults(repo, Index())
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "words"),
+    [
+        ("lib-1.0", 1, ""),
+        ("other-0.1", 1, ""),
+        ("lib-1.0", 101 << 20, "the limit is 100 MiB"),
+        ("Lib-1.0", 1, "normalised"),
+        ("lib-1.1.dev3", 1, "several-versions: lib-1.1.dev3.tar.gz"),
+        ("lib-0.9", 1, "other bytes"),
+    ],
+)
+def test_the_sdist_beside_the_wheels_goes_up_too(repo, name, size, words):
+    write_wheels(repo.path / "dist", {"lib": {"1.0": {}}})
+    with (repo.path / f"dist/{name}.tar.gz").open("wb") as file:
+        file.truncate(size)
+    said = faults(repo, Index({"lib": {"0.9": {"sdist": True}}}))
+    assert words in said if words else said == ""
 
 
 def test_a_release_closes_after_14_days(repo):

@@ -122,6 +122,14 @@ TEST_F(Users, ALostPythonIsAnnouncedByDropOrByRequiresPython) {
   EXPECT_EQ(faults(), "");
 }
 
+TEST_F(Users, LeavingTheStableAbiLosesThePythonsThatItServed) {
+  index.releases = {{"app 1.0", {}, {"cp313-abi3-manylinux_2_28_x86_64"}}};
+  build({"app 2.0", {}, {"cp313-cp313-manylinux_2_28_x86_64"}});
+  EXPECT_TRUE(decided().problems.at(0).message.starts_with("app 2.0 has no wheel for Python 3.14"));
+  build({"app 2.0", {}, {"cp313-cp313-manylinux_2_28_x86_64"}, "Requires-Python: <3.14\n"});
+  EXPECT_EQ(faults(), "");
+}
+
 TEST_F(Users, APythonMayBeLostOnOnePlatform) {
   index.releases = {{"app 1.0", {}, built_for({"312", "313"})},
                     {"app 1.0", {}, built_for({"312", "313"}, "win_amd64")}};
