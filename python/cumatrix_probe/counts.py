@@ -1,4 +1,4 @@
-"""A pytest plugin that writes a line of JSON for each test into the folder that it lies in."""
+"""Writes a line of JSON for each test of pytest or unittest into the folder that it lies in."""
 
 from __future__ import annotations
 
@@ -6,6 +6,13 @@ import json
 import os
 import time
 from typing import Any
+
+IN_UNITTEST = "CUMATRIX_IN_UNITTEST"
+
+
+def is_within_a_test() -> bool:
+    """Tests that a test runs are its own business."""
+    return "PYTEST_CURRENT_TEST" in os.environ or IN_UNITTEST in os.environ
 
 
 def message_of(report: Any) -> str:
@@ -22,24 +29,34 @@ def outcome_of(report: Any) -> str:
     return "xfailed" if ran else str(report.outcome)
 
 
-class Counter:
+class Session:
     """Writes as it goes, since a suite may well end in os._exit()."""
 
-    def __init__(self, config: Any) -> None:
-        self.reports: dict[str, list[Any]] = {}
-        self.written: set[str] = set()
-        self.root = str(config.rootdir)
-        self.only_collects = config.option.collectonly
+    def __init__(self, root: str) -> None:
+        self.root = root
         name = f"{time.time_ns():020}-{os.getpid()}"
         path = os.path.join(os.path.dirname(__file__), "pytest", name)
         self.file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
 
     def write(self, name: str, outcome: str, message: str = "", seconds: float = 0) -> None:
-        if self.only_collects:
-            return
-        self.written.add(name)
         test = {"root": self.root, "name": name, "outcome": outcome, "message": message, "seconds": seconds}
         os.write(self.file, json.dumps(test).encode() + b"\n")
+
+
+class Counter:
+    def __init__(self, config: Any) -> None:
+        self.reports: dict[str, list[Any]] = {}
+        self.written: set[str] = set()
+        self.only_collects = config.option.collectonly
+        self.session = Session(str(config.rootdir))
+
+    def write(self, name: str, outcome: str, message: str = "", seconds: float = 0) -> None:
+        if not self.only_collects:
+            self.written.add(name)
+            self.session.write(name, outcome, message, seconds)
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.session.write(nodeid, "started")
 
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed and report.nodeid not in self.written:
@@ -63,11 +80,60 @@ class Counter:
                 self.write(item.nodeid, "skipped", "pytest did not run it")
 
     def pytest_unconfigure(self) -> None:
-        os.close(self.file)
+        os.close(self.session.file)
 
 
 def pytest_sessionstart(session: Any) -> None:
     config = session.config
-    # A worker's tests reach its controller, and a pytest that a test starts is that test's business.
-    if not hasattr(config, "workerinput") and "PYTEST_CURRENT_TEST" not in os.environ:
+    # A worker's tests reach its controller.
+    if not hasattr(config, "workerinput") and not is_within_a_test():
         config.pluginmanager.register(Counter(config))
+
+
+def write_unittest_result(result: Any, started: list[str]) -> None:
+    ended = {name: ("passed", "") for name in started}
+    for outcome, tests in (
+        ("skipped", result.skipped),
+        ("xfailed", result.expectedFailures),
+        ("failed", result.failures + result.errors),
+    ):
+        for test, text in tests:
+            ended[test.id()] = outcome, str(text).strip().rpartition("\n")[2]
+    session = Session(os.getcwd())
+    for name, (outcome, message) in ended.items():
+        session.write(name, outcome, message)
+    os.close(session.file)
+
+
+def count_unittest(result_type: Any) -> None:
+    """Wraps the methods of unittest.TestResult that its runner calls."""
+    started: dict[int, list[str]] = {}  # By result.
+
+    def start_run(result: Any) -> None:
+        if not is_within_a_test():
+            os.environ[IN_UNITTEST] = "1"
+            started[id(result)] = []
+
+    def start_test(result: Any, test: Any) -> None:
+        if id(result) in started:
+            started[id(result)].append(test.id())
+
+    def stop_run(result: Any) -> None:
+        if (names := started.pop(id(result), None)) is not None:
+            os.environ.pop(IN_UNITTEST, None)
+            # A runner that adds up its workers' results never names the tests that passed.
+            if result.testsRun <= len(names):
+                write_unittest_result(result, names)
+
+    def wrap(name: str, note: Any) -> None:
+        original = getattr(result_type, name)
+
+        def method(*arguments: Any, **options: Any) -> Any:
+            note(*arguments, **options)
+            return original(*arguments, **options)
+
+        setattr(result_type, name, method)
+
+    wrap("startTestRun", start_run)
+    wrap("startTest", start_test)
+    wrap("stopTestRun", stop_run)

@@ -1,4 +1,4 @@
-"""Notices where a command takes the wheels under test from, and gives pytest the plugin that counts tests.
+"""Notices where a command takes the wheels under test from, and has pytest and unittest count their tests.
 
 A copy of this file is loaded by every Python process of the command, so it imports little. It writes into the
 folder that it lies in: `imported/PACKAGE.TOKEN` for each process that imported a wheel from the environment,
@@ -24,10 +24,12 @@ FOLDER = os.path.dirname(__file__)
 PLUGIN = "cumatrix_counts"
 
 
-def load(name: str, file: str) -> None:
-    module = sys.modules[name] = type(sys)(name)
-    module.__file__ = file
-    SourceFileLoader(name, file).exec_module(module)
+def plugin() -> Any:
+    if PLUGIN not in sys.modules:
+        module = sys.modules[PLUGIN] = type(sys)(PLUGIN)
+        module.__file__ = os.path.join(FOLDER, f"{PLUGIN}.py")
+        SourceFileLoader(PLUGIN, module.__file__).exec_module(module)
+    return sys.modules[PLUGIN]
 
 
 def callers() -> set[tuple[str, str]]:
@@ -100,8 +102,10 @@ class Onlooker:
             self.write(os.path.join(FOLDER, "foreign"), line)
 
     def find_spec(self, name: str, path: list[str] | None = None, target: object = None) -> None:
-        if name.startswith("_pytest.") and PLUGIN not in sys.modules:
+        if name.startswith("_pytest."):
             self.plug_into_pytest()
+        elif name == "unittest.case" and "unittest.result" in sys.modules:
+            plugin().count_unittest(sys.modules["unittest.result"].TestResult)
         root = self.root_of(name)
         if not root or (name != root and root not in self.early):
             return
@@ -141,8 +145,8 @@ class Onlooker:
     def plug_into_pytest(self) -> None:
         """PYTEST_PLUGINS would not outlast `env -i`, and would break a pytest in another environment."""
         config: Any = sys.modules.get("_pytest.config")
-        if hasattr(config, "default_plugins"):
-            load(PLUGIN, os.path.join(FOLDER, f"{PLUGIN}.py"))
+        if hasattr(config, "default_plugins") and PLUGIN not in config.default_plugins:
+            plugin()
             config.default_plugins = (*config.default_plugins, PLUGIN)
 
     def finish(self) -> None:

@@ -16,9 +16,12 @@ namespace {
 using Words = std::vector<std::string>;
 using Vocabulary = std::set<std::string_view>;
 
+const Vocabulary k_gpus = {"gpu", "gpus", "cuda", "nvidia"};
+
+/// "isn't" is two of them.
 Words words_of(std::string text) {
   std::ranges::replace_if(text, [](unsigned char c) { return std::isalnum(c) == 0; }, ' ');
-  auto words = split(to_lower(text), ' ');
+  auto words = split(replace_all(to_lower(text) + ' ', "n t ", " not "), ' ');
   std::erase(words, "");
   return words;
 }
@@ -30,27 +33,41 @@ bool has_any(const Words& words, const Vocabulary& wanted) {
 /// Whether the words name a GPU and say one of `verbs` of it, and nothing else. Any further word may well
 /// make it another GPU, as in "needs 2 GPUs" or "no GPU with fp8".
 bool says_only(const Words& words, const Vocabulary& verbs) {
-  static const Vocabulary k_gpus = {"gpu", "gpus", "cuda", "nvidia"};
   static const Vocabulary k_fillers = {
-      "1",       "a",       "an",      "any",    "are",      "at",     "available", "be",       "because",
-      "can",     "capable", "could",   "detect", "detected", "device", "devices",   "driver",   "enabled",
-      "error",   "find",    "for",     "found",  "here",     "host",   "is",        "least",    "machine",
-      "on",      "one",     "present", "run",    "since",    "skip",   "skipped",   "skipping", "system",
-      "test",    "tests",   "the",     "there",  "these",    "this",   "to",        "torch",    "usable",
-      "visible", "was",     "were",    "your",   "as",       "due"};
+      "1",       "a",       "an",       "any",      "are",    "at",          "available", "be",
+      "because", "can",     "capable",  "could",    "detect", "detected",    "device",    "devices",
+      "driver",  "enabled", "error",    "find",     "for",    "found",       "here",      "host",
+      "is",      "least",   "machine",  "on",       "one",    "present",     "run",       "since",
+      "skip",    "skipped", "skipping", "system",   "test",   "tests",       "the",       "there",
+      "these",   "this",    "to",       "torch",    "usable", "visible",     "was",       "were",
+      "your",    "as",      "due",      "ca",       "in",     "environment", "runner",    "hardware",
+      "runtime", "pytorch", "returned", "compiled", "built",  "with",        "current"};
   return has_any(words, k_gpus) && has_any(words, verbs) && std::ranges::all_of(words, [&](const auto& word) {
            return k_gpus.contains(word) || k_fillers.contains(word) || verbs.contains(word);
          });
 }
 
+/// "not available on CUDA" and "cannot run with a GPU" are said by a test that has found one.
+bool is_about_the_test(Words words) {
+  std::erase_if(
+      words, [](const auto& word) { return word == "a" || word == "an" || word == "the" || word == "this"; });
+  const auto gpu = std::ranges::find_if(words, [](const auto& word) { return k_gpus.contains(word); });
+  return gpu != words.begin() && has_any({gpu[-1]}, {"on", "for", "in", "with"}) &&
+         !has_any(words, {"compiled", "built"});
+}
+
 /// "CUDA is not available", "no GPU found, skipping the kernels".
 bool found_no_gpu(const std::string& reason) {
-  static const Vocabulary k_absent = {"no", "not", "cannot", "unavailable", "missing", "false"};
+  static const Vocabulary k_absent = {"no", "not", "cannot", "unavailable", "missing", "false", "without"};
   if (has_any(words_of(reason), {"or", "if", "when", "unless", "only"})) return false;
   auto clauses = reason;
   for (const char* mark : {",", ";", ":", ". ", " - ", " ("}) clauses = replace_all(clauses, mark, "\n");
-  return std::ranges::any_of(split(clauses, '\n'),
-                             [](const std::string& clause) { return says_only(words_of(clause), k_absent); });
+  return std::ranges::any_of(split(clauses, '\n'), [](const std::string& clause) {
+    const auto words = words_of(clause);
+    // "runs without a GPU" is a test for machines that have none, and "cannot run without" the reverse.
+    const bool wants_none = has_any(words, {"without"}) && !has_any(words, {"not", "cannot"});
+    return says_only(words, k_absent) && !is_about_the_test(words) && !wants_none;
+  });
 }
 
 /// "requires CUDA", which a test also says of its variant for the CPU.

@@ -120,6 +120,34 @@ def test_pytest_is_counted_and_the_runner_chooses_no_tests(runner):
     assert from_file["outcome"] == "passed" and from_file["tests"][0]["message"] == "no GL"
 
 
+def test_a_crash_whose_exit_code_is_dropped_fails_and_no_tests_are_no_allowed_failure(runner):
+    runner.write("tests/test_a.py", "import app, os\ndef test_a(): pass\ndef test_b(): os._exit(9)")
+    steps = [PYTEST | {"run": PYTEST["run"] + more} for more in (" || true", "/nope")]
+    crashed, lost = run_app(runner, *steps, rules=ALLOWED).result["steps"]
+    assert [test["outcome"] for test in crashed["tests"]] == ["passed", "failed"]
+    assert ("allowed" in crashed, lost["outcome"], "allowed" in lost) == (True, "failed", False)
+
+
+def test_unittest_is_counted_too(runner):
+    runner.write("plain/test_a.py", "import app\ndef test_for_pytest(): assert 0")
+    runner.write(
+        "tests/test_a.py",
+        """
+        import app, unittest
+        class Outer(unittest.TestCase):
+            def test_runs_another(self):
+                unittest.TextTestRunner().run(unittest.FunctionTestCase(lambda: 1 / 0))
+            @unittest.skip("no GL")
+            def test_gl(self): pass
+        """,
+    )
+    places = ["tests", "tests -k test_gl", "plain || true"]
+    steps = run_app(runner, *({"run": f"python -m unittest discover {at}"} for at in places)).result["steps"]
+    assert [step["outcome"] for step in steps] == ["passed", "failed", "failed"]
+    assert [test["outcome"] for test in steps[0]["tests"]] == ["skipped", "passed"]
+    assert "1 skipped: no GL" in steps[1]["reason"] and "no test ran" in steps[2]["reason"]
+
+
 def test_inherited_variables_are_recorded_and_required_ones_must_be_set(runner):
     steps = [
         {"run": 'test "$PYTEST_ADDOPTS" = -x', "require_env": "PYTEST_ADDOPTS"},
@@ -132,10 +160,11 @@ def test_inherited_variables_are_recorded_and_required_ones_must_be_set(runner):
 
 
 def test_an_allowed_failure_covers_only_a_command_that_ran(runner):
-    commands = ["false", "pytset", "pytset || exit 1", "python -m pytset", "echo > /dev/full"]
+    commands = ["false", "pytset", "pytset || exit 1", "python -m pytset", "echo > /dev/full", "make -s"]
+    runner.write("Makefile", b"all:\n\tpytset\n")
     runner.plan({"steps": [{"run": run} for run in commands], **ALLOWED})
     steps = runner.run_plan(env={"LC_ALL": "C"}).result["steps"]
-    assert ["allowed" in step for step in steps] == [True, False, False, False, False]
+    assert ["allowed" in step for step in steps] == [True] + [False] * 5
 
 
 def test_no_secret_reaches_the_results_or_a_report(runner):

@@ -64,14 +64,16 @@ TEST(Tested, NoTestMaySkipForFindingNoGpuInARowThatHasOne) {
        {"CUDA is not available", "no GPU", "No CUDA GPUs are available",
         "CUDA not available, skipping kernels", "condition: not torch.cuda.is_available()",
         "Found no NVIDIA driver on your system. Please check",
-        "cudaErrorNoDevice: no CUDA-capable device is detected"}) {
+        "cudaErrorNoDevice: no CUDA-capable device is detected", "CUDA isn't available",
+        "Torch not compiled with CUDA enabled", "can't run without a GPU", "no GPU in this environment"}) {
     EXPECT_THAT(ending_of(cell, with_tests(cell, 99, 1, reason)),
                 StartsWith("failed: test: 1 test found no GPU"))
         << reason;
   }
   for (const char* reason :
        {"needs 2 GPUs", "requires CUDA 13", "no GPU with fp8", "CUDA graphs not available",
-        "CUDA not available, or sm < 90", "requires no GPU", "requires Hopper GPU", ""}) {
+        "CUDA not available, or sm < 90", "requires no GPU", "requires Hopper GPU", "not available on CUDA",
+        "cannot run on a GPU", "not for GPUs", "test to run without a GPU", ""}) {
     EXPECT_EQ(ending_of(cell, with_tests(cell, 50, 50, reason)), "passed: ") << reason;
   }
   EXPECT_EQ(ending_of(cell, with_tests(cell, 99, 1, "requires CUDA")), "passed: ");

@@ -9,13 +9,30 @@
 namespace cumatrix::run {
 namespace {
 
-// PYTHONOPTIMIZE removes every `assert`.
-const std::vector<std::string> k_choosers = {
-    "PYTHONPATH",        "PYTHONHOME",           "PYTHONOPTIMIZE", "PYTEST_ADDOPTS",
-    "PYTEST_PLUGINS",    "PYTEST_DISABLE_*",     "TOXENV",         "TOX_SKIP_ENV",
-    "TOX_OVERRIDE",      "NOXSESSION",           "NOXPYTHON",      "GTEST_FILTER",
-    "GTEST_FLAGFILE",    "GTEST_LIST_TESTS",     "GTEST_REPEAT",   "GTEST_TOTAL_SHARDS",
-    "GTEST_SHARD_INDEX", "TESTBRIDGE_TEST_ONLY", "LIT_FILTER*",    "LIT_OPTS"};
+// PYTHONOPTIMIZE removes every `assert`, and the last two run kernels on the CPU.
+const std::vector<std::string> k_choosers = {"PYTHONPATH",
+                                             "PYTHONHOME",
+                                             "PYTHONOPTIMIZE",
+                                             "PYTEST_ADDOPTS",
+                                             "PYTEST_PLUGINS",
+                                             "PYTEST_DISABLE_*",
+                                             "TOXENV",
+                                             "TOX_SKIP_ENV",
+                                             "TOX_OVERRIDE",
+                                             "NOXSESSION",
+                                             "NOXPYTHON",
+                                             "GTEST_FILTER",
+                                             "GTEST_FLAGFILE",
+                                             "GTEST_LIST_TESTS",
+                                             "GTEST_REPEAT",
+                                             "GTEST_TOTAL_SHARDS",
+                                             "GTEST_SHARD_INDEX",
+                                             "TESTBRIDGE_TEST_ONLY",
+                                             "LIT_FILTER*",
+                                             "LIT_OPTS",
+                                             "PYTORCH_TESTING_DEVICE_*",
+                                             "NUMBA_ENABLE_CUDASIM",
+                                             "TRITON_INTERPRET"};
 
 std::string as_host_spells(const std::string& name) {
   return host().os == Os::windows ? to_upper(name) : name;
@@ -36,6 +53,7 @@ Environment inherited_variables(const Cell& cell) {
   std::erase_if(variables, [&](const auto& variable) { return is_cleared(cell, variable.first); });
   // These would keep tests from being counted, and imports from being watched.
   variables.erase("PYTEST_CURRENT_TEST");
+  variables.erase("CUMATRIX_IN_UNITTEST");
   variables.erase("CUMATRIX_IMPORT_LOG");
   return variables;
 }

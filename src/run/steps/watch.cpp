@@ -32,6 +32,29 @@ TestOutcome test_outcome_named(const std::string& name) {
   return name == "skipped" ? TestOutcome::skipped : TestOutcome::failed;
 }
 
+/// The lines of one session's file. A test that started and never ended is a failure if `hidden`: the exit
+/// code that would have told of it was dropped, as by `|| true` or `&`.
+std::vector<json::Json> tests_of_session(const Path& file, bool hidden) {
+  std::vector<json::Json> ended;
+  std::map<std::string, json::Json> running;
+  for (const auto& line : split(read_file(file).value_or(""), '\n')) {
+    auto told = json::Json::parse(line, nullptr, false);
+    if (!told.is_object()) continue;
+    const std::string name = told.at("name");
+    if (told.at("outcome") == "started") {
+      if (hidden) running[name] = std::move(told);
+    } else {
+      running.erase(name);
+      ended.push_back(std::move(told));
+    }
+  }
+  for (auto& [name, told] : running) {
+    told["message"] = "it never ended: pytest crashed, or was left running";
+    ended.push_back(std::move(told));
+  }
+  return ended;
+}
+
 }  // namespace
 
 Watch::Watch(const CellRun& run, Environment& variables)
@@ -81,9 +104,7 @@ void Watch::record_tests(const Secrets& secrets, StepResult& result) const {
   for (const auto& session : files_under(m_folder / "pytest")) {
     result.ran_pytest = true;
     const auto failed_before = failed;
-    for (const auto& line : split(read_file(session).value_or(""), '\n')) {
-      const auto told = json::Json::parse(line, nullptr, false);
-      if (!told.is_object()) continue;
+    for (const auto& told : tests_of_session(session, result.faults.empty())) {
       const TestCase test{told.at("name"), test_outcome_named(told.at("outcome")),
                           secrets.mask(told.at("message").get<std::string>()).substr(0, k_longest),
                           told.at("seconds")};
