@@ -42,6 +42,8 @@ struct Transfer {
   std::optional<Address> address;  ///< Of the next or current exchange; nothing for the request's own.
   std::unique_ptr<Exchange> exchange;
   Clock::time_point not_before;
+  Clock::time_point launched;                 ///< The current exchange.
+  std::uint64_t bytes_before = 0;             ///< What all transfers had received by then.
   std::optional<Clock::time_point> deadline;  ///< For retries; set by the first fault.
   int tries = 0;
   int redirects = 0;
@@ -129,6 +131,7 @@ private:
       start_curl();
     }
     const auto time = Clock::now();
+    const auto bytes = progress().bytes;
     for (Transfer& transfer : m_transfers) {
       if (transfer.exchange || transfer.not_before > time || !has_room_for(transfer)) {
         continue;
@@ -139,6 +142,8 @@ private:
       if (transfer.address) {
         transfer.exchange =
             std::make_unique<Exchange>(m_multi.get(), transfer.request, *transfer.address, m_settings);
+        transfer.launched = time;
+        transfer.bytes_before = bytes;
         ++m_active;
       } else {
         fail(transfer, "the index links to it by an address that is not http or https");
@@ -167,6 +172,7 @@ private:
     curl_multi_perform(m_multi.get(), &count);
     // Taken before any parsing, so that our own work is not held against a server.
     const auto time = Clock::now();
+    const auto bytes = progress().bytes;
     std::map<CURL*, CURLcode> results;
     while (const CURLMsg* message = curl_multi_info_read(m_multi.get(), &count)) {
       results[message->easy_handle] = message->data.result;
@@ -181,8 +187,18 @@ private:
                  time - transfer.exchange->last_progress() > limit) {
         const auto since = release(transfer)->last_progress();
         retry_or_fail(transfer, BadResponse("timed out"), since, {});
+      } else if (time - transfer.launched > time_limit(transfer, bytes)) {
+        release(transfer);
+        retry_or_fail(transfer, BadResponse("is too slow"), transfer.launched, {});
       }
     }
+  }
+
+  /// A steady drip is never silent. So an exchange gets five budgets, and more only for the bytes that came
+  /// meanwhile: those of all transfers, since they share one line.
+  Clock::duration time_limit(const Transfer& transfer, std::uint64_t bytes) const {
+    const std::uint64_t per_second = transfer.request.destination ? 32 << 10 : 256 << 10;
+    return 5 * m_budget + std::chrono::seconds((bytes - transfer.bytes_before) / per_second);
   }
 
   Clock::time_point deadline_of(const Transfer& transfer, Clock::time_point trouble_began) const {

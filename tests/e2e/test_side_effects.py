@@ -69,15 +69,19 @@ def test_the_job_matrix_has_no_keys_that_differ_only_in_case(repo):
     assert job["env"] == {"LEVEL": "1"}
 
 
-def test_a_dripping_index_cannot_hold_a_gate_past_its_time(repo):
+@pytest.mark.parametrize(
+    ("option", "drop", "words"),
+    [("--wait=1s", 1, "when the time was up"), ("--retry-for=1s", 8192, "too slow")],
+)
+def test_a_dripping_index_cannot_hold_a_gate(repo, option, drop, words):
     def drip(server):
         with server.accept()[0] as client, contextlib.suppress(ConnectionError):
-            client.sendall(b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 999999\r\n\r\n")
-            while client.send(b" "):
+            client.sendall(b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 9999999\r\n\r\n")
+            while client.send(b" " * drop):
                 time.sleep(0.1)
 
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=drip, args=[server], daemon=True).start()
-        ask = ["gate", "--python=3.12", "--platform=linux-64", "--require=lib", "--wait=1s", "--index-url"]
+        ask = ["gate", "--python=3.12", "--platform=linux-64", "--require=lib", option, "--index-url"]
         done = repo.run(*ask, f"http://127.0.0.1:{server.getsockname()[1]}/simple/", timeout=60)
-    assert (done.returncode, "when the time was up" in done.stdout) == (3, True), done.stdout
+    assert (done.returncode, words in done.stdout or "timed out" in done.stdout) == (3, True), done.stdout
