@@ -127,7 +127,8 @@ void check_cpu_torch(const CudaStack& stack, const Package& torch, Findings& fou
   const auto wanted = stack.row.get(row_key::torch_cuda);
   const bool asked =
       stack.needs.is_asked(torch.name) || !wanted.empty() || !stack.row.get(row_key::torch_ver).empty();
-  const bool for_cuda = !stack.declared.gpu.empty() || TorchVariant::of_label(wanted).major > 0;
+  const bool for_cuda =
+      !stack.declared.gpu.empty() || stack.declared.gpu_count > 1 || TorchVariant::of_label(wanted).major > 0;
   const auto cpu = finding(Kind::cpu_torch, fmt::format("{} is not built for CUDA", named(torch)),
                            "take torch from the index of a CUDA variant", {torch.name});
   if (asked && for_cuda) {
@@ -147,9 +148,10 @@ void check_torch_keys(const CudaStack& stack, const Package& torch, const TorchV
   };
   const auto version = version_of(torch);
   const auto wanted = stack.row.get(row_key::torch_ver);
-  // 2.9 is any 2.9.N. A word, such as latest, is any torch.
+  // 2.9 is any 2.9.N, and <2.10 a range. A word, such as latest, is any torch.
   auto pin = SpecifierSet::try_parse("==" + wanted + ".*");
   if (!pin) pin = SpecifierSet::try_parse("==" + wanted);
+  if (!pin) pin = SpecifierSet::try_parse(wanted);
   if (pin && !wanted.empty() && !pin->contains(version))
     other(Kind::other_torch, row_key::torch_ver, "", "require 'torch=={TORCH_VER}' in a rule");
 

@@ -52,11 +52,17 @@ void check_near_misses(Reader& reader, const Project& project, const std::vector
     std::erase_if(missed, [&](const auto& value) { return names_value(used.condition, value); });
     const auto never = fmt::format("{} is never '{}'", key, word);
     const auto longer = std::ranges::find_if(missed, [&](const std::string& value) {
-      return value.starts_with(word + '.') || value.starts_with(word + '+');
+      return value.starts_with(word + '.') || value.starts_with(word + '+') ||
+             (key == row_key::gpu && value.starts_with(word + '-'));
     });
+    const auto shorter =
+        std::ranges::find_if(missed, [&](const auto& value) { return word.starts_with(value + '.'); });
     if (longer != missed.end()) {
       reader.fault(used.word, fmt::format("{}, but a row has {}", never, *longer),
                    fmt::format("write '{}*'", longer->substr(0, word.size() + 1)));
+    } else if (shorter != missed.end()) {
+      reader.fault(used.word, fmt::format("{}, but a row has {}", never, *shorter),
+                   fmt::format("write '{}'", *shorter));
     } else if (const auto meant = likely_meant(word, missed);
                meant &&
                word.find_first_of("0123456789") == std::string::npos) {  // cu12 beside cu13 is no typo.

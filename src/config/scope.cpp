@@ -33,6 +33,10 @@ std::optional<std::string> find_fact(const Project& project, std::string_view ty
 }
 
 std::optional<std::string> likely_fact(const Project& project, std::string_view typed) {
+  const auto shortened = replace_all(replace_all(to_upper(typed), "VERSION", "VER"), "PYTHON", "PY");
+  for (const auto& name : {shortened, shortened + "_VER"}) {
+    if (rules::is_known_row_key(name) && project.fact_names.contains(name)) return name;
+  }
   std::vector<std::string> names(project.fact_names.begin(), project.fact_names.end());
   for (const auto& pin : project.versions.values)
     names.push_back(std::string(Versions::k_prefix) + pin.first);

@@ -12,10 +12,14 @@
 namespace cumatrix::plan {
 namespace {
 
-/// A placeholder becomes `*`.
+/// Of the groups that some step installs. A placeholder becomes `*`.
 std::vector<std::string> artifact_globs(const rules::Rules& rules) {
   std::vector<std::string> globs;
   for (const auto& group : rules.install) {
+    const auto installs_it = [&](const auto& step) {
+      return std::ranges::count(step.install, group.name) > 0;
+    };
+    if (!rules.steps.empty() && std::ranges::none_of(rules.steps, installs_it)) continue;
     for (const auto& rule : group.rules) {
       for (const auto& artifact : rule.artifacts) {
         const auto text = artifact.render([](const std::string&) { return "*"; });
@@ -58,7 +62,8 @@ Finding unnamed_build(const std::string& name, const DistributionFile& wheel, co
           wheel.filename,
           published ? fmt::format("the cell would test the published {} {} instead", name, published->version)
                     : "the cell would not install it"),
-      fmt::format("write `artifact: {}` in an install rule, or take the wheel out of the folder", name),
+      fmt::format("write `artifact: {}` in a group that a step installs, or take the wheel out of the folder",
+                  name),
       {name}, {"--wheels"});
 }
 

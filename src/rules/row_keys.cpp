@@ -41,6 +41,11 @@ std::string form_wanted(std::string_view key, const std::string& value) {
     return "a version such as 13.0.2";
   if (key == row_key::glibc && !(value.starts_with("2.") && CudaVersion::parse(value)))
     return "a version such as 2.28";
+  // These facts are in selectors alone, where another form would never match.
+  if (key == "cuda_major" && !parse_integer(value)) return "a number such as 13";
+  if (key == "cuda_series" && !(is_numbers(value) && std::ranges::count(value, '.') == 1))
+    return "a series such as 13.0";
+  if (key == "py_nodot" && value.find('.') != std::string::npos) return "a form such as 314 or 314t";
   if (key == row_key::gpu_count) {
     const auto count = parse_integer(value).value_or(0);
     if (count < 1 || count > 1024) return "a number from 1 to 1024";

@@ -4,14 +4,26 @@
 
 #include <algorithm>
 
+#include "cumatrix/base/text.hpp"
+
 namespace cumatrix::rules {
 namespace {
 
-enum class Quoting { none, single, twofold };
+enum class Quoting { none, single, twofold, read_again };
+
+/// Whether the next word is itself a script, as after `bash -ec` or `eval`.
+bool takes_a_script(std::string_view before) {
+  const auto words = split(replace_all(trim(before), "\n", " "), ' ');
+  return !words.empty() && (words.back() == "eval" || (words.size() > 1 && glob_match("-*c", words.back()) &&
+                                                       words[words.size() - 2].ends_with("sh")));
+}
 
 /// The quotes that are open at the end of the script. A command substitution starts afresh.
 Quoting quoting_at_end(std::string_view script) {
-  std::string open;  // Of ' " ( and `, the innermost last.
+  // A quote in a here-document opens nothing, so from there on no quote can be relied on.
+  if (replace_all(script, "<<<", "").find("<<") != std::string::npos) return Quoting::none;
+  std::string open;        // Of ' " ( and `, the innermost last.
+  std::size_t opened = 0;  // Where the outermost is.
   for (std::size_t at = 0; at < script.size(); ++at) {
     const char c = script[at], inside = open.empty() ? '(' : open.back();
     const char before = at == 0 ? '\n' : script[at - 1];
@@ -23,11 +35,13 @@ Quoting quoting_at_end(std::string_view script) {
       ++at;
     } else if (c == '`' || (c == '(' && before == '$') ||
                (inside != '"' && (c == '\'' || c == '"' || c == '('))) {
+      if (open.empty()) opened = at;
       open += c;
     } else if (inside != '"' && c == '#' && (before == ' ' || before == '\n')) {
       at = std::min(script.find('\n', at), script.size());
     }
   }
+  if (!open.empty() && takes_a_script(script.substr(0, opened))) return Quoting::read_again;
   return open.ends_with('\'') ? Quoting::single : open.ends_with('"') ? Quoting::twofold : Quoting::none;
 }
 

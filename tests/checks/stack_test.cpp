@@ -139,15 +139,16 @@ TEST(StackChecks, ATorchWithNoLabelIsTheVariantOfItsLibraries) {
 }
 
 TEST(StackChecks, TorchIsOfTheRowsVersion) {
-  for (const char* fits : {"2.9", "2.9.1", "2.9.1+cu130", "latest"})
+  for (const char* fits : {"2.9", "2.9.1", "2.9.1+cu130", "latest", ">=2.9"})
     EXPECT_EQ(stack_kinds({}, {"torch 2.9.1+cu130"}, {{"TORCH_VER", fits}}), "") << fits;
-  for (const char* other : {"2.9.0", "2.1", "2.9.1.dev1", "2.9.1+cu128"})
+  for (const char* other : {"2.9.0", "2.1", "2.9.1.dev1", "2.9.1+cu128", "<2.9"})
     EXPECT_EQ(stack_kinds({}, {"torch 2.9.1+cu130"}, {{"TORCH_VER", other}}), "other-torch") << other;
 }
 
 TEST(StackChecks, ACpuTorchBlocksWhereItIsAskedForAndCudaIsExpected) {
   const Declared gpu{.cuda = "13.0.2", .gpu = "l4"}, no_gpu{.cuda = "13.0.2"};
   EXPECT_EQ(stack_kinds(gpu, {"*torch 2.14.0"}), "cpu-torch");
+  EXPECT_EQ(stack_kinds({.cuda = "13.0.2", .gpu_count = 2}, {"*torch 2.14.0"}), "cpu-torch");
   EXPECT_EQ(stack_kinds(gpu, {"torch 2.14.0+cpu"}, {{"TORCH_VER", "latest"}}), "cpu-torch");
   EXPECT_EQ(stack_kinds(no_gpu, {"torch 2.14.0"}, {{"TORCH_CUDA", "cu130"}}), "cpu-torch");
   EXPECT_EQ(stack_kinds(gpu, {"torch 2.14.0"}), "(cpu-torch)");

@@ -23,6 +23,13 @@ def one_step(run, **step):
         ({"TORCH_VER": "2.9"}, "write '2.9.*'"),
         ({"DRIVER": "580"}, "write '580.*'"),
         ({"MODE": "nightly-pytroch"}, "did you mean nightly-pytorch?"),
+        ({"DRIVER": "580.65.06.1"}, "write '580.65.06'"),
+        ({"GPU": "h100"}, "write 'h100-*'"),
+        ({"cuda_major": "13.0"}, "use a number such as 13"),
+        ({"cuda_series": "13"}, "use a series such as 13.0"),
+        ({"py_nodot": "3.14t"}, "use a form such as 314"),
+        ({"CUDA_VERSION": "13.0.2"}, "did you mean CUDA_VER?"),
+        ({"python": "3.14t"}, "did you mean PY_VER?"),
         ({"CUDA_VER": ["13.0", "13.0.*"]}, None),
         ({"CUDA_VER": "13.3"}, None),
         ({"PY_VER": "3.14"}, None),
@@ -31,7 +38,12 @@ def one_step(run, **step):
 )
 @pytest.mark.parametrize("key", ["when", "unless"])
 def test_a_selector_that_just_misses_is_refused(repo, key, selector, fix):
-    keys = {"TORCH_VER": "2.9.1", "DRIVER": "580.65.06", "GPU": "h100", "ENV": {"MODE": "nightly-pytorch"}}
+    keys = {
+        "TORCH_VER": "2.9.1",
+        "DRIVER": "580.65.06",
+        "GPU": "h100-nvl",
+        "ENV": {"MODE": "nightly-pytorch"},
+    }
     done = repo.files(linux(row("3.14t", **keys)), rules=one_step("true", **{key: selector})).run("list")
     assert done.returncode == (2 if fix else 0), done.stderr
     assert not fix or f"fix: {fix}" in done.stderr
@@ -63,6 +75,8 @@ def test_a_rows_value_reaches_a_command_as_it_is_or_is_refused(repo, value):
     assert printed_by(repo, "printf %s {WANTED:quoted}", value) == value
     for script in ("{WANTED}", "'{WANTED}'", '"{WANTED}"', '"$(printf %s {WANTED})"', "'{WANTED:quoted}'"):
         assert printed_by(repo, "# it's a test\nprintf %s " + script, value) in (value, None), script
+    for script in (": <<E\nit's\nE\nprintf %s {WANTED}", "bash -ec 'printf %s {WANTED}'"):
+        assert printed_by(repo, script, value) in (value, None), script
     assert printed_by(repo, "printf %s {flags}", value) in ("-k" + value, None)
 
 
@@ -93,6 +107,15 @@ def test_a_build_that_no_rule_names_blocks_and_a_download_does_not(repo, install
     with Index(PUBLISHED) as index:
         _, plan = repo.json("plan", "--wheels", "dist", "--index-url", index.url)
     assert kinds(plan["cells"][0]["problems"]) == ["unnamed-build"] * blocked
+
+
+def test_a_group_that_no_step_installs_names_no_build(repo):
+    write_wheels(repo.path / "dist", {"app": {"1.0": {}}})
+    install = {"own": {"artifact": "app"}, "published": {"require": "app"}}
+    repo.files(linux(), rules={"install": install, **one_step("true", install="published")})
+    with Index(PUBLISHED) as index:
+        _, plan = repo.json("plan", "--wheels", "dist", "--index-url", index.url)
+    assert kinds(plan["cells"][0]["problems"]) == ["unnamed-build"]
 
 
 def test_an_index_that_cannot_tell_a_build_from_a_download_leaves_the_cell_unknown(repo):
