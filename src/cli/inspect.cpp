@@ -43,7 +43,7 @@ Subcommand inspect_command() {
       if (paths.empty()) throw InputError({typed.generic_string()}, "there is no wheel in this folder");
       for (const auto& path : paths) wheels.push_back({path.filename().string(), contents_of(path)});
     }
-    report::emit_inspection(wheels, given->output);
+    report::emit_inspection(wheels, HardwareFacts::built_in(), given->output);
     auto code = ExitCode::ok;
     for (const auto& wheel : wheels) {
       for (const auto& [path, binary] : wheel.contents.binaries) {

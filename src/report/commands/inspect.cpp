@@ -27,10 +27,10 @@ std::string fit_in_a_word(const Binary& binary, int sm) {
 }
 
 /// One well-known GPU for each capability.
-std::map<int, std::string> gpus_to_show() {
+std::map<int, std::string> gpus_to_show(const HardwareFacts& hardware) {
   std::map<int, std::string> gpus;
   for (const std::string name : {"v100", "t4", "a100", "a10", "l4", "h100", "b200", "b300", "rtx5090"})
-    gpus[HardwareFacts::built_in().capability_of(name)] = name;
+    gpus[hardware.capability_of(name)] = name;
   return gpus;
 }
 
@@ -80,14 +80,14 @@ Json glibc_as_data(int minor) {
   return minor == 0 ? Json() : Json(fmt::format("2.{}", minor));
 }
 
-Json wheel_as_data(const InspectedWheel& wheel) {
+Json wheel_as_data(const InspectedWheel& wheel, const HardwareFacts& hardware) {
   const WheelNeeds needs(wheel.contents);
   Json data{
       {"file", wheel.file},       {"platforms", needs.platforms}, {"glibc", glibc_as_data(needs.glibc_minor)},
       {"needs", needs.libraries}, {"system", needs.machines},     {"binaries", Json::array()}};
   for (const auto& [path, binary] : wheel.contents.binaries) {
     Json gpus = Json::object();
-    for (const auto& [name, sm] : HardwareFacts::built_in().gpus) {
+    for (const auto& [name, sm] : hardware.gpus) {
       if (!binary->code.empty())
         gpus[name] = {{"code", to_lower(fit_in_a_word(*binary, sm))},
                       {"driver_cuda", binaries::best_fit(*binary, sm).driver_cuda}};
@@ -120,7 +120,7 @@ std::string labelled(const std::string& label, const std::set<std::string>& item
 }
 
 /// A row for each library. Those with the same code stand together, above a line that spells it out.
-std::string table_by_gpu(const binaries::Contents& contents) {
+std::string table_by_gpu(const binaries::Contents& contents, const HardwareFacts& hardware) {
   constexpr std::size_t k_name_width = 34;
   const auto row = [&](const std::string& name, const std::vector<std::string>& values) {
     // A long path gets a line to itself.
@@ -130,7 +130,7 @@ std::string table_by_gpu(const binaries::Contents& contents) {
     return text + '\n';
   };
   std::vector<std::string> names, capabilities;
-  for (const auto& [sm, name] : gpus_to_show()) {
+  for (const auto& [sm, name] : gpus_to_show(hardware)) {
     names.push_back(name);
     capabilities.push_back(fmt::format("sm_{}", sm));
   }
@@ -138,7 +138,7 @@ std::string table_by_gpu(const binaries::Contents& contents) {
   for (const auto& [path, binary] : contents.binaries) {
     if (binary->code.empty()) continue;
     std::vector<std::string> fits;
-    for (const auto& [sm, name] : gpus_to_show())
+    for (const auto& [sm, name] : gpus_to_show(hardware))
       fits.push_back(replace_all(replace_all(fit_in_a_word(*binary, sm), "none", "-"), "unknown", "?"));
     rows_by_code[binaries::code_in_words(binary->code)] += row(one_line(path), fits);
   }
@@ -148,7 +148,7 @@ std::string table_by_gpu(const binaries::Contents& contents) {
   return text;
 }
 
-std::string wheel_in_words(const InspectedWheel& wheel) {
+std::string wheel_in_words(const InspectedWheel& wheel, const HardwareFacts& hardware) {
   const WheelNeeds needs(wheel.contents);
   std::string text = one_line(wheel.file) + '\n';
   if (wheel.contents.binaries.empty()) return text + "  no binaries\n";
@@ -161,19 +161,20 @@ std::string wheel_in_words(const InspectedWheel& wheel) {
     if (!binary->fault.empty())
       text += labelled(binary->over_limit ? "not read" : "damaged", {path + ": " + binary->fault});
   }
-  return text + table_by_gpu(wheel.contents);
+  return text + table_by_gpu(wheel.contents, hardware);
 }
 
 }  // namespace
 
-void emit_inspection(const std::vector<InspectedWheel>& wheels, const Output& output) {
+void emit_inspection(const std::vector<InspectedWheel>& wheels, const HardwareFacts& hardware,
+                     const Output& output) {
   Json data = Json::array();
   std::vector<std::string> texts;
   for (const auto& wheel : wheels) {
     if (output.format == Format::json) {
-      data.push_back(wheel_as_data(wheel));
+      data.push_back(wheel_as_data(wheel, hardware));
     } else {
-      texts.push_back(wheel_in_words(wheel));
+      texts.push_back(wheel_in_words(wheel, hardware));
     }
   }
   deliver(output, output.format == Format::json ? json::dump({{"schema", 1}, {"wheels", data}}, 1) + '\n'
