@@ -24,10 +24,11 @@ runs:
       # GITHUB_PATH gets a new folder of ours, never text from the event.
       run: | # zizmor: ignore[github-env]
         target=$(mktemp -d "$RUNNER_TEMP/cumatrix.XXXXXX")
-        # --target leaves the job's own Python as it is.
+        # --target leaves the job's own Python as it is. A self-hosted runner's may have no pip.
         install_wheel() {
-          "$(command -v python || command -v python3)" -m pip install --quiet --disable-pip-version-check \
-            --no-deps --no-index --only-binary :all: --target "$target" "$@"
+          local pip=("$(command -v python || command -v python3)" -m pip --disable-pip-version-check)
+          "${pip[@]}" --version > /dev/null 2>&1 || pip=(uv --no-config pip)
+          "${pip[@]}" install --quiet --no-deps --no-index --only-binary :all: --target "$target" "$@"
         }
         build_checkout() {
           if [[ ! -d $1/include/cumatrix ]]; then

@@ -81,7 +81,7 @@ jobs:
         run: mkdir -p built dist && find built -name '*.whl' -exec cp {} dist \;
       # Waits out a dependency that is still being uploaded.
       - name: May this release go out?
-        run: cumatrix gate --tier pull-request --wheels dist --wait 30m --interval 20s
+        run: cumatrix gate --tier pull-request --wheels dist --tag "$GITHUB_REF_NAME" --wait 30m --interval 20s
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: dist

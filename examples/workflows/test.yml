@@ -123,10 +123,10 @@ jobs:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
-      - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
+      # uv gets the cell's Python on any Linux; setup-python has builds for Ubuntu alone.
+      - uses: astral-sh/setup-uv@08807647e7069bb48b6ef5acd8ec9567f424441b # v8.1.0
         with:
-          python-version: ${{ matrix.PY_VER }}
-          allow-prereleases: true
+          enable-cache: false
       - uses: ./.github/actions/cumatrix # zizmor: ignore[self-repository] actionlint refuses `$/`
         with:
           source: ${{ env.CUMATRIX_SOURCE }}
@@ -228,10 +228,9 @@ jobs:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
-      - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
+      - uses: astral-sh/setup-uv@08807647e7069bb48b6ef5acd8ec9567f424441b # v8.1.0
         with:
-          python-version: ${{ matrix.PY_VER }}
-          allow-prereleases: true
+          enable-cache: false
       - uses: ./.github/actions/cumatrix # zizmor: ignore[self-repository] actionlint refuses `$/`
         with:
           source: ${{ env.CUMATRIX_SOURCE }}

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 from support.actions import BASH, Run, commands_in
@@ -176,7 +177,10 @@ def test_a_release_is_gated_published_and_confirmed(adopted, index):
     matrix = adopted.path / "ci/test-matrix.yml"
     matrix.write_text(matrix.read_text().partition("  nightly:")[0])
     actions = {"pypa/gh-action-pypi-publish": publish}
-    run = Run(ROOT / "examples/workflows/release.yml", adopted.path, adopted.env, actions)
+    release = functools.partial(Run, ROOT / "examples/workflows/release.yml", adopted.path, actions=actions)
+    run = release({**adopted.env, "GITHUB_REF_NAME": "v1.1"})
+    assert (run.start()["publish"], "the tag v1.1 is of version 1.1" in run.log()) == ("skipped", True)
+    run = release({**adopted.env, "GITHUB_REF_NAME": "v1.0"})
     assert set(run.start().values()) == {"success"}, run.log()
     assert run.jobs["gate"][0].summary.startswith("## ✅ Go: 3 cells (3 ready)\n")
     assert "my_extension-1.0-py3-none-any.whl" in index.files
@@ -211,6 +215,14 @@ def test_the_action_installs_from_each_kind_of_source(repo, tmp_path, kind):
     outputs = run.composite(job, checkout, {"source": source})
     assert not job.failed, job.log
     assert shutil.which("cumatrix", path=job.env["PATH"]) == outputs["path"] + "/cumatrix"
+
+
+def test_the_action_needs_no_pip_where_there_is_uv(repo, tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    run = Run(WORKFLOWS[0], repo.path, {**repo.env, "PATH": f"{tmp_path}/bare/bin:{repo.env['PATH']}"})
+    job = run.new_job()
+    run.composite(job, ROOT, {"source": str(cumatrix_wheel(tmp_path / "wheels", "true").parent)})
+    assert not job.failed, job.log
 
 
 def test_a_copy_of_the_action_never_builds_the_users_repository(repo):

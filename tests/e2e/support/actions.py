@@ -86,6 +86,7 @@ class Run:
         self.actions = {
             "actions/checkout": self.checkout,
             "actions/setup-python": lambda job, inputs: None,
+            "astral-sh/setup-uv": lambda job, inputs: None,
             "actions/upload-artifact": self.upload,
             "actions/download-artifact": self.download,
             **(actions or {}),
