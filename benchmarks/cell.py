@@ -6,6 +6,7 @@ loopback through one link of a set speed, so the machine needs no index. Needs u
 """
 
 import argparse
+import base64
 import hashlib
 import json
 import os
@@ -128,10 +129,28 @@ class Bench:
         marks = [f"{at:.2f} s to the first kernel, " for at, line in log if line == MARK]
         print(f"{label}: {''.join(marks)}{end:.2f} s to the end", flush=True)
 
-    def plan(self, cumatrix: str, packages: list[str], step: dict[str, object]) -> None:
+    def write_own_wheel(self, packages: list[str]) -> None:
+        """Its import loads the first package and reads a variable, so `run` tries it three times."""
+        needs = "".join(f"Requires-Dist: {package}\n" for package in packages)
+        module = Requirement(packages[0]).name.replace("-", ".")
+        files = {
+            "own.py": f"import os, {module}\nos.getenv('OWN_MODE')\n".encode(),
+            "own-1.dist-info/METADATA": f"Metadata-Version: 2.1\nName: own\nVersion: 1\n{needs}".encode(),
+            "own-1.dist-info/WHEEL": b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        }
+        record = "own-1.dist-info/RECORD,,\n"
+        (self.folder / "dist").mkdir()
+        with zipfile.ZipFile(self.folder / "dist/own-1-py3-none-any.whl", "w") as wheel:
+            for name, data in files.items():
+                wheel.writestr(name, data)
+                digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+                record += f"{name},sha256={digest},{len(data)}\n"
+            wheel.writestr("own-1.dist-info/RECORD", record)
+
+    def plan(self, cumatrix: str, group: dict[str, object], step: dict[str, object]) -> None:
         arch = "arm64" if platform.machine() == "aarch64" else "amd64"
         row = {"ARCH": arch, "PY_VER": "{}.{}".format(*sys.version_info), "CUDA_VER": "13.0.2"}
-        rules = {"install": {"all": {"require": packages}}, "steps": [{"id": "a", "install": "all", **step}]}
+        rules = {"install": {"all": group}, "steps": [{"id": "a", "install": "all", **step}]}
         (self.folder / "matrix.json").write_text(json.dumps({"linux": {"pr": [row]}}))
         (self.folder / "rules.json").write_text(json.dumps(rules))
         files = "--matrix matrix.json --rules rules.json"
@@ -168,16 +187,21 @@ def main() -> None:
 
         plan = f"{program} plan --index-url {index}"
         run = f"{program} run --index-url {index} --plan plan.json --cache-dir ours --python {python}"
-        bench.plan(plan, options.packages, {"run": kernel})
+        bench.plan(plan, {"require": options.packages}, {"run": kernel})
         for state in ("cold", "warm", "warm again"):
             bench.time(f"cumatrix, {state}", run)
         if "suite" not in options.without:
-            bench.plan(plan, options.packages, {"suite": True})
+            bench.plan(plan, {"require": options.packages}, {"suite": True})
             bench.time("cumatrix, the suite", run + " --results suite")
             [result] = bench.folder.glob("suite/*/*/result.json")
             print(
                 f"  of which the suite: {json.loads(result.read_text())['steps'][0]['suite_seconds']:.2f} s"
             )
+        bench.write_own_wheel(options.packages)
+        bench.plan(
+            plan + " --wheels dist", {"artifact": "own"}, {"run": kernel.replace("'", "'import own; ", 1)}
+        )
+        bench.time("cumatrix, warm, with a wheel under test", run + " --wheels dist")
         for state in [] if "uv" in options.without else ["cold", "warm"]:
             install = f"uv pip install --no-config --cache-dir theirs --default-index {index}"
             bench.time(

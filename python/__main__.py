@@ -8,6 +8,8 @@ COMMANDS = {
     "bytecode": "bytecode",
     "check": "supervisor",
     "watch": "watch",
+    "trial": "trial",
+    "import": "trial_import",
     "work": "worker",
     "default-stream": "default_stream",
 }

@@ -5,6 +5,8 @@ from __future__ import annotations
 import faulthandler
 import importlib
 import json
+import os
+import sys
 import time
 import traceback
 from collections.abc import Sequence
@@ -72,3 +74,5 @@ def main(request: str, journal: str, process: str, *ids: str) -> None:
     if passes(job, ids, journal, process) and job.sequel:
         job = job.whole()
         passes(job, share_out(job)[process][len(ids) :], journal, process)
+    sys.stdout.flush()
+    os._exit(0)  # To take torch apart would keep the GPU waiting.

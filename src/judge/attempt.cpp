@@ -76,6 +76,7 @@ public:
       m_attempt = {.cause = m_result.reason};
       if (!m_result.reason.empty()) m_attempt.reasons = {m_result.reason};
     }
+    m_result.warnings = warnings_of_imports(m_cell, m_result);
     m_attempt.number = m_result.attempt;
     m_attempt.outcome = outcome_of_run(m_result.outcome);
     return std::move(m_attempt);

@@ -123,7 +123,7 @@ bool may_be_allowed(const StepFacts& facts) {
 
 std::vector<std::string> objections_to_cell(const Cell& cell, const Result& result) {
   std::vector<std::string> found;
-  for (const auto rule : {installed_as_planned, wheels_were_imported}) {
+  for (const auto rule : {installed_as_planned, wheels_were_imported, imports_are_declared}) {
     for (auto& line : rule(cell, result)) found.push_back(std::move(line));
   }
   return found;

@@ -28,6 +28,8 @@ bool may_be_allowed(const StepFacts& facts);
 /// Asked only if every step passed.
 std::vector<std::string> objections_to_cell(const Cell& cell, const Result& result);
 std::vector<std::string> wheels_were_imported(const Cell& cell, const Result& result);
+std::vector<std::string> imports_are_declared(const Cell& cell, const Result& result);
+std::vector<RunWarning> warnings_of_imports(const Cell& cell, const Result& result);
 /// The wheels under test that a command had to import, and none was seen to.
 std::vector<std::string> wheels_not_seen(const Cell& cell, const Result& result);
 

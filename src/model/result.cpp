@@ -96,6 +96,32 @@ void fields(Fields& f, StepResult& step) {
   f.if_set("unwatched", step.unwatched);
 }
 
+void fields(Fields& f, OddValue& crash) {
+  f.always("variable", crash.variable);
+  f.always("value", crash.value);
+  f.always("error", crash.error);
+}
+
+void fields(Fields& f, ImportTrial& trial) {
+  f.always("package", trial.package);
+  f.if_set("stopped", trial.stopped);
+  f.if_set("needs_torch", trial.needs_torch);
+  f.if_set("module", trial.module);
+  f.if_set("error", trial.error);
+  f.if_set("missing", trial.missing);
+  f.if_set("mended", trial.mended);
+  f.if_set("providers", trial.providers);
+  f.if_set("absent", trial.absent);
+  f.if_set("variables", trial.variables);
+  f.if_set("crashes", trial.crashes);
+  f.if_set("untried", trial.untried);
+}
+
+void fields(Fields& f, RunWarning& warning) {
+  f.always("kind", warning.kind);
+  f.always("message", warning.message);
+}
+
 void fields(Fields& f, Result& result) {
   int schema = k_result_schema;
   f.always("schema", schema);
@@ -129,6 +155,8 @@ void fields(Fields& f, Result& result) {
   f.if_set("only_step", result.only_step);
   f.always("installed", result.installed);
   f.always("steps", result.steps);
+  f.if_set("import_trials", result.import_trials);
+  f.if_set("warnings", result.warnings);
 }
 
 }  // namespace cumatrix::json

@@ -216,6 +216,9 @@ private:
       if (interrupted()) throw Halt(RunOutcome::cancelled, {});
       m_step->seconds = m_step_clock.seconds();
     }
+    m_step = nullptr;
+    save_unfinished("after its last step");
+    run.import_trials.finish(run);
   }
 
   /// Whatever went wrong after an interrupt did so because of it.

@@ -4,6 +4,7 @@
 #include "cumatrix/run/run.hpp"
 #include "run/environment/installer.hpp"
 #include "run/environment/wheels.hpp"
+#include "run/imports/trials.hpp"
 #include "run/machine/interpreter.hpp"
 #include "run/machine/toolkit.hpp"
 #include "run/secrets.hpp"
@@ -28,6 +29,7 @@ struct CellRun {
   /// By Distribution::record, the planned versions of wheels whose label is in the file's name alone.
   std::map<std::string, std::string> labelled;
   Secrets secrets;
+  ImportTrials import_trials;
 
   const Declared& declared() const { return result.stand_in ? *result.stand_in : cell.declared; }
 };

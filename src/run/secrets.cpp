@@ -183,6 +183,10 @@ void Secrets::mask(Result& result) const {
   const auto hide = [&](auto&... texts) { ((texts = mask(std::move(texts))), ...); };
   hide(result.reason);
   for (auto& [name, value] : result.inherited) value = is_named_like_a_secret(name) ? k_mask : mask(value);
+  for (auto& trial : result.import_trials) {
+    hide(trial.stopped, trial.error);
+    for (auto& crash : trial.crashes) hide(crash.error);
+  }
   for (auto& step : result.steps) {
     hide(step.reason);
     step.output = mask_tail(std::move(step.output));

@@ -129,6 +129,16 @@ def test_an_edit_stays_in_the_environment_that_it_was_made_in(runner):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.parametrize("options", [[], ["--keep", "kept"]])
+def test_a_tree_that_changed_before_its_step_is_not_used(runner, options):
+    edit = f"echo 'x = 2' >> $(echo {runner.cache}/trees/*/files/site/lib/value.py); sleep 1"
+    both = rules({"install": "first", "run": edit}, {"run": PRISTINE})
+    both["install"]["first"] = {"require": "other"}
+    runner.plan(both)
+    done = runner.run_plan(*options)
+    assert done.returncode == 0, done.stderr
+
+
 def test_clearing_spares_what_a_run_uses_and_sweeps_what_a_killed_one_left(runner):
     process = held(runner, PRISTINE)
     assert runner.json("cache", "--clear")[1]["parts"]["unpacked"]["entries"] == 1

@@ -54,6 +54,9 @@ Stack promised_stack(const Cell& cell, const Result& result, const Step& step);
 /// The names of the cell's artifacts.
 std::vector<std::string> wheels_under_test(const Cell& cell);
 
+/// False if the rules accept whatever a trial of the wheel's import could find.
+bool needs_import_trial(const Cell& cell, const std::string& wheel);
+
 /// "numpy 2.5.1, six removed".
 std::string changes_in_words(const InstalledVersions& changes);
 

@@ -109,6 +109,40 @@ struct StepResult {
   bool operator==(const StepResult&) const = default;
 };
 
+/// An import that failed when one variable had this value.
+struct OddValue {
+  std::string variable;
+  std::string value;
+  std::string error;
+
+  bool operator==(const OddValue&) const = default;
+};
+
+/// How a wheel under test imported with only what it declares, and no GPU.
+struct ImportTrial {
+  std::string package;
+  std::string stopped;       ///< Why the trial came to no end; there is then nothing else.
+  bool needs_torch = false;  ///< Which it does not declare. The rest is with torch, if the cell has one.
+  std::string module;        ///< One that did not import; empty if all did.
+  std::string error;
+  std::string missing;                 ///< The module that it did not find, if that is why.
+  bool mended = false;                 ///< With the cell's other packages, that error was gone.
+  std::vector<std::string> providers;  ///< Those of them that have the missing module.
+  std::vector<std::string> absent;     ///< With an error: what its extras declare, and the cell lacks.
+  std::vector<std::string> variables;  ///< Those that its own code read.
+  std::vector<OddValue> crashes;
+  std::vector<std::string> untried;  ///< Variables for which there was no time.
+
+  bool operator==(const ImportTrial&) const = default;
+};
+
+struct RunWarning {
+  std::string kind;  ///< A name from checks/kinds.def.
+  std::string message;
+
+  bool operator==(const RunWarning&) const = default;
+};
+
 struct Result {
   std::string cell;
   std::string digest;
@@ -135,6 +169,8 @@ struct Result {
   Revision revision;
   KeyValues inherited;  ///< The runner's variables that `inherit_env` names.
   KeyValues hashes;     ///< By file: the SHA-256 of each that the plan has none for.
+  std::vector<ImportTrial> import_trials;
+  std::vector<RunWarning> warnings;  ///< From the judge.
 
   bool operator==(const Result&) const = default;
 };

@@ -66,6 +66,8 @@ std::string result_summary(const Result& result) {
     text += indented(result.reason, "  ");
   for (const auto& step : result.steps)
     text += step_summary(step, result, step.reason != result.reason || ran_to_the_end);
+  for (const auto& warning : result.warnings)
+    text += indented("warning: " + replace_all(warning.message, "\n", "\n  "), "  ");
   return text;
 }
 

@@ -118,7 +118,7 @@ std::string report_json(const Report& report) {
                      {"ok", report.exit_code_of(judged.outcome) == ExitCode::ok},
                      {"flaky", judged.is_flaky()},
                      {"reasons", reasons_of(report, judged)},
-                     {"warnings", warnings_json(warnings_of(judged.cell, few))},
+                     {"warnings", warnings_json(warnings_of(judged, few))},
                      {"replay", judged.cell.is(Status::ready) ? replay_of(judged) : ""},
                      {"attempts", attempts_json(judged.attempts)}});
     if (judged.outcome == Outcome::failed) cells.back()["reproduce"] = reproduction_of(judged);
@@ -171,6 +171,7 @@ std::string report_page(const Report& report) {
       cell["problems"].push_back("bisect: " + cause);
     if (const auto* result = judged.result()) {
       for (const auto& remark : judged.attempts.back().remarks) cell["warnings"].push_back(remark);
+      for (const auto& warning : result->warnings) cell["warnings"].push_back(warning.message);
       add_to_page(cell, *result);
     }
     cells.push_back(std::move(cell));

@@ -17,8 +17,8 @@ Document document_of(const Report& report);
 std::string_view verdict_of(const Report& report);
 /// Why the cell has its outcome; empty for a plain pass.
 std::vector<std::string> reasons_of(const Report& report, const JudgedCell& judged);
-/// Those of its plan, and then its own among `few_tests`.
-std::vector<Finding> warnings_of(const Cell& cell,
+/// Those of its plan, those of its result, and then its own among `few_tests`.
+std::vector<Finding> warnings_of(const JudgedCell& judged,
                                  const std::map<std::string, std::vector<Finding>>& few_tests);
 /// Runs the cell again.
 std::string replay_of(const JudgedCell& judged);

@@ -69,13 +69,22 @@ Note outcome_note(const Report& report, const std::vector<const JudgedCell*>& me
 
 std::vector<Note> remark_notes(const Report& report) {
   Groups<const Cell*> by_text;
+  std::set<std::string> warnings;
   for (const auto& judged : report.cells) {
     if (judged.attempts.empty()) continue;
     for (const auto& remark : judged.attempts.back().remarks) by_text.add(remark, &judged.cell);
+    if (!judged.result()) continue;
+    for (const auto& warning : judged.result()->warnings)
+      by_text.add(*warnings.insert(warning.message).first, &judged.cell);
   }
   std::vector<Note> notes;
   for (const auto& [text, cells] : by_text) {
-    Note note{Tone::plain, cells.front()->entry.origin, "note", cells.front()->summary(), {text}};
+    const bool warns = warnings.contains(text);
+    Note note{warns ? Tone::warning : Tone::plain,
+              cells.front()->entry.origin,
+              warns ? "warning" : "note",
+              cells.front()->summary(),
+              {text}};
     std::vector<std::string> others;
     for (std::size_t i = 1; i < cells.size(); ++i) others.push_back(cells[i]->id);
     add_others(note, others, 3);
@@ -213,10 +222,14 @@ std::vector<std::string> reasons_of(const Report& report, const JudgedCell& judg
   return reasons;
 }
 
-std::vector<Finding> warnings_of(const Cell& cell,
+std::vector<Finding> warnings_of(const JudgedCell& judged,
                                  const std::map<std::string, std::vector<Finding>>& few_tests) {
-  auto warnings = cell.verdict->warnings;
-  if (const auto own = few_tests.find(cell.id); own != few_tests.end())
+  auto warnings = judged.cell.verdict->warnings;
+  if (const auto* result = judged.result()) {
+    for (const auto& [kind, message] : result->warnings)
+      warnings.push_back({.kind = kind, .message = message});
+  }
+  if (const auto own = few_tests.find(judged.cell.id); own != few_tests.end())
     warnings.insert(warnings.end(), own->second.begin(), own->second.end());
   return warnings;
 }

@@ -54,7 +54,7 @@ std::string report_junit(const Report& report) {
     suite.cases.push_back(
         {id, "cell", 0, mark_of(report, judged.outcome),
          fmt::format("{}: {}", to_string(judged.outcome), join(reasons_of(report, judged), "\n"))});
-    add_warnings(suite, warnings_of(judged.cell, few));
+    add_warnings(suite, warnings_of(judged, few));
     const auto* result = judged.result();
     if (result == nullptr) continue;
     suite.seconds = result->seconds;

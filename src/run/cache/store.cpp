@@ -92,6 +92,13 @@ Tree* Store::find(const std::string& key) {
   return tree || !m_temporary || m_cache.empty() ? tree : find_in(m_cache, key);
 }
 
+bool Store::may_place(Tree& tree) {
+  if (tree.is_linked || tree.is_whole()) return true;
+  const std::lock_guard guard(m_mutex);
+  for (auto& lease : m_leases) lease.edited = lease.edited || &lease.tree == &tree;
+  return false;
+}
+
 Tree* Store::find_in(const std::string& root, const std::string& key) {
   const std::string name = text_in(root + "/keys/" + key);
   if (name.empty() || name.find_first_not_of("0123456789abcdef") != std::string::npos) return nullptr;

@@ -27,6 +27,9 @@ public:
   bool lasts() const { return !m_temporary; }
   /// Null if there is none, or if it has changed. A key has only letters, digits, `.` and `-`.
   Tree* find(const std::string& key);
+  /// Call before a tree is placed. False if it has changed since it was found, and it is then never found
+  /// again. A linked one is left to take_edits().
+  bool may_place(Tree& tree);
   /// An empty tree, whose root() the caller fills before add().
   Tree& start();
   /// Makes it the tree that `key` names.

@@ -100,6 +100,7 @@ bool Tree::load() {
 }
 
 std::vector<std::string> Tree::changes() {
+  const std::lock_guard alone(m_mutex);
   const std::int64_t sealed = About::read(m_folder).value_or(About{}).sealed;
   const std::string top = root() + '/';
   std::vector<std::string> names;
@@ -116,15 +117,20 @@ std::vector<std::string> Tree::changes() {
     names.push_back(entry.name);
   });
   std::sort(names.begin(), names.end());
-  if (names.empty()) m_found_whole = std::chrono::steady_clock::now();
+  m_found_whole = names.empty() ? std::chrono::steady_clock::now() : std::chrono::steady_clock::time_point();
   return names;
 }
 
+bool Tree::is_whole() {
+  const std::lock_guard alone(m_mutex);
+  return std::chrono::steady_clock::now() - m_found_whole < std::chrono::seconds(1) || changes().empty();
+}
+
 void Tree::place(std::string_view prefix, const std::string& to, Sharing sharing) {
+  const std::lock_guard alone(m_mutex);
   const bool linking = may_link && sharing == Sharing::link;
   // The seal must not cover what another cell did while we waited for other files.
-  const bool whole =
-      std::chrono::steady_clock::now() - m_found_whole < std::chrono::seconds(1) || changes().empty();
+  const bool whole = is_whole();
   std::vector<const Entry*> chosen;
   std::vector<std::string_view> folders;
   for (const auto& entry : m_entries) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <mutex>
 #include <set>
 #include <string>
 #include <string_view>
@@ -20,7 +21,8 @@ using Checksums = std::unordered_map<std::string, std::uint32_t>;
 ///
 /// All have one modification time, which any write moves. A program can set that back, but not the time
 /// of the inode, which links move too. So the tree is sealed after we link or unlink it, and a file whose
-/// inode is newer than the seal is read, and held against its checksum.
+/// inode is newer than the seal is read, and held against its checksum. Several threads may check and
+/// place it.
 class Tree {
 public:
   struct Entry {
@@ -55,6 +57,8 @@ public:
 
   /// The names of the files that are no longer as listed.
   std::vector<std::string> changes();
+  /// Whether changes() finds none, or found none within the last second.
+  bool is_whole();
   /// Puts the files under `prefix`, which is empty or ends in `/`, into the folder `to`, over any that are
   /// there. They are hard links where that is allowed and possible, and else copies.
   void place(std::string_view prefix, const std::string& to, Sharing sharing = Sharing::link);
@@ -71,6 +75,7 @@ private:
   std::int64_t m_modified = 0;  ///< In whole seconds, which archivers keep.
   std::vector<Entry> m_entries;
   std::chrono::steady_clock::time_point m_found_whole;
+  std::recursive_mutex m_mutex;  ///< A check in the midst of linking would read each file.
 };
 
 }  // namespace cumatrix::run

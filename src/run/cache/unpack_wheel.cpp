@@ -218,4 +218,16 @@ Checksums unpack_wheel(const Path& wheel, const std::string& root, StreamedMembe
   return checksums;
 }
 
+std::string read_from_rest(const std::string& root, const std::string& name) {
+  const Zip zip = open_zip(root + std::string(k_rest_wheel), ZIP_RDONLY);
+  const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> in(zip_fopen(zip.get(), name.c_str(), 0),
+                                                             zip_fclose);
+  std::string text, buffer(1 << 16, '\0');
+  for (zip_int64_t count = 0; (count = in ? zip_fread(in.get(), buffer.data(), buffer.size()) : -1) != 0;) {
+    if (count < 0) throw SystemError(fmt::format("cannot read {} in {}", name, root));
+    text.append(buffer, 0, static_cast<std::size_t>(count));
+  }
+  return text;
+}
+
 }  // namespace cumatrix::run

@@ -29,4 +29,7 @@ StreamedMembers unpack_arriving_wheel(GrowingFile& wheel, const std::string& roo
 /// Fills `root`, keeping those of the `streamed` files that are right. Throws UnfitWheel.
 Checksums unpack_wheel(const Path& wheel, const std::string& root, StreamedMembers streamed);
 
+/// A member of the rest of the wheel that was unpacked into `root`.
+std::string read_from_rest(const std::string& root, const std::string& name);
+
 }  // namespace cumatrix::run

@@ -59,27 +59,34 @@ std::optional<Installer> Installer::find(const std::string& wanted, const Path& 
   return std::nullopt;
 }
 
-Path Installer::create_environment(const std::string& python, Workspace& space,
-                                   const std::string& name) const {
-  const Path folder = space.folder() / name;
+Command Installer::creation(const std::string& python, const Path& folder) const {
   using Words = std::vector<std::string>;
-  const auto words = m_name == "uv" ? Words{"uv",           "venv",       "--quiet",  "--no-config",
-                                            "--no-project", "--no-cache", "--python", python}
+  // With no cache uv makes a temporary one, which a killed run would leave behind.
+  const std::string cache = "--cache-dir=" + (folder.parent_path() / "uv-cache").string();
+  const auto words = m_name == "uv" ? Words{"uv",           "venv", "--quiet",  "--no-config",
+                                            "--no-project", cache,  "--python", python}
                                     : Words{python, "-I", "-m", "venv", "--without-pip"};
-  const auto process = space.stream(
-      {.arguments = followed_by(words, {folder.string()}), .environment = without_installer_settings()});
-  if (!process.succeeded()) {
-    require_room(space, process.out);
-    throw Halt(RunOutcome::bad_runner,
-               "could not make an environment: " + words.front() + " " + how_it_ended(process));
-  }
+  return {.arguments = followed_by(words, {folder.string()}), .environment = without_installer_settings()};
+}
+
+Path Installer::python_in(const Path& folder) {
   return folder / (host().os == Os::windows ? "Scripts" : "bin") / executable_name("python");
 }
 
-ProcessResult Installer::install(const std::vector<Package>& packages, const Interpreter& python,
-                                 Wheels& wheels, Workspace& space) const {
-  const auto fetched = wheels.fetch(packages, python);
-  const std::string executable = python.executable.string();
+Path Installer::create_environment(const std::string& python, Workspace& space,
+                                   const std::string& name) const {
+  const Command command = creation(python, space.folder() / name);
+  if (const auto process = space.stream(command); !process.succeeded()) {
+    require_room(space, process.out);
+    throw Halt(RunOutcome::bad_runner,
+               "could not make an environment: " + command.arguments.front() + " " + how_it_ended(process));
+  }
+  return python_in(space.folder() / name);
+}
+
+Command Installer::installation(const std::vector<const Wheel*>& wheels, const Path& python,
+                                const Path& scratch) const {
+  const std::string executable = python.string();
   auto words = m_name == "uv"
                    ? followed_by(m_command, {"pip", "install", "--no-config", "--offline", "--reinstall",
                                              "--cache-dir", "uv-cache", "--python", executable})
@@ -89,20 +96,26 @@ ProcessResult Installer::install(const std::vector<Package>& packages, const Int
   words.insert(words.end(), {"--no-index", "--no-deps"});
 
   // Near names keep the command short for Windows, and free of what an installer reads as extras or markers.
-  const Path folder = space.folder() / "wheels";
-  disk::remove_all(folder.string());
-  disk::make_folders(folder.string());
-  for (const Wheel* wheel : fetched) {
-    if (!wheel->tree) {
-      const std::string reason = wheel->package.file + " cannot be installed: " + wheel->fault;
-      space.say(reason);
-      return {.end = ProcessResult::End::not_started, .out = reason, .error = reason};
-    }
+  disk::remove_all(scratch.string());
+  disk::make_folders(scratch.string());
+  for (const Wheel* wheel : wheels) {
     words.push_back("./" + name_to_install(*wheel));
-    disk::copy(wheel->tree->root() + std::string(k_rest_wheel), (folder / words.back()).string());
+    disk::copy(wheel->tree->root() + std::string(k_rest_wheel), (scratch / words.back()).string());
   }
-  auto process =
-      space.stream({.arguments = words, .directory = folder, .environment = without_installer_settings()});
+  return {.arguments = words, .directory = scratch, .environment = without_installer_settings()};
+}
+
+ProcessResult Installer::install(const std::vector<Package>& packages, const Interpreter& python,
+                                 Wheels& wheels, Workspace& space) const {
+  const auto fetched = wheels.fetch(packages, python);
+  for (const Wheel* wheel : fetched) {
+    if (wheel->tree) continue;
+    const std::string reason = wheel->package.file + " cannot be installed: " + wheel->fault;
+    space.say(reason);
+    return {.end = ProcessResult::End::not_started, .out = reason, .error = reason};
+  }
+  const Path folder = space.folder() / "wheels";
+  auto process = space.stream(installation(fetched, python.executable, folder));
   if (!process.succeeded()) require_room(space, process.out);
   disk::remove_all(folder.string());
   if (!process.succeeded()) return process;

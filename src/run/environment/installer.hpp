@@ -26,6 +26,13 @@ public:
   ProcessResult install(const std::vector<Package>& packages, const Interpreter& python, Wheels& wheels,
                         Workspace& space) const;
 
+  /// The parts of those two, for one who runs them elsewhere than in the log.
+  Command creation(const std::string& python, const Path& folder) const;
+  static Path python_in(const Path& folder);
+  /// Of all that is not linked, which it copies to the new folder `scratch`. Each wheel must have its tree.
+  Command installation(const std::vector<const Wheel*>& wheels, const Path& python,
+                       const Path& scratch) const;
+
 private:
   std::string m_name;
   std::string m_version;

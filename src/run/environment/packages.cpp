@@ -78,6 +78,7 @@ std::vector<std::string> install_step(CellRun& run, const Step& step, StepResult
   const Stopwatch clock;
   auto faults = clashes_in(run, step);
   if (faults.empty()) faults = install_packages(run, packages, result);
+  if (faults.empty()) run.import_trials.start(run);
   result.install_seconds = clock.seconds();
   return faults;
 }

@@ -41,6 +41,18 @@ std::string Wheel::version() const {
   return rest_list_of(*this)[1];
 }
 
+CoreMetadata Wheel::metadata() const {
+  return CoreMetadata::parse(read_from_rest(tree->root(), dist_info() + "/METADATA"));
+}
+
+void Wheel::place(const Path& site_packages, Tree* bytecode, Tree::Sharing sharing) const {
+  for (Tree* part : {tree, bytecode}) {
+    if (part) part->place(k_site, site_packages.generic_string(), sharing);
+  }
+  append_to_file(site_packages / dist_info() / "RECORD",
+                 read_file(tree->root() + std::string(k_site_record)).value_or(""));
+}
+
 std::vector<const Wheel*> Wheels::fetch(const std::vector<Package>& packages, const Interpreter& python) {
   if (!m_bytecode) m_bytecode.emplace(m_store, python, m_space);
   std::vector<const Wheel*> all;
@@ -48,6 +60,7 @@ std::vector<const Wheel*> Wheels::fetch(const std::vector<Package>& packages, co
   for (const auto& package : packages) {
     Wheel& wheel = m_wheels.try_emplace({package.file, package.sha256}, Wheel{package}).first->second;
     all.push_back(&wheel);
+    if (wheel.tree && !m_store.may_place(*wheel.tree)) wheel.tree = nullptr;
     if (!wheel.tree && wheel.fault.empty() && std::count(lacking.begin(), lacking.end(), &wheel) == 0)
       lacking.push_back(&wheel);
   }
@@ -58,14 +71,14 @@ std::vector<const Wheel*> Wheels::fetch(const std::vector<Package>& packages, co
 void Wheels::link(const Wheel& wheel, const Interpreter& python) {
   // An environment that is kept would stay tied to the cache, with no one to look for edits.
   const auto sharing = m_options.keep.empty() ? Tree::Sharing::link : Tree::Sharing::copy;
-  const std::string site = python.site_packages.generic_string();
-  Tree* bytecode = m_bytecode ? m_bytecode->find(*wheel.tree) : nullptr;
-  for (Tree* tree : {wheel.tree, bytecode}) {
-    if (tree) tree->place(k_site, site, sharing);
-  }
+  Tree* bytecode = bytecode_of(wheel);
+  wheel.place(python.site_packages, bytecode, sharing);
   m_links[python.site_packages][wheel.package.name] = {wheel.tree, bytecode};
-  append_to_file(python.site_packages / wheel.dist_info() / "RECORD",
-                 read_file(wheel.tree->root() + std::string(k_site_record)).value_or(""));
+}
+
+Tree* Wheels::bytecode_of(const Wheel& wheel) {
+  Tree* tree = m_bytecode ? m_bytecode->find(*wheel.tree) : nullptr;
+  return tree && m_store.may_place(*tree) ? tree : nullptr;
 }
 
 void Wheels::check_links(const Interpreter& python) {

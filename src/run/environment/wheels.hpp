@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cumatrix/packaging/metadata.hpp"
 #include "cumatrix/run/run.hpp"
 #include "run/cache/bytecode.hpp"
 #include "run/cache/store.hpp"
@@ -24,6 +25,9 @@ struct Wheel {
   std::string dist_info() const;
   /// By its METADATA, which lacks a label that was added by renaming the file.
   std::string version() const;
+  CoreMetadata metadata() const;
+  /// Adds what goes into site-packages as it is, once an installer has done the rest. `bytecode` may be null.
+  void place(const Path& site_packages, Tree* bytecode, Tree::Sharing sharing) const;
 };
 
 /// The wheels of one cell, and the environments that they are linked into.
@@ -37,6 +41,8 @@ public:
   std::vector<const Wheel*> fetch(const std::vector<Package>& packages, const Interpreter& python);
   /// Links what goes into site-packages as it is, with its bytecode. The installer has done the rest.
   void link(const Wheel& wheel, const Interpreter& python);
+  /// Null if the cache has none.
+  Tree* bytecode_of(const Wheel& wheel);
 
   /// Looks for edits of linked files, after a step that ran in the environment of `python`. Throws Halt if
   /// another run may have made one.
