@@ -174,6 +174,8 @@ private:
       const auto version = found == m_versions.end() ? SymbolVersion{} : found->second;
       if (u16(symbol, 6) != 0) {
         m_symbols.define(name);
+        // Whoever includes torch's headers gets weak copies of their inline functions.
+        if (binding == 1) m_symbols.claim_namespace(name);
         if (versioned) m_symbols.define(name, version.name);
       } else if (binding == 1) {
         m_symbols.import(name, version.library, version.name);

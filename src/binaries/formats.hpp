@@ -48,6 +48,8 @@ public:
   void need(std::string library);
   void import(std::string_view name, std::string_view library, std::string_view version);
   void define(std::string_view name);
+  /// Counts a definition towards owning its namespace.
+  void claim_namespace(std::string_view name);
   /// `version` is empty for a symbol that has none, and so serves any.
   void define(std::string_view name, std::string_view version);
   /// Counts a name that is looked at and not kept.

@@ -106,7 +106,10 @@ void Symbols::define(std::string_view name) {
   if (name.empty()) return;
   m_binary.exports.push_back(hash_of(name));
   m_binary.is_module |= name.starts_with("PyInit_") || name.starts_with("PyModExport_");
-  if (m_binary.format != Binary::Format::elf || m_namespaces.size() == k_most_namespaces) return;
+}
+
+void Symbols::claim_namespace(std::string_view name) {
+  if (m_namespaces.size() == k_most_namespaces) return;
   if (auto name_space = namespace_of(name); !name_space.empty() && name_space.size() < 256)
     ++m_namespaces[std::move(name_space)];
 }

@@ -23,11 +23,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 LIBRARY = re.compile(r".*\.so(\.[\d.]+)?$")
-# A child for each library. Those of torch are loaded first and globally, as importing torch does.
+# A child for each library. Those of torch come first: importing torch loads them, and cuda-core makes
+# libtorch_cpu global before it imports its bridge to torch.
 LOAD = """
 import ctypes, os, sys
 for path in sys.argv[1:]:
-    if "/torch/lib/libtorch_global_deps" in path:
+    if "/torch/lib/libtorch_global_deps" in path or "/torch/lib/libtorch_cpu" in path:
         ctypes.CDLL(path, os.RTLD_LAZY | os.RTLD_GLOBAL)
     if "/torch/lib/libtorch_python" in path:
         ctypes.CDLL(path, os.RTLD_LAZY)

@@ -49,6 +49,8 @@ struct ElfSample {
   std::string section = ".nv_fatbin";
   std::uint64_t machine = 62;
   std::size_t padding = 0;  ///< On each side of the tables.
+  bool weak = false;        ///< Its exports are.
+  std::string also_needed;
 
   std::string bytes() const {
     std::string file = "\177ELF\2\1\1" + std::string(64 + 2 * 56 - 7 + padding, '\0'), names(1, '\0');
@@ -58,8 +60,8 @@ struct ElfSample {
     std::string symbols(24, '\0'), numbers(2, '\0');
     for (const auto* list : {&imports, &exports}) {
       for (const auto& symbol : *list) {
-        symbols += little(name(symbol), 4) + little(0x12, 2) + little(list == &exports ? 1 : 0, 2) +
-                   std::string(16, '\0');
+        symbols += little(name(symbol), 4) + little(weak && list == &exports ? 0x22 : 0x12, 2) +
+                   little(list == &exports ? 1 : 0, 2) + std::string(16, '\0');
         numbers += little(list == &imports && !version.empty() ? 2 : 1, 2);
       }
     }
@@ -68,6 +70,7 @@ struct ElfSample {
       dynamic += little(key, 8) + little(value, 8);
     };
     tag(1, name(needed));
+    if (!also_needed.empty()) tag(1, name(also_needed));
     if (!version.empty()) {
       auto need = little(0x10001, 4) + little(name(needed), 4) + little(16, 8) + little(0, 6) + little(2, 2);
       tag(0x6ffffffe, append(file, need + little(name(version), 8)));

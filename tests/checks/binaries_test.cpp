@@ -111,6 +111,47 @@ TEST_F(Binaries, NamesAMissingSymbolAndItsWheel) {
             "app 1.0 needs 1 symbol that torch 1.0 lacks\n  app/a.so needs\n    c10::attach(long)");
 }
 
+TEST_F(Binaries, DoesNotTakeAnExtensionForTheOwnerOfTorchsNamespace) {
+  const auto calling = [](const std::string& symbol) {
+    return ElfSample{.imports = {symbol}, .needed = "libops.so", .also_needed = "libc10.so"}.bytes();
+  };
+  const auto ops = [](bool weak) { return ElfSample{.exports = {"_ZN3c103ourEv"}, .weak = weak}.bytes(); };
+  const auto blamed = [&](const std::string& symbol, bool in_own_wheel, bool weak) {
+    restart();
+    Files own{{"app/a.so", calling(symbol)}};
+    if (in_own_wheel) own["app/libops.so"] = ops(weak);
+    add("app", own);
+    if (!in_own_wheel) add("ops", {{"ops/libops.so", ops(weak)}});
+    add("torch", k_torch);
+    return check().empty() ? "" : found.problems.at(0).packages.back();
+  };
+  for (const bool in_own_wheel : {true, false}) {
+    for (const bool weak : {true, false}) EXPECT_EQ(blamed("_ZN3c106attachEi", in_own_wheel, weak), "");
+    EXPECT_EQ(blamed("_ZN3c106attachEl", in_own_wheel, true), "torch");
+  }
+  EXPECT_EQ(blamed("_ZN3c106attachEl", true, false), "torch");
+  EXPECT_EQ(alone({{"a.so", calling("_ZN3c106attachEi")}, {"libops.so", ops(false)}}), "absent-library?");
+  EXPECT_EQ(alone({{"a.so", ElfSample{.imports = {"_ZN3c104goneEv"}, .needed = "libops.so"}.bytes()},
+                   {"libops.so", ops(false)}}),
+            "missing-symbol");
+  EXPECT_THAT(found.problems[0].message, HasSubstr("needs 1 symbol that its own libraries lack"));
+}
+
+TEST_F(Binaries, AllowsABuildForEachMajorOfWhichOnlySomeLinkTheRuntime) {
+  cell.declared.cuda.clear();
+  const Files runtime{{"nvidia/libcudart.so.13", ElfSample{}.bytes()}};
+  Files builds{
+      {"app/cu12.so", ElfSample{.needed = "libcublas.so.12", .also_needed = "libcudart.so.12"}.bytes()}};
+  add("app", builds);
+  add("runtime", runtime);
+  EXPECT_EQ(check(), "other-major absent-library?");
+  restart();
+  builds["app/cu13.so"] = ElfSample{.needed = "libcublas.so.13"}.bytes();
+  add("app", builds);
+  add("runtime", runtime);
+  EXPECT_EQ(check(), "absent-library?");
+}
+
 TEST_F(Binaries, BlocksNothingOnALibraryThatWasNotRead) {
   add("app", {{"app/a.so", ElfSample{.imports = {"_ZN3c106attachEl"}, .needed = "libc10.so"}.bytes()}});
   add("torch", k_torch).unread["torch/libbig.so"] = "it is too large";

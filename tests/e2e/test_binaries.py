@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from support.cells import kinds, linux, row
 from support.index import Index, Response, write_wheels
+from support.machine import H100, Runner
 
 ABI3 = ["cp310-abi3-manylinux_2_28_x86_64"]
 EXT = "app/_ext.abi3.so"
@@ -204,6 +205,46 @@ def test_run_refuses_a_clash_that_the_plan_could_not_see(repo):
             done = repo.run("run", "--plan", "plan.json", *common)
             assert done.returncode == code, done.stdout + done.stderr
             assert ("app 2.0 and other 1.0 write different bytes" in done.stdout + done.stderr) == bool(code)
+
+
+def test_run_refuses_a_clash_of_scripts_too(repo):
+    script = lambda name, version: {f"{name}-{version}.data/scripts/tool": f"#!/bin/sh\necho {name}\n"}  # noqa: E731
+    write_wheels(
+        repo.path / "dist", {"app": {"2.0": {"requires": ["other"], "contents": script("app", "2.0")}}}
+    )
+    rules = {
+        "install": {"own": {"artifact": "app"}},
+        "steps": [{"id": "test", "install": "own", "run": "tool"}],
+    }
+    repo.files(linux(row(f"{sys.version_info.major}.{sys.version_info.minor}", "none")), rules=rules)
+    with Index({"other": {"1.0": {"contents": script("other", "1.0")}}}) as index:
+        common = ["--wheels", "dist", "--index-url", index.url]
+        assert repo.run("plan", *common, "--inspect", "none", "--save", "plan.json").returncode == 0
+        done = repo.run("run", "--plan", "plan.json", *common)
+    assert done.returncode == 1 and ".data/scripts/tool" in done.stdout + done.stderr
+
+
+def test_run_judges_ptx_where_the_row_names_no_driver_version(tmp_path):
+    runner = Runner(tmp_path)
+    entry = struct.pack("<HHIQ8xHHI32x", 1, 0x101, 64, 0, 1, 9, 80)  # PTX for sm_80, of ISA 9.1
+    module = library("_ext.so", "PyInit__ext", fatbin=struct.pack("<IHHQ", 0xBA55ED50, 1, 16, 64) + entry)
+    write_wheels(runner.path / "dist", {"app": {"2.0": native({EXT: module})}})
+    rules = {
+        "install": {"own": {"artifact": "app"}},
+        "steps": [{"id": "test", "install": "own", "run": "python -c 'import app'"}],
+    }
+    (cell,) = runner.plan(rules, {"GPU": "h100", "DRIVER": "580.95.05"}, options=["--wheels", "dist"])
+    assert kinds(cell["problems"]) == ["no-device-code"]
+    (cell,) = runner.plan(rules, {"GPU": "h100", "DRIVER": "latest"}, options=["--wheels", "dist"])
+    assert cell["status"] == "ready"
+    done = runner.run_plan("--wheels", "dist")
+    assert done.returncode == 3
+    assert f"wants a driver for CUDA 13.1 to load {EXT} of app 2.0" in " ".join(
+        (done.stdout + done.stderr).split()
+    )
+    runner.machine.tell(gpu={**H100, "driver": "590.44.01", "driver_cuda": 13010})
+    done = runner.run_plan("--wheels", "dist")
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_inspect_shows_libraries_by_gpu(repo):

@@ -59,9 +59,17 @@ private:
     return cuda ? std::optional(cuda->major) : std::nullopt;
   }
 
+  /// The row's, or else that of the CUDA runtime in the cell.
+  std::optional<int> cells_major() const {
+    if (rows_major()) return rows_major();
+    const std::string stem = m_declared.os == Os::windows ? "cudart64_" : "libcudart.so.";
+    const auto runtimes = m_pool.numbered(stem);
+    return runtimes.empty() ? std::nullopt : NumberedName{stem, runtimes.front().first}.cuda_major();
+  }
+
   bool is_there(const std::string& name, const NumberedName& numbered) const {
     if (!m_pool.named(name, m_wheel).empty()) return true;
-    return numbered.cuda_major() && numbered.cuda_major() == rows_major();
+    return numbered.cuda_major() && numbered.cuda_major() == cells_major();
   }
 
   /// What the cell has under another number, if anything.
@@ -94,7 +102,9 @@ private:
       return false;
     }
     const auto has_a_twin = [&](const std::string& name) {
-      return other_major(name) && m_served_stems.contains(NumberedName::parse(name)->stem);
+      const auto numbered = NumberedName::parse(name);
+      if (!numbered || !m_served_stems.contains(numbered->stem)) return false;
+      return other_major(name) || (numbered->cuda_major() && numbered->cuda_major() != cells_major());
     };
     if (std::ranges::any_of(absent, has_a_twin)) return false;
     for (const auto& name : absent) {
@@ -131,6 +141,14 @@ private:
       lines.push_back(fmt::format("\n  and {} more of its binaries", count - k_most));
     }
     const auto& owner = lack.owner->package;
+    if (lack.owner == &m_wheel) {
+      return m_found.add(
+          finding(Kind::missing_symbol,
+                  fmt::format("{} needs {} that its own libraries lack{}", m_wheel.title(),
+                              count_of(distinct.size(), "symbol"), join(lines, "")),
+                  m_wheel.ours ? "build all its libraries from one source" : "take another release of it",
+                  {owner.name}));
+    }
     m_found.add(finding(
         Kind::missing_symbol,
         fmt::format("{} needs {} that {} lacks{}", m_wheel.title(), count_of(distinct.size(), "symbol"),

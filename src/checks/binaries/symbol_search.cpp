@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "cumatrix/binaries/library_names.hpp"
+
 namespace cumatrix::checks {
 namespace {
 
@@ -24,12 +26,15 @@ bool defines(const Library& library, const Import& symbol) {
 struct Closure {
   std::vector<Library> libraries;
   std::size_t direct = 0;
+  bool has_absent = false;  ///< Some library is in no wheel, and not the system's.
 
   Closure(const Binary& binary, const WheelFacts& wheel, const LibraryPool& pool) {
     std::set<const binaries::Member*> seen;
     const auto add_needs = [&](const Binary& user, const WheelFacts& from) {
       for (const auto& name : user.needed) {
-        for (const auto& library : pool.named(name, from)) {
+        const auto named = pool.named(name, from);
+        has_absent |= named.empty() && !binaries::is_machines(name);
+        for (const auto& library : named) {
           if (seen.insert(library.member).second) libraries.push_back(library);
         }
       }
@@ -42,6 +47,18 @@ struct Closure {
     }
   }
 };
+
+/// The first that owns the namespace; null if none does. An extension may add to the namespace of what it
+/// extends, so the binary's own wheel comes last, and only if all that it needs is there.
+const Library* owner_in(const Closure& closure, std::string_view name_space, const WheelFacts& wheel) {
+  const Library* own = nullptr;
+  for (const auto& library : closure.libraries) {
+    if (!summary_of(library) || !summary_of(library)->owns(name_space)) continue;
+    if (library.wheel != &wheel) return &library;
+    if (!own) own = &library;
+  }
+  return closure.has_absent ? nullptr : own;
+}
 
 /// True if all of them have been read. Otherwise notes the smallest that can be, or one that cannot.
 bool have_all(std::span<const Library> libraries, std::optional<Library>& next,
@@ -97,26 +114,26 @@ SymbolSearch::SymbolSearch(const Binary& binary, const WheelFacts& wheel, const 
   for (auto& [name_space, symbols] : by_namespace) {
     std::erase_if(symbols, [&](const Import* symbol) { return found_in(pool.all(), *symbol); });
     if (symbols.empty()) continue;
-    const auto owner =
-        std::ranges::find_if(closure.libraries, [&, &name = name_space](const Library& library) {
-          return summary_of(library) && summary_of(library)->owns(name);
-        });
-    // With an owner, the symbols can only be in its wheel or in the binary's own.
-    const auto may_have = [&](const Library& library) {
-      return owner == closure.libraries.end() || library.wheel == owner->wheel || library.wheel == &wheel;
-    };
-    const std::span<const Library> needed(closure.libraries);
+    const Library* owner = owner_in(closure, name_space, wheel);
     bool complete = true;
     std::optional<Library> own_next;
-    for (const auto ring :
-         {needed.first(closure.direct), needed.subspan(closure.direct), std::span(pool.all())}) {
-      if (own_next || (ring.data() == pool.all().data() && owner == closure.libraries.end())) break;
+    const auto look_in = [&](std::span<const Library> ring, bool only_likely) {
+      if (own_next) return;
       std::vector<Library> candidates;
-      std::ranges::copy_if(ring, std::back_inserter(candidates), may_have);
+      std::ranges::copy_if(ring, std::back_inserter(candidates), [&](const Library& library) {
+        return !only_likely || library.wheel == owner->wheel || library.wheel == &wheel;
+      });
       complete &= have_all(candidates, own_next, unread);
-    }
+    };
+    // If another wheel owns them, they can only be in that wheel, in the binary's own, or in what it names.
+    const bool is_anothers = owner && owner->wheel != &wheel;
+    const std::span<const Library> needed(closure.libraries);
+    look_in(needed.first(closure.direct), is_anothers);
+    look_in(needed.subspan(closure.direct), is_anothers);
+    if (owner) look_in(pool.all(), true);
+    look_in(needed.first(closure.direct), false);
     if (own_next && (!next || own_next->member->span < next->member->span)) next = own_next;
-    if (!complete || owner == closure.libraries.end()) continue;
+    if (!complete || !owner) continue;
     for (const auto* symbol : symbols) missing.push_back({symbol, *owner});
   }
   if (next) wanted.push_back(*next);

@@ -10,8 +10,8 @@
 namespace cumatrix::run {
 namespace {
 
-checks::WheelFacts site_files_of(const Wheel& wheel) {
-  std::vector<binaries::Member> members;
+checks::WheelFacts files_of(const Wheel& wheel) {
+  auto members = binaries::read_directory(wheel.tree->root() + std::string(k_rest_wheel)).members;
   for (const auto& entry : wheel.tree->entries()) {
     if (entry.name.starts_with(k_site))
       members.push_back(
@@ -29,7 +29,7 @@ std::vector<std::string> clashes_in(CellRun& run, const Step& step) {
   std::deque<checks::WheelFacts> facts;
   std::vector<const checks::WheelFacts*> wheels;
   for (const Wheel* wheel : run.wheels.fetch(run.cell.environment_of(step), run.python)) {
-    if (wheel->tree) wheels.push_back(&facts.emplace_back(site_files_of(*wheel)));
+    if (wheel->tree) wheels.push_back(&facts.emplace_back(files_of(*wheel)));
   }
   checks::Findings found;
   checks::check_clashes(wheels, run.cell.declared.os, found);
