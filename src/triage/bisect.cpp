@@ -71,7 +71,7 @@ public:
     try {
       m_bad = plan_end(m_saved_bad, "--bad");
       m_good = plan_end(m_saved_good, "--good");
-      if (find_symptom() && ends_differ()) search_between();
+      if (find_symptom() && (ends_differ() || ends_differ_without_limits())) search_between();
     } catch (const Stopped&) {
       m_answer.verdict = Answered::stopped;
     } catch (const SystemError& error) {
@@ -177,6 +177,24 @@ private:
     return false;
   }
 
+  /// A pin that was raised keeps the good versions out, and the first bad release may lie below it.
+  bool ends_differ_without_limits() {
+    const auto names = not_kept(m_good);
+    if (m_answer.verdict != Answered::plan || names.empty()) return false;
+    const auto loose = without_limits_on(names, m_saved_bad);
+    auto good = plan_again(m_planner, loose, m_saved_good), bad = plan_again(m_planner, loose, m_saved_bad);
+    if (!good.is(Status::ready) || !bad.is(Status::ready) || not_kept(good) == names ||
+        trial_of(good, "the good versions, past today's limits") != Trial::passes)
+      return false;
+    m_basis = loose;
+    m_good = std::move(good);
+    m_bad = std::move(bad);
+    m_answer.remarks = {
+        fmt::format("the rules refuse the good plan's {}: the search set that aside, and a fix must too",
+                    list_in_words(names))};
+    return true;
+  }
+
   Answered why_good_fails() {
     const bool new_wheel = own_wheels(m_saved_good) != own_wheels(m_good);
     const bool had_step = std::ranges::count(m_saved_good.steps, m_symptom.step, &Step::id) > 0;
@@ -195,8 +213,8 @@ private:
   }
 
   void search_between() {
-    const auto& stacks = m_stacks.emplace(m_planner, m_saved_bad, m_good, m_bad, m_symptom.step,
-                                          m_extent == Extent::earlier_steps_too);
+    const auto& stacks = m_stacks.emplace(m_planner, m_basis.value_or(m_saved_bad), m_good, m_bad,
+                                          m_symptom.step, m_extent == Extent::earlier_steps_too);
     std::size_t releases = 0;
     for (const auto& move : stacks.moves()) releases += move.releases.size() - 1;
     if (releases == 0) {
@@ -219,7 +237,8 @@ private:
   Trials m_trials;
   Cell m_good;  ///< Both with today's wheels, and the bad plan's steps.
   Cell m_bad;
-  Cell m_failed;  ///< The part of the bad one that showed the symptom.
+  std::optional<Cell> m_basis;  ///< What both were planned from, if not the bad plan's cell.
+  Cell m_failed;                ///< The part of the bad one that showed the symptom.
   Symptom m_symptom;
   Extent m_extent = Extent::failing_tests;
   std::optional<Stacks> m_stacks;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cumatrix/packaging/requirement.hpp"
 #include "cumatrix/plan/pins.hpp"
 #include "cumatrix/run/one_step.hpp"
 
@@ -101,6 +102,34 @@ Cell plan_again(plan::Planner& planner, const Cell& saved, const Cell& versions)
   for (std::size_t i = 0; i < cell.steps.size(); ++i) cell.steps[i].pins = std::move(asked.steps[i].pins);
   cell.notes.clear();
   plan::note_pins_not_kept(cell);
+  return cell;
+}
+
+std::vector<std::string> not_kept(const Cell& planned) {
+  std::vector<std::string> names;
+  for (const auto& step : planned.steps) {
+    for (const auto& package : step.packages) {
+      const auto* pinned = find_value(step.pins.preferred, package.name);
+      if (pinned && *pinned != package.version && std::ranges::count(names, package.name) == 0)
+        names.push_back(package.name);
+    }
+  }
+  return names;
+}
+
+Cell without_limits_on(const std::vector<std::string>& names, Cell cell) {
+  const auto loosen = [&](std::string& text) {
+    auto requirement = Requirement::parse(text);
+    if (std::ranges::count(names, requirement.name) == 0) return;
+    requirement.specifiers = {};
+    text = requirement.to_string();
+  };
+  for (auto& constraint : cell.constraints) loosen(constraint.requirement);
+  for (auto& file : cell.constraint_files)
+    file.without.insert(file.without.end(), names.begin(), names.end());
+  for (auto& step : cell.steps) {
+    for (auto& install : step.installs) std::ranges::for_each(install.requirements, loosen);
+  }
   return cell;
 }
 

@@ -14,6 +14,12 @@ namespace cumatrix::triage {
 /// version that cannot be kept it takes the nearest, with a note.
 Cell plan_again(plan::Planner& planner, const Cell& saved, const Cell& versions);
 
+/// The packages that plan_again() could not keep at their version.
+std::vector<std::string> not_kept(const Cell& planned);
+
+/// The cell with no limit on the versions of these packages in its rules and its files of constraints.
+Cell without_limits_on(const std::vector<std::string>& names, Cell cell);
+
 /// The resolutions of one step that lie between two plans of a cell.
 class Stacks {
 public:
@@ -23,8 +29,8 @@ public:
     std::size_t step = 0;               ///< The last that has the bad one's.
   };
 
-  /// Both ends are from plan_again() of `saved`. All must outlive this. With `earlier_too`, what only the
-  /// steps before `step` have can move as well.
+  /// Both ends are from plan_again() of `saved`. The planner must outlive this. With `earlier_too`, what only
+  /// the steps before `step` have can move as well.
   Stacks(plan::Planner& planner, const Cell& saved, const Cell& good, const Cell& bad,
          const std::string& step, bool earlier_too);
 

@@ -151,6 +151,20 @@ def test_a_release_that_only_an_earlier_step_has_is_found(runner, nights):
     assert blamed(runner.json(*BISECT)[1]) == [("a", "1.1", "1.2")]
 
 
+def test_the_releases_below_a_raised_pin_are_searched(runner):
+    with Index({"a": releases(3), "b": releases(1)}) as index:
+        runner.env["PIP_INDEX_URL"] = index.url
+        for pin, name in (("a==1.0", "good.json"), ("a==1.2", "plan.json")):
+            rules = {
+                "install": {"libs": {"require": [pin, "b"]}},
+                "steps": [asserting("a.__version__ < '1.1'")],
+            }
+            runner.plan(rules, options=["--save", name])
+        answer = runner.json(*BISECT)[1]
+    assert blamed(answer) == [("a", "1.0", "1.1")]
+    assert "the rules refuse the good plan's a" in answer["remarks"][0]
+
+
 def test_a_new_wheel_of_the_same_release_is_named(runner):
     rules = {"install": {"libs": {"require": ["a", "b"]}}, "steps": [asserting("True")]}
     with Index({"a": releases(1), "b": releases(1)}) as index:

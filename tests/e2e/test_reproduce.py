@@ -129,7 +129,7 @@ def test_two_runs_are_compared_and_a_failure_can_be_reproduced(runner):
         "machines": [("runner", "good-box", "bad-box")],
     }
     shown = runner.run("diff", "good.json", "bad.json").stdout
-    assert f"  1      passed  failed  {diff['newly_failed'][0]}\n      t: a\n" in shown
+    assert f"  1      passed  failed  {diff['newly_failed'][0]}\n           t: a\n" in shown
     assert runner.run("diff", "good.json", "plan.json").returncode == 2
     command = shlex.split(json.loads((runner.path / "bad.json").read_text())["cells"][0]["reproduce"])
     assert command[-2:] == ["--step", "t"]

@@ -84,6 +84,7 @@ matrix.yml:4: failed: Python 3.13, CUDA 13.0.2, linux-64
     pytest exited with 1
     | collecting
     | boom
+  reproduce: cumatrix run --plan plan.json --cell pr-linux-c4 --results results --step test
 
 matrix.yml:6: missing: Python 3.15, CUDA 13.0.2, linux-64
   pr-linux-c6

@@ -76,8 +76,7 @@ Table table_of_tests(const std::vector<Diff::Change>& changes) {
     for (const auto& member : members) names.push_back(member.values.front());
     auto values = members.front().values;
     values.front() = std::to_string(names.size());
-    table.lines.push_back(
-        {values[2] == "failed" ? Tone::bad : Tone::plain, values, with_cases_joined(names)});
+    table.lines.push_back({values[2] == "failed" ? Tone::bad : Tone::plain, values, names});
   }
   std::ranges::stable_partition(table.lines, [](const auto& line) { return line.tone == Tone::bad; });
   return table;

@@ -18,23 +18,22 @@ void Table::drop_empty_columns() {
   }
 }
 
-std::vector<std::string> Table::first_tests(const Line& line) const {
-  auto tests = line.tests;
-  if (tests.size() <= most_tests + 1) return tests;
-  tests.resize(most_tests);
-  tests.push_back(fmt::format("and {} more", line.tests.size() - most_tests));
-  return tests;
-}
-
-std::vector<std::string> with_cases_joined(const std::vector<std::string>& tests) {
+std::vector<std::string> Table::Line::named_tests(std::size_t most) const {
   Groups<std::string> by_function;
   for (const auto& test : tests)
     by_function.add(test.ends_with(']') ? test.substr(0, test.find('[')) : test, test);
-  std::vector<std::string> joined;
-  for (const auto& [function, cases] : by_function)
-    joined.push_back(cases.size() == 1 ? cases.front()
-                                       : fmt::format("{}[...] ({} cases)", function, cases.size()));
-  return joined;
+  std::vector<std::string> names;
+  auto left = tests.size();
+  for (const auto& [function, cases] : by_function) {
+    if (names.size() == most && by_function.size() > most + 1) {
+      names.push_back(fmt::format("and {} more", left));
+      break;
+    }
+    names.push_back(cases.size() == 1 ? cases.front()
+                                      : fmt::format("{}[...] ({} cases)", function, cases.size()));
+    left -= cases.size();
+  }
+  return names;
 }
 
 std::vector<github::Annotation> to_annotations(const Document& document) {

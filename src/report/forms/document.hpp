@@ -24,6 +24,9 @@ struct Table {
     Tone tone = Tone::plain;  ///< Of the first value.
     std::vector<std::string> values;
     std::vector<std::string> tests;  ///< That the line is about. They stand below its last value.
+
+    /// The first few, and then "and 12 more". All cases of a test take one entry: "test_sum[...] (3 cases)".
+    std::vector<std::string> named_tests(std::size_t most) const;
   };
 
   std::string title;
@@ -33,12 +36,7 @@ struct Table {
   std::size_t most_tests = 0;  ///< Of each line, in the terminal and Markdown. The page folds them instead.
 
   void drop_empty_columns();
-  /// The first of a line's tests, and then "and 12 more".
-  std::vector<std::string> first_tests(const Line& line) const;
 };
-
-/// With one entry for all cases of a test that has parameters: "test_sum[...] (12 cases)".
-std::vector<std::string> with_cases_joined(const std::vector<std::string>& tests);
 
 /// Reads "file:line: label: title", with the body indented below.
 struct Note {

@@ -36,7 +36,8 @@ std::string markdown_table(const Table& table) {
   auto text = fmt::format("### {}\n\n", markdown_text(table.title));
   if (!table.caption.empty()) text += markdown_text(table.caption) + "\n\n";
   text += markdown_row(table.header) + markdown_row(std::vector<std::string>(table.header.size(), "---"));
-  for (const auto& line : table.lines) text += markdown_row(line.values, line.tone, table.first_tests(line));
+  for (const auto& line : table.lines)
+    text += markdown_row(line.values, line.tone, line.named_tests(table.most_tests));
   return text;
 }
 

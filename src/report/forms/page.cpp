@@ -25,7 +25,8 @@ Json page_table(const Table& table) {
   auto rows = Json::array();
   for (const auto& line : table.lines) {
     rows.push_back(line.values);
-    if (!line.tests.empty()) rows.back().back() = {{"text", line.values.back()}, {"tests", line.tests}};
+    if (!line.tests.empty())
+      rows.back().back() = {{"text", line.values.back()}, {"tests", line.named_tests(line.tests.size())}};
   }
   return {{"title", table.title}, {"caption", table.caption}, {"header", table.header}, {"rows", rows}};
 }

@@ -82,9 +82,10 @@ public:
         }
       }
       text += wrapped(join(rest, "; "), 6);
-      for (const auto& test : table.first_tests(line)) {
+      for (const auto& test : line.named_tests(table.most_tests)) {
         const auto name = on_one_line(test);
-        text += painted("      " + name + '\n', name, line.tone == Tone::bad ? "" : "2");
+        text += painted(std::string(widths.front() + 6, ' ') + name + '\n', name,
+                        line.tone == Tone::bad ? "" : "2");
       }
     }
     return text;

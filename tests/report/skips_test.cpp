@@ -1,0 +1,38 @@
+#include "report/results/skips.hpp"
+
+#include <gmock/gmock.h>
+
+namespace cumatrix::report {
+namespace {
+
+TEST(SkippedTests, AreGroupedByReasonWithTheCommonestFirst) {
+  std::string long_reason = "needs";
+  for (int i = 0; i < 13; ++i) long_reason += " feature";
+  const Document document{.headline = "Passed",
+                          .appendix = {skipped_table({{"t::a", 1, ""},
+                                                      {"t::b[1]", 1, "no <GL>"},
+                                                      {"t::b[2]", 1, "no <GL>\nat line 3"},
+                                                      {"t::c", 1, "no <GL>"},
+                                                      {"t::d[1]", 1, "no <GL>"},
+                                                      {"t::d[2]", 1, "no <GL>"},
+                                                      {"t::e[1]", 1, long_reason}})}};
+  EXPECT_EQ(to_terminal(document, false), R"(Tests skipped in every cell that has them
+  tests  why
+  5      no <GL>
+           t::b[...] (2 cases)
+           and 3 more
+  1      (no reason given)
+           t::a
+  1      needs feature feature feature feature feature feature feature feature feature feature
+             feature feature feature
+           t::e[1]
+
+Passed
+)");
+  EXPECT_THAT(to_markdown(document),
+              testing::HasSubstr(
+                  R"(| 5 | no \<GL\><br><sub>t::b\[...\] (2 cases)</sub><br><sub>and 3 more</sub> |)"));
+}
+
+}  // namespace
+}  // namespace cumatrix::report
