@@ -36,7 +36,7 @@ jobs:
         run: cumatrix list
 
   build:
-    name: Build ${{ matrix.platform }}, Python ${{ matrix.PY_VER }}
+    name: Build ${{ matrix.package }} ${{ matrix.variant }} on ${{ matrix.platform }}, Python ${{ matrix.PY_VER }}
     needs: precheck
     if: needs.precheck.outputs.builds != ''
     strategy:
@@ -53,10 +53,20 @@ jobs:
           python-version: ${{ matrix.PY_VER }}
           allow-prereleases: true
       - name: Build the wheels # Put your own build here.
+        if: ${{ !matrix.from }}
         run: python -m pip wheel --no-deps --wheel-dir dist .
+      - uses: ./.github/actions/cumatrix # zizmor: ignore[self-repository] actionlint refuses `$/`
+        if: matrix.from
+        with:
+          source: ${{ env.CUMATRIX_SOURCE }}
+      - name: Build from the checkout, git or an sdist
+        if: matrix.from
+        env:
+          BUILD: ${{ matrix.id }}
+        run: cumatrix build --only "$BUILD" --wheels dist
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
-          name: built-${{ matrix.platform }}-${{ matrix.PY_VER }}
+          name: built-${{ matrix.id }}
           path: dist
           if-no-files-found: error
           overwrite: true
@@ -78,7 +88,9 @@ jobs:
           path: built
       # Several jobs may have built one pure wheel, and not to the same bytes. One copy is kept.
       - name: Gather the wheels
-        run: mkdir -p built dist && find built -name '*.whl' -exec cp {} dist \;
+        run: |
+          mkdir -p built dist
+          find built -mindepth 1 -type d -name built -prune -exec cp -R {} dist \; -o -name '*.whl' -exec cp {} dist \;
       # Waits out a dependency that is still being uploaded.
       - name: May this release go out?
         run: cumatrix gate --tier pull-request --wheels dist --tag "$GITHUB_REF_NAME" --wait 30m --interval 20s
@@ -100,6 +112,8 @@ jobs:
         with:
           name: dist
           path: dist
+      - name: Leave out the dependencies that were built
+        run: rm -rf dist/built
       - uses: pypa/gh-action-pypi-publish@dc37677b2e1c63e2034f94d8a5b11f265b73ba33 # v1.14.2
 
   confirm:

@@ -44,7 +44,7 @@ jobs:
         run: cumatrix plan --tier "$TIER" --keep-going
 
   build:
-    name: Build ${{ matrix.platform }}, Python ${{ matrix.PY_VER }}
+    name: Build ${{ matrix.package }} ${{ matrix.variant }} on ${{ matrix.platform }}, Python ${{ matrix.PY_VER }}
     needs: precheck
     if: needs.precheck.outputs.builds != ''
     strategy:
@@ -61,10 +61,20 @@ jobs:
           python-version: ${{ matrix.PY_VER }}
           allow-prereleases: true
       - name: Build the wheels # Put your own build here.
+        if: ${{ !matrix.from }}
         run: python -m pip wheel --no-deps --wheel-dir dist .
+      - uses: ./.github/actions/cumatrix # zizmor: ignore[self-repository] actionlint refuses `$/`
+        if: matrix.from
+        with:
+          source: ${{ env.CUMATRIX_SOURCE }}
+      - name: Build from the checkout, git or an sdist
+        if: matrix.from
+        env:
+          BUILD: ${{ matrix.id }}
+        run: cumatrix build --tier "$TIER" --only "$BUILD" --wheels dist --keep-going
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
-          name: built-${{ matrix.platform }}-${{ matrix.PY_VER }}
+          name: built-${{ matrix.id }}
           path: dist
           if-no-files-found: error
           overwrite: true
@@ -91,7 +101,9 @@ jobs:
           path: built
       # Several jobs may have built one pure wheel, and not to the same bytes. One copy is kept.
       - name: Gather the wheels
-        run: mkdir -p built dist && find built -name '*.whl' -exec cp {} dist \;
+        run: |
+          mkdir -p built dist
+          find built -mindepth 1 -type d -name built -prune -exec cp -R {} dist \; -o -name '*.whl' -exec cp {} dist \;
       - id: plan
         name: Plan
         run: >-

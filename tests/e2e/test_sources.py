@@ -1,22 +1,14 @@
 """What is not a wheel yet, build variants, and steps with an environment or sources of their own."""
 
-import io
 import json
 import subprocess
-import tarfile
 
 import pytest
 from support.cells import kinds, linux, row, versions
-from support.index import File, Index, build_wheel, digest, write_wheels
+from support.index import Index, write_wheels
 from support.machine import Runner
+from support.sources import sdist_of, source_tree
 
-BACKEND = """
-import os, shutil
-def build_wheel(to, *_, **__):
-    assert not os.path.exists("broken"), "nvcc fatal: no such GPU"
-    shutil.copy("payload", to + "/{0}")
-    return "{0}"
-"""
 TORCH_ROWS = [row(cuda="12.9.1", TORCH_VER="2.8.0"), row(TORCH_VER="2.9.1")]
 PER_TORCH = {
     "artifact": "app",
@@ -36,29 +28,6 @@ def index(runner):
     with Index({"torch": {"2.8.0": {}, "2.9.1": {}}, "arrays": {"1": {}, "2": {}}}) as served:
         runner.env["PIP_INDEX_URL"] = served.url
         yield served
-
-
-def source_tree(name, version, *requires):
-    """A project whose build needs nothing from an index."""
-    wheel = build_wheel(name, version, "py3-none-any", {"requires": list(requires)})
-    return {
-        "pyproject.toml": b'[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
-        "backend.py": BACKEND.format(wheel.name).encode(),
-        "payload": wheel.data,
-    }
-
-
-def sdist_of(name, version):
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        for path, data in source_tree(name, version).items():
-            entry = tarfile.TarInfo(f"{name}-{version}/{path}")
-            entry.size = len(data)
-            archive.addfile(entry, io.BytesIO(data))
-    data = packed.getvalue()
-    return File(
-        f"{name}-{version}.tar.gz", digest(data), data, None, None, False, "2025-01-01T00:00:00Z", len(data)
-    )
 
 
 def write_tree(runner, folder, files):

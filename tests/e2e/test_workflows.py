@@ -12,6 +12,7 @@ from support.actions import BASH, Run, commands_in
 from support.index import File, Index, build_wheel, digest, write_wheels
 from support.machine import ARCH, PYTHON, Machine
 from support.repo import ROOT
+from support.sources import sdist_of
 
 GUIDE = (ROOT / "docs/github-actions.md").read_text()
 WORKFLOWS = sorted(ROOT.glob("examples/workflows/*.yml"))
@@ -184,6 +185,30 @@ def test_a_release_is_gated_published_and_confirmed(adopted, index):
     assert set(run.start().values()) == {"success"}, run.log()
     assert run.jobs["gate"][0].summary.startswith("## ✅ Go: 3 cells (3 ready)\n")
     assert "my_extension-1.0-py3-none-any.whl" in index.files
+
+
+def test_a_built_dependency_reaches_the_cells_and_is_not_published(adopted, index):
+    index.add("stats", sdist_of("stats", "1"))
+    rules = adopted.path / "ci/rules.yml"
+    text = rules.read_text().replace("pyproject: pyproject.toml", "from: .")
+    rules.write_text(text.replace("{ require: pytest }", "{ require: pytest, artifact: stats, from: sdist }"))
+    matrix = adopted.path / "ci/test-matrix.yml"
+    matrix.write_text(re.sub(r".*12\.9\.1.*\n", "", matrix.read_text().partition("  nightly:")[0]))
+    run = Run(adopted.path / ".github/workflows/test.yml", adopted.path, adopted.env)
+    assert set(run.start().values()) - {"skipped"} == {"success"}, run.log()
+    assert len(run.jobs["build"]) == 2
+
+    uploaded = []
+    actions = {"pypa/gh-action-pypi-publish": lambda job, _: uploaded.extend(job.workspace.glob("dist/*"))}
+    run = Run(
+        ROOT / "examples/workflows/release.yml",
+        adopted.path,
+        {**adopted.env, "GITHUB_REF_NAME": "v1.0"},
+        actions,
+    )
+    del run.workflow["jobs"]["confirm"]
+    assert set(run.start().values()) == {"success"}, run.log()
+    assert [path.name for path in uploaded] == ["my_extension-1.0-py3-none-any.whl"]
 
 
 def make_checkout(folder, env):
