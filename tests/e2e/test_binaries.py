@@ -155,6 +155,36 @@ def test_no_ranges_is_a_check_not_made_but_a_failed_request_is_unknown(repo):
         assert (code, kinds(cell["problems"])) == (3, ["index-failure"])
 
 
+def test_a_plan_downloads_no_library_past_its_limit(repo):
+    sparse = repo.path / "sparse.zip"
+    with zipfile.ZipFile(sparse, "w") as archive:
+        archive.writestr("torch/lib/libc10.so", library("libc10.so", OLD))
+        archive.start_dir += 1_000_000_000
+
+    def fault(request, response):
+        if not request.path.endswith(".whl"):
+            return None
+        size, (start, end) = sparse.stat().st_size, request.headers["range"].removeprefix("bytes=").split("-")
+        first, last = (int(start), min(int(end), size - 1)) if start else (size - int(end), size - 1)
+        if last - first > 1 << 20:
+            return Response(403)
+        with sparse.open("rb") as file:
+            file.seek(first)
+            return Response(
+                206, file.read(last - first + 1), {"Content-Range": f"bytes {first}-{last}/{size}"}
+            )
+
+    build(repo, {EXT: calling(NEW)}, "torch==2.11.0")
+    with Index(torches(), json_pages=False, fault=fault) as index:
+        code, cell = plan(repo, index, "--wheels", "dist")
+        assert code == 0 and "a plan downloads at most 1 GB" in about_binaries(cell)[0]["message"]
+        # The gate asks for it, and is refused.
+        code, gated = repo.json(
+            "gate", "--wheels", "dist", "--python", "3.12", "--platform", "linux-64", "--index-url", index.url
+        )
+        assert (code, kinds(gated["cells"][0]["problems"])) == (3, ["index-failure"])
+
+
 def test_a_large_directory_with_odd_names_is_read_and_recorded(repo):
     many = {f"lib/{'é%' * 20}{i}.txt": "" for i in range(900)}
     projects = {name: {"1.0": {"contents": {**many, "lib/é.py": name}}} for name in ("one", "other")}
