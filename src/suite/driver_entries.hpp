@@ -111,6 +111,8 @@
   X(pointer_get_attribute, cuPointerGetAttribute, 4000) \
   X(pointer_get_attributes, cuPointerGetAttributes, 7000) \
   X(mem_host_get_flags, cuMemHostGetFlags, 2030) \
+  X(pointer_set_attribute, cuPointerSetAttribute, 6000) \
+  X(mem_range_get_attributes, cuMemRangeGetAttributes, 8000) \
   X(mem_alloc_host, cuMemAllocHost, 3020) \
   X(mem_prefetch_batch_async, cuMemPrefetchBatchAsync, 13000) \
   X(mem_discard_batch_async, cuMemDiscardBatchAsync, 13000) \
@@ -140,6 +142,7 @@
   X(mem_unmap, cuMemUnmap, 10020) \
   X(mem_set_access, cuMemSetAccess, 10020) \
   X(mem_get_access, cuMemGetAccess, 10020) \
+  X(mem_get_allocation_properties, cuMemGetAllocationPropertiesFromHandle, 10020) \
   X(mem_retain_allocation_handle, cuMemRetainAllocationHandle, 11000) \
   /* Sharing between processes */ \
   X(ipc_get_mem_handle, cuIpcGetMemHandle, 4010) \
@@ -171,6 +174,10 @@
   X(memcpy_batch_async_v2, cuMemcpyBatchAsync, 13000) \
   X(memcpy_peer, cuMemcpyPeer, 4000) \
   X(memcpy_peer_async, cuMemcpyPeerAsync, 4000) \
+  X(memcpy_3d_peer, cuMemcpy3DPeer, 4000) \
+  X(memcpy_3d_peer_async, cuMemcpy3DPeerAsync, 4000) \
+  X(memcpy_3d_batch_async, cuMemcpy3DBatchAsync, 12080) \
+  X(memcpy_3d_batch_async_v2, cuMemcpy3DBatchAsync, 13000) \
   X(memset_d8, cuMemsetD8, 3020) \
   X(memset_2d8, cuMemsetD2D8, 3020) \
   X(memset_d16, cuMemsetD16, 3020) \
@@ -305,6 +312,9 @@
   X(graph_node_set_enabled, cuGraphNodeSetEnabled, 11060) \
   X(graph_kernel_node_get_attribute, cuGraphKernelNodeGetAttribute, 11000) \
   X(graph_kernel_node_set_attribute, cuGraphKernelNodeSetAttribute, 11000) \
+  X(graph_kernel_node_copy_attributes, cuGraphKernelNodeCopyAttributes, 11000) \
+  X(graph_batch_mem_op_node_set_params, cuGraphBatchMemOpNodeSetParams, 11070) \
+  X(graph_exec_batch_mem_op_node_set_params, cuGraphExecBatchMemOpNodeSetParams, 11070) \
   X(graph_instantiate_with_params, cuGraphInstantiateWithParams, 12000) \
   X(graph_upload, cuGraphUpload, 11010) \
   X(graph_debug_dot_print, cuGraphDebugDotPrint, 11030) \

@@ -73,9 +73,11 @@ public:
 
     if (!by_children.empty()) run_without_context(by_children);
 
-    // The NVRTC route comes second, to give the compiler time.
-    std::stable_partition(queues[Schedule::in_turn].begin(), queues[Schedule::in_turn].end(),
-                          [](const Task& task) { return task.route != Route::nvrtc; });
+    // The NVRTC route comes last, to give the compiler time. The checks of memory come before it, and late:
+    // while children open the GPU, allocations wait for them.
+    std::ranges::stable_sort(queues[Schedule::in_turn], {}, [](const Task& task) {
+      return std::pair(task.route == Route::nvrtc, task.id.starts_with("memory."));
+    });
     std::vector<std::thread> background;
     for (const Task& task : queues[Schedule::background]) {
       background.emplace_back([this, task] { tell_supervisor(report_line({.checks = {repeat(task)}})); });

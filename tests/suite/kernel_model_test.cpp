@@ -110,27 +110,6 @@ TEST(LaunchModels, ClustersAlongYJoinBlocksThatAreNotNeighbours) {
             (Words{0, 2, 30, 30, 31, 0, 2, 40, 40, 42, 1, 2, 1, 1, 0, 1, 2, 2, 2, 0}));
 }
 
-TEST(LaunchModels, AnyOrderThatKeepsTheDependenciesGivesTheSameLanes) {
-  Random random(1);
-  for (int turn = 0; turn < 100; ++turn) {
-    const std::vector<LaneStep> program = random_lane_program(random, 12);
-    Bytes in_order = random.bytes(k_lanes * 3);
-    Bytes shuffled = in_order;
-    model_lane_program(program, in_order);
-    std::vector<bool> done(program.size());
-    while (std::count(done.begin(), done.end(), false) > 0) {
-      const std::size_t next = random.below(program.size());
-      const auto& after = program[next].after;
-      if (done[next] ||
-          !std::all_of(after.begin(), after.end(), [&](std::size_t step) { return done[step]; }))
-        continue;
-      model_lane_program({&program[next], 1}, shuffled);
-      done[next] = true;
-    }
-    ASSERT_EQ(shuffled, in_order);
-  }
-}
-
 TEST(ArgumentModel, PacksScalarsAtTheirOwnAlignment) {
   const std::vector<Bytes> arguments{{1}, {2, 2}, {3}, {4, 4, 4, 4}, Bytes(9, 5)};
   EXPECT_THAT(natural_offsets(arguments), testing::ElementsAre(0, 2, 4, 8, 12));

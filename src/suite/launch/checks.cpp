@@ -12,6 +12,8 @@ std::vector<Check> launch_checks() {
       {"launch.streams", check_streams},
       {"launch.value-waits", check_value_waits},
       {"launch.default-streams", check_default_streams},
+      {"launch.settings", check_settings},
+      {"launch.functions", check_functions},
       {"launch.cooperative", check_cooperative},
       {"launch.clusters", check_clusters},
       {"launch.graphs", check_graphs},

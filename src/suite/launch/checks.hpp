@@ -25,5 +25,17 @@ void check_arithmetic(Context& context);
 void check_faults(Context& context);
 std::string provoke_fault(Context& context, const std::string& argument);
 void check_latency(Context& context);
+void check_settings(Context& context);
+void check_functions(Context& context);
+
+/// Parts of those.
+void check_many_threads(Context& context);
+void check_graph_memory_counters(Context& context);
+void check_loops(Context& context);
+void check_graph_settings(Context& context);
+void check_graph_lives(Context& context);
+void check_value_batches(Context& context);
+void check_attributes(Context& context);
+void check_refusals(Context& context);
 
 }  // namespace cumatrix::suite

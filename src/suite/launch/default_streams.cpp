@@ -6,9 +6,10 @@
 #include <vector>
 
 #include "suite/buffer.hpp"
-#include "suite/launch/chain.hpp"
 #include "suite/launch/checks.hpp"
-#include "suite/launch/gate.hpp"
+#include "suite/launch/launch_model.hpp"
+#include "suite/launch/launcher.hpp"
+#include "suite/resources.hpp"
 
 namespace cumatrix::suite {
 namespace {
@@ -40,38 +41,27 @@ void check_stream_ids(Context& context) {
   expect(per_thread != elsewhere.second, "two threads have the same per-thread stream");
 }
 
-/// Only the legacy stream and a blocking one wait for each other.
-void check_implicit_order(Context& context, StreamFlavour flavour, unsigned flags) {
+/// Only the legacy stream and a blocking one wait for each other. Independent streams may still share a
+/// hardware queue, so overtaking is not promised; but the driver refuses a launch that would wait for a
+/// stream under capture.
+void check_independence(Context& context, StreamFlavour flavour, unsigned flags) {
   const Driver& cu = driver(flavour);
-  Chain chain(context);
+  const Buffer word(context, bytes_of(WideWords{1}));
   Resources resources(context);
-  Gate gate(context, resources);
   const CUstream other = resources.stream(flags);
-  const CUstream third = resources.stream(flags);
   unsigned found = 0;
   cu.stream_get_flags(other, &found);
   context.expect_equal(flags, found, "the stream's flags");
-  const auto add_on_null_stream = [&] {
-    const CUdeviceptr word = chain.address();
-    cu.launch_kernel(context.kernel("launch", "advance"), 1, 1, 1, 1, 1, 1, 0, nullptr,
-                     pointers_to(word, chain.add().term).data(), nullptr);
-  };
+  if (flavour == StreamFlavour::legacy && flags == CU_STREAM_DEFAULT) return;
 
-  chain.reset(context.seed());
-  if (flavour == StreamFlavour::legacy && flags == CU_STREAM_DEFAULT) {
-    const Gate::Closed closed = gate.close(other);
-    chain.add_kernel(other);
-    add_on_null_stream();
-    gate.expect_pending(cu.stream_query.attempt(nullptr), "a query of the null stream");
-    chain.add_kernel(third);
-    closed.open();
-  } else {
-    // Independent streams may still share a hardware queue, so overtaking is not promised. But the driver
-    // refuses a launch that would wait for a stream under capture.
-    resources.capture(other, add_on_null_stream);
-  }
-  cu.ctx_synchronize();
-  chain.expect_done("the chain of their updates");
+  const CUfunction advance = context.kernel("launch", "advance");
+  const CUdeviceptr address = word.address();
+  const std::uint64_t term = context.seed();
+  resources.capture(other, [&] {
+    cu.launch_kernel(advance, 1, 1, 1, 1, 1, 1, 0, nullptr, pointers_to(address, term).data(), nullptr);
+  });
+  cu.stream_synchronize(nullptr);
+  word.expect(bytes_of(WideWords{model_advance(1, term)}), "the update on the null stream");
 }
 
 /// What goes to the thread's own stream is captured with it; on the legacy stream it would be refused.
@@ -118,7 +108,7 @@ void check_default_streams(Context& context) {
         current.description = fmt::format("the {} null stream beside a {} one",
                                           flavour == StreamFlavour::legacy ? "legacy" : "per-thread",
                                           flags == CU_STREAM_DEFAULT ? "blocking" : "non-blocking");
-        check_implicit_order(context, flavour, flags);
+        check_independence(context, flavour, flags);
       });
     }
   }

@@ -17,6 +17,10 @@ std::uint64_t in_nanoseconds(std::chrono::nanoseconds duration) {
 
 }  // namespace
 
+bool launches_block() {
+  return environment_variable("CUDA_LAUNCH_BLOCKING") == "1";
+}
+
 void Gate::Closed::open() const {
   const bool gave_up = m_words[1] != 0;
   m_words[0] = 1;
@@ -27,10 +31,8 @@ void Gate::Closed::open() const {
 Gate::Gate(Context& context, Resources& resources)
     : m_context(context),
       m_words(resources.allocate(MemoryKind::pinned, 4 * sizeof(std::uint32_t))),
-      m_hold(context.kernel("launch", "hold")),
-      m_launches_block(environment_variable("CUDA_LAUNCH_BLOCKING") == "1") {
+      m_hold(context.kernel("launch", "hold")) {
   words_of(m_words)[2] = 1;
-  context.kernel("launch", "advance");
   context.kernel("memory", "write_pattern");
   context.kernel("memory", "step_bytes");
 }
@@ -45,7 +47,8 @@ Gate::Closed Gate::close(CUstream stream, std::chrono::microseconds linger) {
 }
 
 void Gate::delay(CUstream stream, std::chrono::microseconds duration) const {
-  m_context.launch(m_hold, {.stream = stream}, always_open(), in_nanoseconds(duration), k_device_wait_limit);
+  const CUdeviceptr always_open = m_words.address + 2 * sizeof(std::uint32_t);
+  m_context.launch(m_hold, {.stream = stream}, always_open, in_nanoseconds(duration), k_device_wait_limit);
 }
 
 void Gate::expect_pending(CUresult query, std::string_view what) const {

@@ -11,9 +11,12 @@ namespace cumatrix::suite {
 /// How long a kernel waits for anything, in nanoseconds. Windows resets a display GPU after 2 s.
 constexpr std::uint64_t k_device_wait_limit = 1'500'000'000;
 
+/// Under CUDA_LAUNCH_BLOCKING nothing can be held back, and order is trivial.
+bool launches_block();
+
 /// Makes order testable. Work behind a closed gate cannot start, so whatever fails to wait for that
 /// work is sure to overtake it. While it is closed, nothing may be freed and no kernel loaded, as both
-/// wait for the device: the kernels of patterns.hpp and `advance` are loaded beforehand.
+/// wait for the device: the kernels of patterns.hpp are loaded beforehand.
 class Gate {
 public:
   /// Opens the gate when it goes out of scope, so that a failure leaves no kernel waiting.
@@ -38,8 +41,6 @@ public:
                              std::chrono::microseconds linger = std::chrono::microseconds(100));
   /// Holds `stream` for a time. It may be captured.
   void delay(CUstream stream, std::chrono::microseconds duration) const;
-  /// The address of a gate that is always open, for a `hold` kernel that only lingers.
-  CUdeviceptr always_open() const { return m_words.address + 2 * sizeof(std::uint32_t); }
 
   /// Throws Failure unless a query about work behind the closed gate says that it is not done.
   void expect_pending(CUresult query, std::string_view what) const;
@@ -48,7 +49,7 @@ private:
   Context& m_context;
   Region m_words;
   CUfunction m_hold;
-  bool m_launches_block;  ///< Under CUDA_LAUNCH_BLOCKING a gate cannot be closed, and order is trivial.
+  bool m_launches_block = launches_block();
 };
 
 }  // namespace cumatrix::suite

@@ -5,60 +5,11 @@
 #include "suite/launch/checks.hpp"
 #include "suite/launch/launch_model.hpp"
 #include "suite/launch/launcher.hpp"
-#include "suite/memory/kernel_model.hpp"
 #include "suite/patterns.hpp"
 
-// Graph nodes that allocate, and that decide.
+// What the random programs leave out of the graph nodes that allocate, and that decide.
 namespace cumatrix::suite {
 namespace {
-
-using TwoSeeds = std::array<std::uint64_t, 2>;
-
-/// Two blocks are alive at once. Both are written, and then each is read into its half of `out`.
-CUgraph capture_with_allocations(Context& context, Resources& resources, const Region& out, TwoSeeds seeds) {
-  const std::size_t size = out.size / 2;
-  // Loading a kernel is no part of the graph.
-  context.kernel("memory", "write_pattern");
-  context.kernel("memory", "step_bytes");
-  return resources.capture(context.stream(), [&] {
-    std::array blocks{Region{.size = size}, Region{.size = size}};
-    for (std::size_t i = 0; i < 2; ++i) {
-      driver().mem_alloc_async(&blocks[i].address, size, context.stream());
-      write_pattern(context, blocks[i], seeds[i]);
-    }
-    for (std::size_t i = 0; i < 2; ++i) {
-      step_bytes(context, out.part(i * size, size), blocks[i], 0);
-      driver().mem_free_async(blocks[i].address, context.stream());
-    }
-  });
-}
-
-/// The same work, node by node.
-CUgraph build_with_allocations(Context& context, Resources& resources, const Region& out, TwoSeeds seeds) {
-  const std::uint64_t size = out.size / 2;
-  const std::uint32_t term = 0;
-  const Shape shape{.grid = {16}, .block = {256}};
-  const CUgraph graph = resources.graph();
-  std::vector<CUgraphNode> last;
-  std::array<CUdeviceptr, 2> blocks{};
-  for (std::size_t i = 0; i < 2; ++i) {
-    CUDA_MEM_ALLOC_NODE_PARAMS allocation{.poolProps = pool_properties(), .bytesize = size};
-    CUgraphNode node = nullptr;
-    driver().graph_add_mem_alloc_node(&node, graph, last.data(), last.size(), &allocation);
-    blocks[i] = allocation.dptr;
-    last = {add_kernel_node(
-        graph, {node},
-        {context.kernel("memory", "write_pattern"), shape, pointers_to(blocks[i], size, seeds[i])})};
-  }
-  for (std::size_t i = 0; i < 2; ++i) {
-    const CUdeviceptr half = out.address + i * size;
-    const CUgraphNode read = add_kernel_node(
-        graph, last,
-        {context.kernel("memory", "step_bytes"), shape, pointers_to(half, blocks[i], size, term)});
-    driver().graph_add_mem_free_node(last.data(), graph, &read, 1, blocks[i]);
-  }
-  return graph;
-}
 
 void check_condition(Context& context, CUgraphConditionalNodeType type, bool initially,
                      std::uint64_t rounds) {
@@ -94,31 +45,54 @@ void check_condition(Context& context, CUgraphConditionalNodeType type, bool ini
 
 }  // namespace
 
-void check_graph_memory(Context& context) {
-  context.for_cases(2, [&](Case& current) {
-    const bool captured = current.index == 0;
-    const std::size_t size = 1 + current.random.below(64 * k_kib);
-    const TwoSeeds seeds{current.random.next(), current.random.next()};
-    current.description =
-        fmt::format("a {} graph with two allocations of {} bytes", captured ? "captured" : "built", size);
-    Bytes expected = model_pattern(seeds[0], size);
-    const Bytes second = model_pattern(seeds[1], size);
-    expected.insert(expected.end(), second.begin(), second.end());
-
-    Buffer out(context, expected.size());
-    Resources resources(context);
-    const auto make = captured ? capture_with_allocations : build_with_allocations;
-    const CUgraphExec executable = resources.instantiate(make(context, resources, region_of(out), seeds));
-    for (const char* launch : {"what the first launch read back", "what the second launch read back"}) {
-      out.poison();
-      driver().graph_launch(executable, context.stream());
-      out.expect(model_step(expected, 0), launch);
+void check_graph_memory_counters(Context& context) {
+  context.for_cases(1, [&](Case& current) {
+    const Driver& cu = driver();
+    const std::size_t size = 2 * k_mib + current.random.below(k_mib);
+    current.description = fmt::format("the counters of graph memory around a block of {} bytes", size);
+    const auto counter = [&](CUgraphMem_attribute which) {
+      cuuint64_t bytes = ~cuuint64_t{0};
+      cu.device_get_graph_mem_attribute(k_device, which, &bytes);
+      return static_cast<std::int64_t>(bytes);
+    };
+    const std::array marks{CU_GRAPH_MEM_ATTR_USED_MEM_HIGH, CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH};
+    const std::array levels{CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT, CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT};
+    const auto expect_held = [&](const auto& counters, std::string_view when) {
+      const std::int64_t used = counter(counters[0]);
+      const std::int64_t reserved = counter(counters[1]);
+      expect(used >= static_cast<std::int64_t>(size) && reserved >= used,
+             fmt::format("{}, {} bytes are used and {} reserved", when, used, reserved));
+    };
+    {
+      Resources resources(context);
+      const CUgraph graph = resources.graph();
+      CUDA_MEM_ALLOC_NODE_PARAMS block{.poolProps = pool_properties(), .bytesize = size};
+      CUgraphNode node = nullptr;
+      cu.graph_add_mem_alloc_node(&node, graph, nullptr, 0, &block);
+      cu.graph_launch(resources.instantiate(graph), context.stream());
+      const Region region{.address = block.dptr, .size = size};
+      write_pattern(context, region.part(size - k_kib, k_kib), context.seed());
+      context.wait();
+      // A block that its graph does not free outlives the launch, and a trim.
+      cu.device_graph_mem_trim(k_device);
+      expect_pattern(context, region.part(size - k_kib, k_kib), context.seed(), "the block's end");
+      expect_held(levels, "while it lives");
+      cu.mem_free_async(block.dptr, context.stream());
+      cu.stream_synchronize(context.stream());
+    }
+    cu.ctx_synchronize();
+    cu.device_graph_mem_trim(k_device);
+    expect_held(marks, "at the most");
+    for (std::size_t i = 0; i < marks.size(); ++i) {
+      context.expect_equal(0, counter(levels[i]), "the graph memory after a trim");
+      cuuint64_t zero = 0;
+      cu.device_set_graph_mem_attribute(k_device, marks[i], &zero);
+      context.expect_equal(0, counter(marks[i]), "a high-water mark that was reset");
     }
   });
-  driver().device_graph_mem_trim(k_device);
 }
 
-void check_graph_conditions(Context& context) {
+void check_loops(Context& context) {
   for (const auto type : {CU_GRAPH_COND_TYPE_IF, CU_GRAPH_COND_TYPE_WHILE}) {
     for (const bool initially : {false, true})
       check_condition(context, type, initially, 2 + context.random().below(20));

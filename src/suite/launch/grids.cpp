@@ -20,6 +20,15 @@ CUlaunchAttribute launch_attribute(CUlaunchAttributeID id, const CUlaunchAttribu
   return {.id = id, .value = value};
 }
 
+/// `wanted` at any place among attributes that change no result.
+std::vector<CUlaunchAttribute> among_others(const CUlaunchAttribute& wanted, Random& random) {
+  std::vector others{launch_attribute(CU_LAUNCH_ATTRIBUTE_PRIORITY, {.priority = -1}),
+                     launch_attribute(CU_LAUNCH_ATTRIBUTE_IGNORE, {})};
+  others.resize(random.below(3));
+  others.insert(others.begin() + random.below(others.size() + 1), wanted);
+  return others;
+}
+
 void check_grid_barrier(Context& context, Case& current, Launcher launcher, unsigned threads, unsigned blocks,
                         bool fits) {
   constexpr unsigned k_phases = 3;
@@ -31,11 +40,13 @@ void check_grid_barrier(Context& context, Case& current, Launcher launcher, unsi
   const Buffer published(context, sums.size() * k_phases);
   const Buffer counters(context, bytes_of(Words{0, 0}));
   const std::array addresses{sums.address(), published.address(), counters.address()};
-  const Launch launch{.kernel = context.kernel("launch", "sum_across_grid"),
-                      .shape = {.grid = {blocks}, .block = {threads}},
-                      .arguments = pointers_to(addresses[0], addresses[1], addresses[2], blocks, k_phases,
-                                               k_device_wait_limit),
-                      .attributes = {launch_attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {.cooperative = 1})}};
+  const Launch launch{
+      .kernel = context.kernel("launch", "sum_across_grid"),
+      .shape = {.grid = {blocks}, .block = {threads}},
+      .arguments =
+          pointers_to(addresses[0], addresses[1], addresses[2], blocks, k_phases, k_device_wait_limit),
+      .attributes = among_others(launch_attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {.cooperative = 1}),
+                                 current.random)};
   const CUresult result = try_launch(context, launcher, launch);
   context.wait();
   expect_result(fits ? CUDA_SUCCESS : CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, result, "the launch");
@@ -66,14 +77,48 @@ void check_cluster(Context& context, Dim3 cluster, Dim3 clusters, unsigned extra
     const std::array addresses{out.address(), in.address()};
     Launch launch = cluster_launch(context, grid, cluster);
     launch.arguments = pointers_to(addresses[0], addresses[1], blocks);
-    expect_result(expected_result, try_launch(context, Launcher::extended, launch), "the launch");
+    launch.attributes = among_others(launch.attributes.front(), current.random);
+    Resources resources(context);
+    if (expected_result == CUDA_SUCCESS && current.index % 3 == 2) {
+      current.description += ", captured";
+      const CUgraph graph =
+          resources.capture(context.stream(), [&] { launch_by(context, Launcher::extended, launch); });
+      driver().graph_launch(resources.instantiate(graph), context.stream());
+    } else {
+      expect_result(expected_result, try_launch(context, Launcher::extended, launch), "the launch");
+    }
     if (expected_result != CUDA_SUCCESS) return;
     out.expect(bytes_of(model_clusters(grid, cluster, values)),
                "rank, size, value read, value received and sum, 20 bytes a block");
   });
 }
 
-std::set<std::uint32_t> multiprocessors_used(Context& context, CUdevResource share) {
+/// A launch may record an event before its kernel is over, but not before the earlier ones are.
+void check_event_of_launch(Context& context, Case& current, bool programmatic) {
+  current.description =
+      fmt::format("a wait for a launch's {} event", programmatic ? "programmatic" : "completion");
+  const CUfunction advance = context.kernel("launch", "advance");
+  const Buffer word(context, bytes_of(WideWords{1}));
+  Resources resources(context);
+  Gate gate(context, resources);
+  const CUstream other = resources.stream();
+  const CUevent event = resources.event();
+  Launch idle = idle_launch(context);
+  idle.attributes = {programmatic ? launch_attribute(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT,
+                                                     {.programmaticEvent = {event, 0, 1}})
+                                  : launch_attribute(CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT,
+                                                     {.launchCompletionEvent = {event, 0}})};
+  gate.delay(context.stream(), std::chrono::microseconds(400));
+  context.launch(advance, {}, word.address(), std::uint64_t{2});
+  launch_by(context, Launcher::extended, idle);
+  driver().stream_wait_event(other, event, 0);
+  context.launch(advance, {.stream = other}, word.address(), std::uint64_t{3});
+  context.wait(other);
+  word.expect(bytes_of(WideWords{model_advance(model_advance(1, 2), 3)}),
+              "the chain of the updates before and after");
+}
+
+std::set<std::uint32_t> multiprocessors_used(Context& context, CUdevResource share, bool by_own_stream) {
   const Driver& cu = driver();
   const auto blocks = static_cast<unsigned>(context.gpu().multiprocessors);
   const Buffer ids(context, blocks * sizeof(std::uint32_t));
@@ -92,9 +137,23 @@ std::set<std::uint32_t> multiprocessors_used(Context& context, CUdevResource sha
 
     CUcontext as_context = nullptr;
     cu.ctx_from_green_ctx(&as_context, green);
+    CUstream stream = nullptr;
+    if (by_own_stream) {
+      cu.green_ctx_stream_create(&stream, green, CU_STREAM_NON_BLOCKING, -1);
+      resources.defer(cu.stream_destroy, stream);
+      int priority = 0;
+      cu.stream_get_priority(stream, &priority);
+      context.expect_equal(-1, priority, "the priority of the green context's stream");
+      unsigned flags = 0;
+      cu.stream_get_flags(stream, &flags);
+      context.expect_equal(CU_STREAM_NON_BLOCKING, flags, "the flags of the green context's stream");
+    }
     cu.ctx_set_current(as_context);
     resources.defer(cu.ctx_set_current, context.gpu().handle);
-    const CUstream stream = resources.stream();
+    if (!stream) stream = resources.stream();
+    CUgreenCtx owner = nullptr;
+    cu.stream_get_green_ctx(stream, &owner);
+    expect(owner == green, "a green context's stream tells of another");
     context.launch(record, {.grid = {blocks}, .stream = stream}, ids.address(), blocks);
     context.wait(stream);
   }
@@ -137,16 +196,25 @@ void check_clusters(Context& context) {
   check_cluster(context, {std::min(portable, 4U)}, {2}, 1, CUDA_ERROR_INVALID_CLUSTER_SIZE);
   check_cluster(context, {16}, {1}, 0, CUDA_ERROR_INVALID_CLUSTER_SIZE);
 
-  // Sizes above 8 depend on the chip, and on how it is partitioned.
-  driver().func_set_attribute(kernel, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
   const CUlaunchConfig config = Launch{.shape = {.grid = {16}}}.config();
   int largest = 0;
+  driver().occupancy_max_potential_cluster_size(&largest, kernel, &config);
+  context.expect_equal(portable, largest, "the largest cluster of a kernel that has not opted in");
+
+  // Sizes above 8 depend on the chip, and on how it is partitioned.
+  driver().func_set_attribute(kernel, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
   driver().occupancy_max_potential_cluster_size(&largest, kernel, &config);
   context.note("largest cluster", std::to_string(largest));
   expect(
       largest >= static_cast<int>(portable),
       fmt::format("the largest cluster is said to have {} blocks, and one of {} has run", largest, portable));
   check_cluster(context, {static_cast<unsigned>(largest)}, {2}, 0, CUDA_SUCCESS);
+  if (largest >= 16) return;
+  Launch sixteen = cluster_launch(context, {16}, {16});
+  const CUlaunchConfig larger = sixteen.config();
+  int fitting = 0;
+  driver().occupancy_max_active_clusters.attempt(&fitting, kernel, &larger);
+  expect(fitting == 0, fmt::format("clusters of 16 fit, but the largest is said to have {} blocks", largest));
 }
 
 void check_dependent(Context& context) {
@@ -169,6 +237,9 @@ void check_dependent(Context& context) {
     }
     word.expect(bytes_of(WideWords{state}), "the chain of their updates");
   });
+  context.for_cases(1, [&](Case& current) { check_event_of_launch(context, current, true); });
+  if (driver().cuda_version() >= 12030)
+    context.for_cases(1, [&](Case& current) { check_event_of_launch(context, current, false); });
 }
 
 void check_green_contexts(Context& context) {
@@ -184,10 +255,21 @@ void check_green_contexts(Context& context) {
     unsigned groups = shares.size();
     driver().dev_sm_resource_split_by_count(shares.data(), &groups, &all, &rest, 0, k_wanted);
     context.expect_equal(shares.size(), groups, "the number of groups");
+    context.expect_equal(all.sm.smCount, shares[0].sm.smCount + shares[1].sm.smCount + rest.sm.smCount,
+                         "the number of multiprocessors in the groups and the rest");
+    for (const unsigned least : {k_wanted + 1, 3 * k_wanted}) {
+      CUdevResource larger{};
+      groups = 1;
+      if (2 * least > all.sm.smCount) continue;
+      driver().dev_sm_resource_split_by_count(&larger, &groups, &all, nullptr, 0, least);
+      expect(larger.sm.smCount >= least && larger.sm.smCount < least + k_wanted,
+             fmt::format("a group of at least {} multiprocessors has {}", least, larger.sm.smCount));
+    }
 
     std::set<std::uint32_t> taken;
     for (const CUdevResource& share : shares) {
-      const std::set<std::uint32_t> used = multiprocessors_used(context, share);
+      const std::set<std::uint32_t> used =
+          multiprocessors_used(context, share, !taken.empty() && driver().green_ctx_stream_create);
       expect(share.sm.smCount >= k_wanted && used.size() <= share.sm.smCount,
              fmt::format("a group of {} multiprocessors ran on {}", share.sm.smCount, used.size()));
       for (const std::uint32_t id : used)

@@ -4,10 +4,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <optional>
-#include <set>
-
-#include "suite/memory/kernel_model.hpp"
 
 namespace cumatrix::suite {
 namespace {
@@ -160,44 +156,6 @@ Words model_clusters(Dim3 grid, Dim3 cluster, std::span<const std::uint32_t> val
     }
   }
   return results;
-}
-
-std::vector<LaneStep> random_lane_program(Random& random, std::size_t steps) {
-  using Kind = LaneStep::Kind;
-  std::vector<std::optional<std::size_t>> writer(k_lanes);
-  std::vector<std::set<std::size_t>> readers(k_lanes);
-  std::vector<LaneStep> program;
-  while (program.size() < steps) {
-    LaneStep step{.kind = random.pick({Kind::kernel, Kind::kernel, Kind::kernel, Kind::copy, Kind::fill}),
-                  .to = random.below(k_lanes),
-                  .from = random.below(k_lanes),
-                  .term = static_cast<std::uint8_t>(random.below(256)),
-                  .late = random.one_in(2)};
-    if (step.kind == Kind::fill) step.from = step.to;
-    if (step.kind == Kind::copy && step.from == step.to) continue;
-
-    std::set<std::size_t> after = readers[step.to];
-    for (const unsigned lane : {step.from, step.to}) {
-      if (writer[lane]) after.insert(*writer[lane]);
-    }
-    step.after.assign(after.begin(), after.end());
-    readers[step.from].insert(program.size());
-    readers[step.to].clear();
-    writer[step.to] = program.size();
-    program.push_back(step);
-  }
-  return program;
-}
-
-void model_lane_program(std::span<const LaneStep> program, Bytes& lanes) {
-  const std::size_t size = lanes.size() / k_lanes;
-  for (const LaneStep& step : program) {
-    const ByteView from = ByteView(lanes).subspan(step.from * size, size);
-    Bytes result(from.begin(), from.end());
-    if (step.kind == LaneStep::Kind::kernel) result = model_step(from, step.term);
-    if (step.kind == LaneStep::Kind::fill) result.assign(size, step.term);
-    std::copy(result.begin(), result.end(), &lanes[step.to * size]);
-  }
 }
 
 }  // namespace cumatrix::suite

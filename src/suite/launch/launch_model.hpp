@@ -42,22 +42,4 @@ std::uint64_t model_grid_sum(WideWords values, unsigned phases);
 /// exchange_in_cluster, for clusters of shape `cluster` and a value a block.
 Words model_clusters(Dim3 grid, Dim3 cluster, std::span<const std::uint32_t> values);
 
-/// One step of a program that works on a few lanes of bytes.
-struct LaneStep {
-  enum class Kind { kernel, copy, fill };
-
-  Kind kind = Kind::kernel;
-  unsigned to = 0;
-  unsigned from = 0;  ///< A fill has `to` here.
-  std::uint8_t term = 0;
-  bool late = false;  ///< Starts after a delay, so that a step that does not wait for it overtakes it.
-  /// The earlier steps that must be over. Any order that respects these gives the same bytes.
-  std::vector<std::size_t> after;
-};
-
-constexpr unsigned k_lanes = 4;
-std::vector<LaneStep> random_lane_program(Random& random, std::size_t steps);
-/// Runs it in order. `lanes` holds k_lanes lanes of one size.
-void model_lane_program(std::span<const LaneStep> program, Bytes& lanes);
-
 }  // namespace cumatrix::suite

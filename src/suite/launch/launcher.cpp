@@ -25,6 +25,11 @@ CUDA_KERNEL_NODE_PARAMS Launch::node() {
           extra};
 }
 
+Launch idle_launch(const Context& context) {
+  static constexpr std::uint64_t k_zero = 0;
+  return {context.kernel("launch_functions", "lean"), {}, pointers_to(k_zero, k_zero)};
+}
+
 CUresult try_launch(Context& context, Launcher launcher, Launch launch) {
   const Driver& cu = driver();
   Shape& shape = launch.shape;

@@ -31,6 +31,9 @@ struct Launch {
   CUDA_KERNEL_NODE_PARAMS node();
 };
 
+/// Of a kernel that touches no memory.
+Launch idle_launch(const Context& context);
+
 /// What the driver said.
 CUresult try_launch(Context& context, Launcher launcher, Launch launch);
 /// Throws Failure if it refused.

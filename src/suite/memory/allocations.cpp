@@ -93,19 +93,55 @@ void expect_forgotten(const Region& freed) {
 }
 
 void check_pitched_allocations(Context& context) {
-  context.for_cases(8, [&](Case& current) {
-    const std::size_t width = 1 + current.random.below(3000);
+  const auto alignment =
+      static_cast<std::size_t>(driver().attribute(CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT, k_device));
+  Resources keeper(context);
+  keeper.allocate(MemoryKind::device, 1);  // Or the driver would give back a page after each case.
+  context.for_cases(60, [&](Case& current) {
+    const std::size_t width = current.random.one_in(2)
+                                  ? 1 + current.random.below(9000)
+                                  : 512 * (1 + current.random.below(8)) + current.random.below(3) - 1;
     const std::size_t height = 1 + current.random.below(40);
     current.description = fmt::format("cuMemAllocPitch of {} rows of {} bytes", height, width);
     current.size = width * height;
     Resources resources(context);
     CUdeviceptr address = 0;
     std::size_t pitch = 0;
-    driver().mem_alloc_pitch(&address, &pitch, width, height, 16);
+    driver().mem_alloc_pitch(&address, &pitch, width, height, 4U << current.index % 3);
     resources.defer(driver().mem_free, address);
-    expect(pitch >= width && pitch % 16 == 0, fmt::format("the pitch is {}", pitch));
+    expect(pitch >= width && pitch % alignment == 0, fmt::format("the pitch is {}", pitch));
     expect_described(context, {.address = address, .size = pitch * height});
   });
+}
+
+/// A driver takes a long copy with the host in parts.
+void check_long_host_copies(Context& context, const Region& device) {
+  const Driver& cu = driver();
+  const std::size_t size = std::min(device.size, 17 * k_mib + context.random().below(k_mib));
+  Resources resources(context);
+  const Bytes source = context.random().bytes(size + 8);
+  const CUstream stream = CU_STREAM_LEGACY;
+  for (const MemoryKind kind : {MemoryKind::pageable, MemoryKind::pinned}) {
+    const Region host = resources.allocate(kind, size);
+    for (std::size_t form = 0; form < 3; ++form) {
+      // Each form has other bytes than the last left behind.
+      const ByteView bytes = ByteView(source).subspan(form + (kind == MemoryKind::pinned ? 4 : 0), size);
+      upload(context, host, bytes);
+      if (form == 0) cu.memcpy_htod(device.address, host.host, size);
+      if (form == 1) cu.memcpy_htod_async(device.address, host.host, size, stream);
+      if (form == 2) cu.memcpy(device.address, host.address, size);
+      context.wait(stream);
+      poison(context, host);
+      if (form == 0) cu.memcpy_dtoh(host.host, device.address, size);
+      if (form == 1) cu.memcpy_dtoh_async(host.host, device.address, size, stream);
+      if (form == 2) cu.memcpy(host.address, device.address, size);
+      context.wait(stream);
+      context.expect_bytes(bytes, {host.host, size},
+                           fmt::format("{} memory, there and back by {}", name_of(kind),
+                                       std::array{"cuMemcpyXtoY", "cuMemcpyXtoYAsync", "cuMemcpy"}.at(form)));
+      context.count(1);
+    }
+  }
 }
 
 }  // namespace
@@ -191,6 +227,9 @@ void check_large_allocation(Context& context) {
       {"cuMemsetD8", [&](std::uint8_t value) { cu.memset_d8(to.address, value, size); }},
       {"cuMemsetD8Async", [&](std::uint8_t value) { cu.memset_d8_async(to.address, value, size, stream); }},
       {"cuMemsetD16", [&](std::uint16_t value) { cu.memset_d16(to.address, value, size / 2); }},
+      {"cuMemsetD16Async",
+       [&](std::uint16_t value) { cu.memset_d16_async(to.address, value, size / 2, stream); }},
+      {"cuMemsetD32", [&](std::uint32_t value) { cu.memset_d32(to.address, value, size / 4); }},
       {"cuMemsetD32Async",
        [&](std::uint32_t value) { cu.memset_d32_async(to.address, value, size / 4, stream); }}};
   std::uint8_t value = 0;
@@ -215,6 +254,7 @@ void check_large_allocation(Context& context) {
     context.wait(stream);
     expect_windows(call, [&](std::size_t offset) { return model_pattern(seed + offset, k_window); });
   }
+  check_long_host_copies(context, to);
 }
 
 }  // namespace cumatrix::suite

@@ -40,5 +40,7 @@ void check_copy_bandwidth(Context& context);
 /// What check_allocations and check_copies do, for a kind of memory that only some machines have.
 void check_allocations_of(Context& context, MemoryKind kind);
 void check_copies_with(Context& context, MemoryKind kind);
+/// Part of check_batch_copies.
+void check_batches_of_pieces(Context& context);
 
 }  // namespace cumatrix::suite

@@ -68,7 +68,7 @@ public:
     const bool set = !m_random.one_in(3);
     const CUdevice where = index == k_accessed_by ? k_device : any_place();
     say(fmt::format("{} {}", set ? "set" : "unset", property.name), span, where);
-    const Region range = region(span);
+    const Region range = ragged(span);
     const CUmem_advise advice = set ? property.to_set : property.to_unset;
     if (driver().mem_advise_v2 && m_random.one_in(2)) {
       driver().mem_advise_v2(range.address, range.size, advice, location_for(where));
@@ -83,7 +83,7 @@ public:
     const PageSpan span = any_span();
     const CUdevice where = any_place();
     say("prefetch", span, where);
-    const Region range = region(span);
+    const Region range = ragged(span);
     if (driver().mem_prefetch_async_v2 && m_random.one_in(2)) {
       driver().mem_prefetch_async_v2(range.address, range.size, location_for(where), 0, m_context.stream());
     } else {
@@ -141,15 +141,50 @@ public:
             fmt::format("{} of {} pages from page {}", k_range_properties[i].name, span.count, span.first));
       }
     }
+    verify_at_once(any_span());
+    // What not all of a range's pages have, the range has not.
+    const PageSpan span = any_span();
+    verify_at_once(m_random.one_in(2) ? PageSpan{span.first, span.count + 1} : PageSpan{span.first - 1, 2});
   }
 
   void verify_bytes() { m_context.expect_bytes(m_bytes, download(m_context, m_whole), "the allocation"); }
 
 private:
+  void verify_at_once(const PageSpan& span) {
+    std::array<std::size_t, k_range_properties.size()> order{0, 1, 2, 3};
+    std::ranges::rotate(order, order.begin() + m_random.below(order.size()));
+    std::array<std::array<int, 2>, order.size()> found{};
+    std::vector<void*> places;
+    std::vector<std::size_t> sizes;
+    std::vector<CUmem_range_attribute> attributes;
+    for (const std::size_t i : order) {
+      found[i].fill(77);
+      places.push_back(found[i].data());
+      sizes.push_back(i == k_accessed_by ? sizeof found[i] : sizeof(int));
+      attributes.push_back(k_range_properties[i].attribute);
+    }
+    driver().mem_range_get_attributes(places.data(), sizes.data(), attributes.data(), order.size(),
+                                      region(span).address, region(span).size);
+    for (const std::size_t i : order) {
+      const auto pages = std::span(m_values[i]).subspan(span.first, span.count);
+      const bool alike = std::ranges::count(pages, pages[0]) == std::ssize(pages);
+      m_context.expect_equal(alike ? pages[0] : k_range_properties[i].unset, found[i][0],
+                             fmt::format("by cuMemRangeGetAttributes, {} of {} pages from page {}",
+                                         k_range_properties[i].name, span.count, span.first));
+    }
+    m_context.expect_equal(CU_DEVICE_INVALID, found[k_accessed_by][1],
+                           "the spare place in the list of accessed-by");
+  }
+
   CUdevice any_place() { return m_random.one_in(2) ? k_device : CU_DEVICE_CPU; }
   PageSpan any_span() { return m_spans[m_random.below(m_spans.size())]; }
   Region region(const PageSpan& span) const {
     return m_whole.part(span.first * k_range_page, span.count * k_range_page);
+  }
+  /// The driver rounds it out to whole pages.
+  Region ragged(const PageSpan& span) {
+    const std::size_t start = m_random.below(m_random.pick({1U, 4096U}));
+    return region(span).part(start, region(span).size - start - m_random.below(m_random.pick({1U, 4096U})));
   }
   void record(std::size_t property, const PageSpan& span, int value) {
     std::fill_n(&m_values[property][span.first], span.count, value);
@@ -169,6 +204,48 @@ private:
   std::array<PageSpan, 3> m_spans;
   std::array<std::array<int, k_range_pages>, k_range_properties.size()> m_values{};
 };
+
+/// Advice and prefetches reach the end of a range of several large pages.
+void check_long_range(Context& context, Case& current) {
+  const Driver& cu = driver();
+  const bool newer = current.index % 2 == 0 && cu.mem_advise_v2;
+  Resources resources(context);
+  const Region range = resources.allocate(MemoryKind::managed, 4 * k_mib + 1 + current.random.below(k_mib));
+  current.description = fmt::format("{} bytes, by the calls of CUDA {}", range.size, newer ? "12.2" : "8.0");
+  const auto advise = [&](CUmem_advise advice, CUdevice where) {
+    newer ? cu.mem_advise_v2(range.address, range.size, advice, location_for(where))
+          : cu.mem_advise(range.address, range.size, advice, where);
+  };
+  const auto told = [&](CUmem_range_attribute attribute) {
+    std::array<int, 2> values{77, 77};
+    const bool list = attribute == CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY;
+    cu.mem_range_get_attribute(values.data(), list ? sizeof values : sizeof(int), attribute, range.address,
+                               range.size);
+    return list ? std::array{std::ranges::min(values), std::ranges::max(values)} : values;
+  };
+  advise(CU_MEM_ADVISE_SET_PREFERRED_LOCATION, k_device);
+  advise(CU_MEM_ADVISE_SET_ACCESSED_BY, k_device);
+  advise(CU_MEM_ADVISE_SET_ACCESSED_BY, CU_DEVICE_CPU);
+  newer ? cu.mem_prefetch_async_v2(range.address, range.size, k_on_device, 0, context.stream())
+        : cu.mem_prefetch_async(range.address, range.size, k_device, context.stream());
+  context.wait();
+  context.expect_equal(k_device, told(CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION)[0],
+                       "the preferred location");
+  context.expect_equal(k_device, told(CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION)[0],
+                       "the last prefetch's target");
+  expect(told(CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY) == std::array{CU_DEVICE_CPU, k_device},
+         "it is not accessed by both the CPU and the GPU");
+  advise(CU_MEM_ADVISE_UNSET_ACCESSED_BY, k_device);
+  expect(told(CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY) == std::array{CU_DEVICE_INVALID, CU_DEVICE_CPU},
+         "it is not accessed by the CPU alone");
+  if (!newer) return;
+  advise(CU_MEM_ADVISE_SET_PREFERRED_LOCATION, CU_DEVICE_CPU);
+  context.expect_equal(CU_MEM_LOCATION_TYPE_HOST, told(CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE)[0],
+                       "the preferred location's type");
+  context.expect_equal(CU_MEM_LOCATION_TYPE_DEVICE,
+                       told(CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_TYPE)[0],
+                       "the type of the last prefetch's target");
+}
 
 }  // namespace
 
@@ -192,6 +269,7 @@ void check_managed_ranges(Context& context) {
     }
     pages.verify_bytes();
   });
+  context.for_cases(2, [&](Case& current) { check_long_range(context, current); });
 }
 
 }  // namespace cumatrix::suite

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <vector>
@@ -40,18 +41,23 @@ public:
     protect(page, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
 
     CUmemGenericAllocationHandle found = 0;
-    driver().mem_retain_allocation_handle(&found, reinterpret_cast<void*>(address));
+    driver().mem_retain_allocation_handle(&found,
+                                          reinterpret_cast<void*>(address + page * (m_page / k_pages + 1)));
     driver().mem_release(found);
     expect(found == m_frames[frame].memory,
            fmt::format("page {} names other memory than was mapped there", page));
   }
 
-  void protect(unsigned page, CUmemAccess_flags flags) {
-    set_access(address_of(page), m_page, flags);
-    unsigned long long found = 0;
-    driver().mem_get_access(&found, &k_on_device, address_of(page));
-    m_context.expect_equal(flags, static_cast<std::int64_t>(found),
-                           fmt::format("the access to page {}", page));
+  /// Of `count` pages in one call, which leaves the others as they were.
+  void protect(unsigned page, CUmemAccess_flags flags, unsigned count = 1) {
+    set_access(address_of(page), count * m_page, flags);
+    std::fill_n(&m_access[page], count, flags);
+    for (unsigned one = 0; one < k_pages && m_shown[one]; ++one) {
+      unsigned long long found = 0;
+      driver().mem_get_access(&found, &k_on_device, address_of(one));
+      m_context.expect_equal(m_access[one], static_cast<std::int64_t>(found),
+                             fmt::format("the access to page {}", one));
+    }
   }
 
   void write(unsigned page, std::uint64_t seed) {
@@ -92,6 +98,7 @@ private:
   CUdeviceptr m_base;
   std::array<Frame, k_frames> m_frames;
   std::array<std::optional<unsigned>, k_pages> m_shown;
+  std::array<CUmemAccess_flags, k_pages> m_access{};
 };
 
 void check_page_table(Context& context, Case& current) {
@@ -116,6 +123,11 @@ void check_page_table(Context& context, Case& current) {
     table.write(page, current.random.next());
     table.verify();
   }
+  for (const auto flags : {CU_MEM_ACCESS_FLAGS_PROT_READ, CU_MEM_ACCESS_FLAGS_PROT_NONE}) {
+    const unsigned page = current.random.below(2);
+    table.protect(page, flags, 2 + current.random.below(3 - page));
+    table.protect(0, CU_MEM_ACCESS_FLAGS_PROT_READWRITE, PageTable::k_pages);
+  }
   table.protect(1, CU_MEM_ACCESS_FLAGS_PROT_READ);
   table.write(0, current.random.next());
   table.verify();
@@ -139,12 +151,56 @@ void check_reservations(Context& context, Case& current) {
   expect_result(CUDA_ERROR_INVALID_VALUE, result, "cuMemCreate of a page and a byte");
 }
 
+/// Memory lasts while it is mapped or retained, and one call unmaps several mappings.
+void check_lives_of_mappings(Context& context, Case& current) {
+  const Driver& cu = driver();
+  current.description = "two blocks of two pages, released while they are mapped";
+  const std::size_t block = 2 * mapping_granularity();
+  const CUmemAllocationProp properties = mapping_properties();
+  std::size_t recommended = 0;
+  cu.mem_get_allocation_granularity(&recommended, &properties, CU_MEM_ALLOC_GRANULARITY_RECOMMENDED);
+  expect(recommended > 0 && recommended % (block / 2) == 0,
+         fmt::format("the recommended granularity is {}", recommended));
+  Resources resources(context);
+  const Region range{.address = resources.reserve(2 * block), .size = 2 * block};
+  for (const std::size_t offset : {std::size_t{0}, block}) {
+    Resources held(context);
+    cu.mem_map(range.address + offset, block, 0, held.create(block, properties), 0);
+  }
+  unsigned long long access = 1;
+  cu.mem_get_access(&access, &k_on_device, range.address);
+  context.expect_equal(CU_MEM_ACCESS_FLAGS_PROT_NONE, static_cast<std::int64_t>(access),
+                       "the access to a new mapping");
+  set_access(range.address, range.size, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+  write_pattern(context, range.part(range.size - k_kib, k_kib), context.seed());
+  context.wait();
+
+  CUmemGenericAllocationHandle second = 0;
+  cu.mem_retain_allocation_handle(&second, reinterpret_cast<void*>(range.address + range.size - 1));
+  resources.defer(cu.mem_release, second);
+  CUmemAllocationProp told{};
+  cu.mem_get_allocation_properties(&told, second);
+  expect(told.type == properties.type && told.location.type == k_on_device.type &&
+             told.location.id == k_device && told.requestedHandleTypes == CU_MEM_HANDLE_TYPE_NONE,
+         "a block tells of other properties than it was made with");
+  cu.mem_unmap(range.address, range.size);
+  for (const std::size_t offset : {std::size_t{0}, block}) {
+    CUmemGenericAllocationHandle none = 0;
+    expect(cu.mem_retain_allocation_handle.attempt(&none, reinterpret_cast<void*>(range.address + offset)) !=
+               CUDA_SUCCESS,
+           "a range that was unmapped still has memory");
+  }
+  expect_pattern(context, resources.map(second, block).part(block - k_kib, k_kib), context.seed(),
+                 "the second block, mapped anew");
+}
+
 }  // namespace
 
 void check_mappings(Context& context) {
   require_capabilities(context);
   context.for_cases(1, [&](Case& current) { check_reservations(context, current); });
   context.for_cases(1, [&](Case& current) { check_page_table(context, current); });
+  context.for_cases(1, [&](Case& current) { check_lives_of_mappings(context, current); });
   check_allocations_of(context, MemoryKind::mapped);
   check_copies_with(context, MemoryKind::mapped);
 }

@@ -42,6 +42,7 @@ std::vector<PointerFact> facts_of(const Context& context, const Region& region, 
       {CUMATRIX_FACT(IS_MANAGED), 1, managed},
       {CUMATRIX_FACT(DEVICE_ORDINAL), 4, k_device},
       {CUMATRIX_FACT(RANGE_START_ADDR), 8, region.address},
+      {CUMATRIX_FACT(ACCESS_FLAGS), 4, CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE},
       {CUMATRIX_FACT(MAPPED), 1, 1},
       {CUMATRIX_FACT(MEMPOOL_HANDLE), 8, number(pool)},
       {CUMATRIX_FACT(BUFFER_ID), 8, buffer_id(region.address)}};
@@ -85,6 +86,17 @@ void check_facts(Context& context, Case& current, const Region& region) {
     driver().pointer_get_attribute(&values[i], asked[i].attribute, region.address + offset);
     expect_fact("cuPointerGetAttribute");
   }
+  if (!region.host && region.kind != MemoryKind::mapped) {
+    CUdeviceptr base = region.address;
+    std::size_t size = region.size;
+    // Either may be left out.
+    const unsigned wanted = 1 + random.below(3);
+    driver().mem_get_address_range(wanted & 1 ? &(base = 0) : nullptr, wanted & 2 ? &(size = 0) : nullptr,
+                                   region.address + offset);
+    expect(base == region.address && size == region.size,
+           fmt::format("cuMemGetAddressRange gives {} bytes at {:#x}, and it begins at {:#x}", size, base,
+                       region.address));
+  }
   if (!region.host || region.kind == MemoryKind::pageable) return;
   CUdeviceptr on_device = 0;
   driver().mem_host_get_device_pointer(&on_device, region.host + offset, 0);
@@ -112,6 +124,33 @@ Region pinned_with(Context& context, Resources& resources, std::size_t size, uns
   return region;
 }
 
+/// Memory that begins and ends within a page.
+Region registered_with(Context& context, Resources& resources, std::size_t size, unsigned flags) {
+  const std::size_t offset = 1 + context.random().below(4000);
+  Region region = resources.allocate(MemoryKind::pageable, offset + size).part(offset, size);
+  region.kind = MemoryKind::registered;
+  driver().mem_host_register(region.host, size, flags);
+  resources.defer(driver().mem_host_unregister, region.host);
+  driver().mem_host_get_device_pointer(&region.address, region.host, 0);
+  expect_result(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED,
+                driver().mem_host_register.attempt(region.host, size, flags), "registering memory twice");
+  return region;
+}
+
+/// A block at the address of one that was freed is another block.
+void check_block_after_block(Context& context, Case& current, std::set<std::uint64_t>& ids) {
+  current.description = "an allocation that follows a free";
+  Resources resources(context);
+  const CUdeviceptr address = resources.allocate(MemoryKind::device, 1000).address;
+  expect(ids.insert(buffer_id(address)).second, "it has the buffer id of other memory");
+  for (const unsigned synchronous : {1U, 0U, 1U}) {
+    unsigned told = 0;
+    driver().pointer_get_attribute(&told, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, address + 999);
+    context.expect_equal(1 - synchronous, told, "its attribute SYNC_MEMOPS");
+    driver().pointer_set_attribute(&synchronous, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, address);
+  }
+}
+
 }  // namespace
 
 void check_pointers(Context& context) {
@@ -128,6 +167,10 @@ void check_pointers(Context& context) {
        {0, 0, 0, CU_MEMHOSTALLOC_PORTABLE, CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED}) {
     regions.push_back(pinned_with(context, resources, size(), flags));
   }
+  for (const unsigned flags : {0, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP}) {
+    if (has_memory(MemoryKind::registered))
+      regions.push_back(registered_with(context, resources, size(), flags));
+  }
   std::set<std::uint64_t> ids;
   for (const Region& region : regions) {
     expect(ids.insert(buffer_id(region.address)).second,
@@ -141,6 +184,7 @@ void check_pointers(Context& context) {
   regions.push_back(resources.allocate(MemoryKind::pageable, size()));
   context.for_cases(
       600, [&](Case& current) { check_facts(context, current, regions[current.index % regions.size()]); });
+  context.for_cases(3, [&](Case& current) { check_block_after_block(context, current, ids); });
 }
 
 }  // namespace cumatrix::suite

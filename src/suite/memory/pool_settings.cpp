@@ -183,14 +183,32 @@ void check_partial_trim(Context& context, Case& current) {
     driver().device_set_mem_pool(k_device, pool);
     cuuint64_t threshold = UINT64_MAX;
     driver().mem_pool_set_attribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold);
-    Resources(context).allocate(MemoryKind::pool, 96 * k_mib);
+    {
+      Resources blocks(context);
+      for (int left = 6; left > 0; --left) blocks.allocate(MemoryKind::pool, 32 * k_mib);
+    }
     driver().stream_synchronize(context.stream());
+    // A pool gives back whole parts of 32 MiB, or smaller ones.
+    const auto expect_kept = [&](std::int64_t keep, const char* by) {
+      const std::int64_t kept = pool_attribute(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT);
+      expect(kept >= keep && kept <= keep + static_cast<std::int64_t>(32 * k_mib),
+             fmt::format("by {} it was to keep {} bytes, and kept {}", by, keep, kept));
+      return kept;
+    };
+    threshold = 128 * k_mib;
+    driver().mem_pool_set_attribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold);
+    Resources(context).allocate(MemoryKind::pool, 1);
+    driver().stream_synchronize(context.stream());
+    expect_kept(static_cast<std::int64_t>(threshold), "its threshold");
     const auto keep = static_cast<std::int64_t>(current.random.between(33, 60) * k_mib);
     driver().mem_pool_trim_to(pool, keep);
-    const std::int64_t kept = pool_attribute(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT);
-    expect(kept >= keep, fmt::format("it was to keep {} bytes, and kept {}", keep, kept));
-    expect(pool_attribute(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH) >= static_cast<std::int64_t>(96 * k_mib),
+    const std::int64_t kept = expect_kept(keep, "a trim");
+    expect(pool_attribute(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH) >= static_cast<std::int64_t>(192 * k_mib),
            "the high-water mark is below what it held");
+    cuuint64_t zero = 0;
+    driver().mem_pool_set_attribute(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH, &zero);
+    expect(pool_attribute(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH) <= kept,
+           "the high-water mark was not reset");
   }
   CUmemoryPool own = nullptr;
   driver().device_get_default_mem_pool(&own, k_device);

@@ -122,11 +122,15 @@ void check_counters(Context& context, CUmemoryPool pool) {
 void check_cap(Context& context, CUmemoryPool pool) {
   context.for_cases(1, [&](Case& current) {
     current.description = fmt::format("a pool capped at {} bytes", k_pool_cap);
-    CUdeviceptr address = 0;
-    const CUresult result =
-        driver().mem_alloc_from_pool_async.attempt(&address, 8 * k_pool_cap, pool, context.stream());
-    if (result == CUDA_SUCCESS) driver().mem_free_async(address, context.stream());
-    expect_result(CUDA_ERROR_OUT_OF_MEMORY, result, "asking for eight times as much");
+    for (const std::size_t size : {k_pool_cap * 3 / 4, k_pool_cap * 7 / 4}) {
+      CUdeviceptr address = 0;
+      const CUresult result =
+          driver().mem_alloc_from_pool_async.attempt(&address, size, pool, context.stream());
+      if (result == CUDA_SUCCESS) driver().mem_free_async(address, context.stream());
+      expect_result(size < k_pool_cap ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY, result,
+                    fmt::format("asking for {}", size));
+      let_pools_release(context);
+    }
   });
 }
 

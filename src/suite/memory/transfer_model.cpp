@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t k_offsets = 18;
 constexpr std::size_t k_slot_unit = 512;
+constexpr int k_few = 16;
 
 /// One past the last byte of the box.
 std::size_t end_of(const Transfer& transfer, const Placement& place) {
@@ -57,6 +58,12 @@ std::vector<Transfer> linear_transfers(Random& random, Sweep sweep) {
     add(size, from, random.below(k_offsets));
   };
 
+  if (sweep == Sweep::few) {
+    for (int i = 0; i < k_few - 2; ++i) add_anywhere(any_magnitude(random, 14));
+    add(4096, 0, 0);
+    add_anywhere((1U << 16) + any_magnitude(random, 12));
+    return transfers;
+  }
   const std::size_t pairs = full ? k_offsets * k_offsets : k_offsets;
   const std::size_t turn = random.below(pairs);
   for (std::size_t pair = 0; pair < pairs; ++pair) {
@@ -101,13 +108,68 @@ Transfer any_box(Random& random, int turn) {
   return {.width = any_magnitude(random, 9), .height = any_magnitude(random, 5)};
 }
 
+/// Pitched boxes. In a full sweep, some pass what 8, 12 or 16 bits can count in one side or in their origin.
+std::vector<Transfer> pitched_transfers(Random& random, int dimensions, std::size_t pitch_unit, Sweep sweep) {
+  std::vector<Transfer> boxes;
+  const auto add = [&](Transfer box, const auto& change) {
+    for (Placement* place : {&box.from, &box.to}) {
+      change(*place = pitched_placement(random, box, dimensions, pitch_unit), box);
+      place->pitch = (place->pitch + pitch_unit - 1) / pitch_unit * pitch_unit;
+    }
+    boxes.push_back(box);
+  };
+  for (int turn = 0; turn < (sweep == Sweep::few ? k_few : 96); ++turn) {
+    Transfer box = any_box(random, sweep == Sweep::few ? 2 : turn);
+    if (dimensions == 3) box.depth = any_magnitude(random, sweep == Sweep::few ? 2 : 3);
+    // Rows, and slices too, with nothing between them invite a driver to take a shorter way.
+    add(box, [&](Placement& place, const Transfer& its) {
+      if (turn % 8 != 7 || random.one_in(4)) return;
+      place.pitch = its.width;
+      place.x = 0;
+    });
+  }
+  if (sweep == Sweep::few) return boxes;
+
+  const auto as_drawn = [](Placement&, const Transfer&) {};
+  const auto narrow = [&](Placement& place, const Transfer& its) {
+    place.x = 0;
+    place.pitch = its.width + random.below(2);
+  };
+  add({.width = (1U << 16) + any_magnitude(random, 10), .height = 2}, [](Placement& place, const Transfer&) {
+    place.y = place.z = 0;
+    place.rows = std::min<std::size_t>(place.rows, 2);
+  });
+  add({.width = any_magnitude(random, 1),
+       .height = (pitch_unit == 1 ? 1U << 16 : 1U << 10) + any_magnitude(random, 6)},
+      [&](Placement& place, const Transfer& its) {
+        narrow(place, its);
+        place.z = 0;
+      });
+  if (dimensions == 3)
+    add({.width = any_magnitude(random, 3), .height = 2, .depth = 256 + any_magnitude(random, 5)}, as_drawn);
+  add({.width = any_magnitude(random, 5), .height = 3}, [&](Placement& place, const Transfer&) {
+    const std::size_t far = 256 + random.below(64);
+    const unsigned axis = random.below(dimensions);
+    (axis == 0 ? place.x : axis == 1 ? place.y : place.z) += axis == 0 ? 16 * far : far;
+    if (axis == 0) place.pitch += 16 * far;
+    if (axis == 1 && dimensions == 3) place.rows += far;
+  });
+  return boxes;
+}
+
 Transfer as_fill(Random& random, Transfer transfer, unsigned element) {
   // Counts become bytes; the pointer and the pitch of a fill must be multiples of its element.
   transfer.width *= element;
   transfer.to = {.offset = transfer.to.offset * element, .pitch = transfer.to.pitch * element};
   transfer.element = element;
-  const Bytes value = transfer_source(random, element);
-  if (!random.one_in(16)) std::memcpy(&transfer.value, value.data(), element);
+  Bytes value = transfer_source(random, element);
+  // Values that a narrower fill could write, or nearly.
+  if (random.one_in(4)) {
+    const std::uint8_t other = random.pick<std::uint8_t>({0, 0xFF, value[0]});
+    const unsigned kept = random.one_in(3) ? 0 : random.below(16);
+    for (unsigned i = 0; i < element; ++i) value[i] = (kept >> i & 1) != 0 ? value[i] : other;
+  }
+  std::memcpy(&transfer.value, value.data(), element);
   return transfer;
 }
 
@@ -132,21 +194,13 @@ TransferBatch linear_copies(Random& random, Sweep sweep) {
   return lay_out(linear_transfers(random, sweep));
 }
 
-TransferBatch pitched_copies(Random& random, int dimensions, std::size_t pitch_unit) {
-  std::vector<Transfer> transfers;
-  for (int turn = 0; turn < 96; ++turn) {
-    Transfer box = any_box(random, turn);
-    if (dimensions == 3) box.depth = any_magnitude(random, 3);
-    box.from = pitched_placement(random, box, dimensions, pitch_unit);
-    box.to = pitched_placement(random, box, dimensions, pitch_unit);
-    transfers.push_back(box);
-  }
-  return lay_out(std::move(transfers));
+TransferBatch pitched_copies(Random& random, int dimensions, std::size_t pitch_unit, Sweep sweep) {
+  return lay_out(pitched_transfers(random, dimensions, pitch_unit, sweep));
 }
 
-TransferBatch linear_fills(Random& random, unsigned element) {
+TransferBatch linear_fills(Random& random, unsigned element, Sweep sweep) {
   std::vector<Transfer> transfers;
-  for (Transfer transfer : linear_transfers(random, Sweep::full)) {
+  for (Transfer transfer : linear_transfers(random, sweep)) {
     // The largest stay within the bytes that a copy takes, with counts that are still odd and even.
     if (transfer.width > 1U << 17) transfer.width = transfer.width / element | (transfer.width & 1);
     transfers.push_back(as_fill(random, transfer, element));
@@ -154,13 +208,9 @@ TransferBatch linear_fills(Random& random, unsigned element) {
   return lay_out(std::move(transfers));
 }
 
-TransferBatch pitched_fills(Random& random, unsigned element) {
-  std::vector<Transfer> transfers;
-  for (int turn = 0; turn < 96; ++turn) {
-    Transfer box = any_box(random, turn);
-    box.to = pitched_placement(random, box, 2, 1);
-    transfers.push_back(as_fill(random, box, element));
-  }
+TransferBatch pitched_fills(Random& random, unsigned element, Sweep sweep) {
+  std::vector<Transfer> transfers = pitched_transfers(random, 2, 1, sweep);
+  for (Transfer& box : transfers) box = as_fill(random, box, element);
   return lay_out(std::move(transfers));
 }
 

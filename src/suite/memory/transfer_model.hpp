@@ -42,6 +42,8 @@ struct TransferBatch {
 };
 
 enum class Sweep {
+  /// A few of any shape.
+  few,
   /// Every offset from 0 to 17, and sizes around each power of two up to 64 KiB.
   brief,
   /// Every pair of those offsets, every size up to 324 bytes, and powers of two up to 1 MiB; two larger.
@@ -50,10 +52,11 @@ enum class Sweep {
 
 TransferBatch linear_copies(Random& random, Sweep sweep);
 /// Pitches are multiples of `pitch_unit`; `dimensions` is 2 or 3.
-TransferBatch pitched_copies(Random& random, int dimensions, std::size_t pitch_unit);
+TransferBatch pitched_copies(Random& random, int dimensions, std::size_t pitch_unit,
+                             Sweep sweep = Sweep::full);
 /// `element` is 1, 2 or 4 bytes.
-TransferBatch linear_fills(Random& random, unsigned element);
-TransferBatch pitched_fills(Random& random, unsigned element);
+TransferBatch linear_fills(Random& random, unsigned element, Sweep sweep = Sweep::full);
+TransferBatch pitched_fills(Random& random, unsigned element, Sweep sweep = Sweep::full);
 
 /// No batch needs a larger source.
 constexpr std::size_t k_transfer_source_size = (4 << 20) + (64 << 10);

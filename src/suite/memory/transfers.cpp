@@ -44,11 +44,15 @@ TransferBench::Make linear(Sweep sweep) {
   return [sweep](Random& random) { return linear_copies(random, sweep); };
 }
 
-void copy_directed(TransferBench& bench, CallForm form, KindPair kinds) {
-  const bool from_device = kinds.first == MemoryKind::device;
-  const bool to_device = kinds.second == MemoryKind::device;
+bool lies_on_host(MemoryKind kind) {
+  return kind == MemoryKind::pageable || kind == MemoryKind::pinned || kind == MemoryKind::registered;
+}
+
+void copy_directed(TransferBench& bench, CallForm form, KindPair kinds, Sweep sweep = Sweep::full) {
+  const bool from_device = !lies_on_host(kinds.first);
+  const bool to_device = !lies_on_host(kinds.second);
   const std::string call = fmt::format("cuMemcpy{}to{}", from_device ? 'D' : 'H', to_device ? 'D' : 'H');
-  bench.run(form.name(call), kinds.first, kinds.second, linear(Sweep::full),
+  bench.run(form.name(call), kinds.first, kinds.second, linear(sweep),
             [&](const Transfer& copy, const Region& from, const Region& to) {
               const Driver& cu = driver();
               if (!from_device) {
@@ -93,8 +97,9 @@ Description describe_box(const Transfer& copy, const Region& from, const Region&
   return box;
 }
 
-CUDA_MEMCPY3D describe_volume(const Transfer& copy, const Region& from, const Region& to) {
-  auto box = describe_box<CUDA_MEMCPY3D>(copy, from, to);
+template <typename Description = CUDA_MEMCPY3D>
+Description describe_volume(const Transfer& copy, const Region& from, const Region& to) {
+  auto box = describe_box<Description>(copy, from, to);
   box.srcZ = copy.from.z;
   box.srcHeight = copy.from.rows;
   box.dstZ = copy.to.z;
@@ -103,12 +108,45 @@ CUDA_MEMCPY3D describe_volume(const Transfer& copy, const Region& from, const Re
   return box;
 }
 
-TransferBench::Make pitched(int dimensions, std::size_t pitch_unit) {
-  return [=](Random& random) { return pitched_copies(random, dimensions, pitch_unit); };
+TransferBench::Make pitched(int dimensions, std::size_t pitch_unit, Sweep sweep = Sweep::full) {
+  return [=](Random& random) { return pitched_copies(random, dimensions, pitch_unit, sweep); };
 }
 
-void copy_volumes(TransferBench& bench, CallForm form, KindPair kinds) {
-  bench.run(form.name("cuMemcpy3D"), kinds.first, kinds.second, pitched(3, 1),
+void copy_planes(TransferBench& bench, CallForm form, KindPair kinds, Sweep sweep = Sweep::full) {
+  const Driver& cu = driver();
+  // Within the device, only cuMemcpy2DUnaligned promises to take pitches other than cuMemAllocPitch's.
+  const std::size_t unit = lies_on_host(kinds.first) || lies_on_host(kinds.second) ? 1 : 512;
+  bench.run(form.name("cuMemcpy2D"), kinds.first, kinds.second, pitched(2, unit, sweep),
+            [&](const Transfer& copy, const Region& from, const Region& to) {
+              const auto box = describe_box<CUDA_MEMCPY2D>(copy, from, to);
+              form.call(cu.memcpy_2d, cu.memcpy_2d_async, &box);
+            });
+  if (form.stream) return;
+  bench.run("cuMemcpy2DUnaligned", kinds.first, kinds.second, pitched(2, 1, sweep),
+            [&](const Transfer& copy, const Region& from, const Region& to) {
+              const auto box = describe_box<CUDA_MEMCPY2D>(copy, from, to);
+              cu.memcpy_2d_unaligned(&box);
+            });
+}
+
+/// The calls that name a context for each end.
+void copy_as_peers(TransferBench& bench, CallForm form, KindPair kinds, Sweep sweep) {
+  const Driver& cu = driver();
+  const CUcontext own = current_context();
+  bench.run(form.name("cuMemcpyPeer"), kinds.first, kinds.second, linear(sweep),
+            [&](const Transfer& copy, const Region& from, const Region& to) {
+              form.call(cu.memcpy_peer, cu.memcpy_peer_async, to.address, own, from.address, own, copy.width);
+            });
+  bench.run(form.name("cuMemcpy3DPeer"), kinds.first, kinds.second, pitched(3, 1, sweep),
+            [&](const Transfer& copy, const Region& from, const Region& to) {
+              auto box = describe_volume<CUDA_MEMCPY3D_PEER>(copy, from, to);
+              box.srcContext = box.dstContext = own;
+              form.call(cu.memcpy_3d_peer, cu.memcpy_3d_peer_async, &box);
+            });
+}
+
+void copy_volumes(TransferBench& bench, CallForm form, KindPair kinds, Sweep sweep = Sweep::full) {
+  bench.run(form.name("cuMemcpy3D"), kinds.first, kinds.second, pitched(3, 1, sweep),
             [&](const Transfer& copy, const Region& from, const Region& to) {
               const CUDA_MEMCPY3D box = describe_volume(copy, from, to);
               form.call(driver().memcpy_3d, driver().memcpy_3d_async, &box);
@@ -161,24 +199,69 @@ void copy_as_batch(const TransferBatch& batch, const Region& from, const Region&
   }
 }
 
-template <typename Element, typename Plain, typename Async, typename Plain2d, typename Async2d>
-void fill_with(Context& context, TransferBench& bench, const Plain& plain, const Async& async,
-               const Plain2d& plain_2d, const Async2d& async_2d) {
+void copy_boxes_as_batch(const TransferBatch& batch, const Region& from, const Region& to, bool newer,
+                         CUstream stream) {
+  const auto operand = [](CUdeviceptr start, const Placement& at) {
+    const CUdeviceptr corner = start + at.offset + (at.z * at.rows + at.y) * at.pitch + at.x;
+    return CUmemcpy3DOperand{.type = CU_MEMCPY_OPERAND_TYPE_POINTER,
+                             .op = {.ptr = {corner, at.pitch, at.rows}}};
+  };
+  std::vector<CUDA_MEMCPY3D_BATCH_OP> copies;
+  for (const Transfer& copy : batch.transfers) {
+    copies.push_back({operand(from.address, copy.from),
+                      operand(to.address + copy.slot, copy.to),
+                      {copy.width, copy.height, copy.depth},
+                      CU_MEMCPY_SRC_ACCESS_ORDER_STREAM});
+  }
+  std::size_t failed = 0;
+  newer ? driver().memcpy_3d_batch_async_v2(copies.size(), copies.data(), 0, stream)
+        : driver().memcpy_3d_batch_async(copies.size(), copies.data(), &failed, 0, stream);
+}
+
+template <typename Element>
+void fill_with(Context& context, TransferBench& bench, MemoryKind kind, const auto& plain, const auto& async,
+               const auto& plain_2d, const auto& async_2d) {
   constexpr unsigned k_size = sizeof(Element);
-  const auto boxes = [](Random& random) { return pitched_fills(random, k_size); };
-  bench.run_whole("cuGraphAddMemsetNode", MemoryKind::device, MemoryKind::device, boxes, as_graph(context));
+  const Sweep sweep = kind == MemoryKind::device ? Sweep::full : Sweep::few;
+  const auto boxes = [&](Random& random) { return pitched_fills(random, k_size, sweep); };
+  if (kind == MemoryKind::device)
+    bench.run_whole("cuGraphAddMemsetNode", kind, kind, boxes, as_graph(context));
   for (const CallForm form : both_forms(context)) {
     bench.run(
-        form.name(plain.symbol), MemoryKind::device, MemoryKind::device,
-        [](Random& random) { return linear_fills(random, k_size); },
+        form.name(plain.symbol), MemoryKind::device, kind,
+        [&](Random& random) { return linear_fills(random, k_size, sweep); },
         [&](const Transfer& fill, const Region&, const Region& to) {
           form.call(plain, async, to.address, static_cast<Element>(fill.value), fill.width / k_size);
         });
-    bench.run(form.name(plain_2d.symbol), MemoryKind::device, MemoryKind::device, boxes,
+    bench.run(form.name(plain_2d.symbol), MemoryKind::device, kind, boxes,
               [&](const Transfer& fill, const Region&, const Region& to) {
                 form.call(plain_2d, async_2d, to.address, fill.to.pitch, static_cast<Element>(fill.value),
                           fill.width / k_size, fill.height);
               });
+  }
+}
+
+void fill_every_way(Context& context, TransferBench& bench, MemoryKind kind) {
+  const Driver& cu = driver();
+  fill_with<std::uint8_t>(context, bench, kind, cu.memset_d8, cu.memset_d8_async, cu.memset_2d8,
+                          cu.memset_2d8_async);
+  fill_with<std::uint16_t>(context, bench, kind, cu.memset_d16, cu.memset_d16_async, cu.memset_2d16,
+                           cu.memset_2d16_async);
+  fill_with<std::uint32_t>(context, bench, kind, cu.memset_d32, cu.memset_d32_async, cu.memset_2d32,
+                           cu.memset_2d32_async);
+}
+
+/// A few copies by each call, to and from a kind of memory that the full sweeps leave out.
+void copy_every_way(Context& context, TransferBench& bench, MemoryKind kind) {
+  for (const MemoryKind other : {MemoryKind::device, MemoryKind::pinned}) {
+    if (lies_on_host(kind) && lies_on_host(other)) continue;
+    for (const KindPair& kinds : {KindPair{kind, other}, KindPair{other, kind}}) {
+      for (const CallForm form : both_forms(context)) {
+        copy_directed(bench, form, kinds, Sweep::few);
+        copy_planes(bench, form, kinds, Sweep::few);
+        copy_volumes(bench, form, kinds, Sweep::few);
+      }
+    }
   }
 }
 
@@ -204,46 +287,24 @@ void check_copies_with(Context& context, MemoryKind kind) {
        {KindPair{kind, kind}, KindPair{MemoryKind::pinned, kind}, KindPair{kind, MemoryKind::device}}) {
     copy_inferred(bench, form, kinds, Sweep::brief);
   }
-  for (const CallForm each : both_forms(context)) {
-    copy_volumes(bench, each, {kind, kind});
-    bench.run(each.name("cuMemcpy2D"), kind, kind, pitched(2, 512),
-              [&](const Transfer& copy, const Region& from, const Region& to) {
-                const auto box = describe_box<CUDA_MEMCPY2D>(copy, from, to);
-                each.call(driver().memcpy_2d, driver().memcpy_2d_async, &box);
-              });
-    bench.run(
-        each.name("cuMemsetD2D16"), MemoryKind::device, kind,
-        [](Random& random) { return pitched_fills(random, 2); },
-        [&](const Transfer& fill, const Region&, const Region& to) {
-          each.call(driver().memset_2d16, driver().memset_2d16_async, to.address, fill.to.pitch,
-                    static_cast<std::uint16_t>(fill.value), fill.width / 2, fill.height);
-        });
-  }
+  copy_volumes(bench, form, {kind, kind});
+  copy_every_way(context, bench, kind);
+  fill_every_way(context, bench, kind);
 }
 
 void check_pitched_copies(Context& context) {
-  const Driver& cu = driver();
   TransferBench bench(context);
-  for (const auto& [from_kind, to_kind] : k_directions) {
-    // Within the device, only cuMemcpy2DUnaligned promises to take pitches other than cuMemAllocPitch's.
-    const std::size_t unit = from_kind == to_kind ? 512 : 1;
-    bench.run("cuMemcpy2DUnaligned", from_kind, to_kind, pitched(2, 1),
-              [&](const Transfer& copy, const Region& from, const Region& to) {
-                const auto box = describe_box<CUDA_MEMCPY2D>(copy, from, to);
-                cu.memcpy_2d_unaligned(&box);
-              });
-    for (const CallForm form : both_forms(context)) {
-      bench.run(form.name("cuMemcpy2D"), from_kind, to_kind, pitched(2, unit),
-                [&](const Transfer& copy, const Region& from, const Region& to) {
-                  const auto box = describe_box<CUDA_MEMCPY2D>(copy, from, to);
-                  form.call(cu.memcpy_2d, cu.memcpy_2d_async, &box);
-                });
-      copy_volumes(bench, form, {from_kind, to_kind});
-    }
-  }
   for (const CallForm form : both_forms(context)) {
-    if (has_memory(MemoryKind::managed))
-      copy_volumes(bench, form, {MemoryKind::managed, MemoryKind::managed});
+    for (const KindPair& kinds : k_directions) {
+      copy_planes(bench, form, kinds);
+      copy_volumes(bench, form, kinds);
+    }
+    copy_planes(bench, form, {MemoryKind::pageable, MemoryKind::pinned}, Sweep::few);
+    copy_volumes(bench, form, {MemoryKind::pinned, MemoryKind::pageable}, Sweep::few);
+    copy_as_peers(bench, form, {MemoryKind::device, MemoryKind::device}, Sweep::brief);
+  }
+  for (const MemoryKind kind : {MemoryKind::registered, MemoryKind::managed}) {
+    if (has_memory(kind)) copy_every_way(context, bench, kind);
   }
   bench.run_whole("cuGraphAddMemcpyNode", MemoryKind::device, MemoryKind::device, pitched(3, 1),
                   as_graph(context));
@@ -259,19 +320,21 @@ void check_batch_copies(Context& context) {
                       [&](const TransferBatch& batch, const Region& from, const Region& to) {
                         copy_as_batch(batch, from, to, newer, context.stream());
                       });
+      bench.run_whole(newer ? "cuMemcpy3DBatchAsync of CUDA 13.0" : "cuMemcpy3DBatchAsync of CUDA 12.8",
+                      from_kind, to_kind, pitched(3, 1, from_kind == to_kind ? Sweep::full : Sweep::few),
+                      [&](const TransferBatch& batch, const Region& from, const Region& to) {
+                        copy_boxes_as_batch(batch, from, to, newer, context.stream());
+                      });
     }
   }
+  check_batches_of_pieces(context);
 }
 
 void check_fills(Context& context) {
-  const Driver& cu = driver();
   TransferBench bench(context);
-  fill_with<std::uint8_t>(context, bench, cu.memset_d8, cu.memset_d8_async, cu.memset_2d8,
-                          cu.memset_2d8_async);
-  fill_with<std::uint16_t>(context, bench, cu.memset_d16, cu.memset_d16_async, cu.memset_2d16,
-                           cu.memset_2d16_async);
-  fill_with<std::uint32_t>(context, bench, cu.memset_d32, cu.memset_d32_async, cu.memset_2d32,
-                           cu.memset_2d32_async);
+  for (const MemoryKind kind : {MemoryKind::device, MemoryKind::pinned, MemoryKind::managed}) {
+    if (has_memory(kind)) fill_every_way(context, bench, kind);
+  }
 }
 
 }  // namespace cumatrix::suite

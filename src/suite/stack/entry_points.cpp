@@ -19,8 +19,9 @@ CUresult call_with_spare(const Entry<CUresult(CUDAAPI*)(Arguments...)>& entry, S
   return reinterpret_cast<CUresult(CUDAAPI*)(Arguments..., Spare)>(entry.address)(arguments..., spare);
 }
 
-/// Every call that takes a stream, or works on the null stream, has a per-thread form.
+/// All but one call that takes a stream, or works on the null stream, has a per-thread form.
 bool has_per_thread_form(std::string_view symbol) {
+  if (symbol == "cuStreamGetGreenCtx") return false;
   for (const std::string_view prefix :
        {"cuMemcpy", "cuMemset", "cuLaunch", "cuStreamWait", "cuStreamWrite", "cuStreamGet", "cuStreamQuery",
         "cuStreamSynchronize", "cuEventRecord", "cuGraphLaunch"}) {
