@@ -6,6 +6,7 @@
 #include "cli/options.hpp"
 #include "cumatrix/matrix/expand.hpp"
 #include "cumatrix/upkeep/edits.hpp"
+#include "cumatrix/upkeep/starter_workflow.hpp"
 
 namespace cumatrix::cli {
 
@@ -34,10 +35,9 @@ Subcommand init_command() {
       return !there.empty();
     });
     upkeep::write_all(files);
-    report::deliver({},
-                    text +
-                        "Next: set GPU in the matrix and 'runner' in the rules, then try 'cumatrix plan'.\n"
-                        "The workflow installs cumatrix from its wheels: put them in ci/cumatrix.\n");
+    report::deliver(
+        {}, text + "Next: set GPU in the matrix and 'runner' in the rules, then try 'cumatrix plan'.\n" +
+                upkeep::starter_workflow_advice());
     return ExitCode::ok;
   };
   return command;

@@ -6,14 +6,9 @@
 #include <map>
 #include <set>
 
-#include "cumatrix/base/process.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/config/pyproject.hpp"
-
-namespace cumatrix::embedded {
-std::string_view starter_workflow();
-std::string_view starter_action();
-}  // namespace cumatrix::embedded
+#include "cumatrix/upkeep/starter_workflow.hpp"
 
 namespace cumatrix::upkeep {
 namespace {
@@ -213,14 +208,12 @@ std::vector<config::SourceFile> starter_files(const std::vector<MatrixEntry>& ke
   const auto versions = fmt::format("cuda:\n  build: {{ version: '{}' }}\n{}python:\n  supported: {}\n",
                                     toolkits.back(), previous, flow_list(pythons));
   std::vector<std::string> folders;
-  for (const auto& package : packages) folders.push_back(package.folder == "." ? "." : "./" + package.folder);
-  const auto workflow = replace_all(embedded::starter_workflow(), "--wheel-dir dist .\n",
-                                    "--wheel-dir dist " + shell_line(folders) + "\n");
-  return {{"ci/test-matrix.yml", matrix},
-          {"ci/versions.yml", versions},
-          {"ci/rules.yml", rules_for(packages, toolkits, starter)},
-          {".github/workflows/cumatrix.yml", workflow},
-          {".github/actions/cumatrix/action.yml", std::string(embedded::starter_action())}};
+  for (const auto& package : packages) folders.push_back(package.folder);
+  auto files = starter_workflow_files(folders);
+  files.insert(files.begin(), {{"ci/test-matrix.yml", matrix},
+                               {"ci/versions.yml", versions},
+                               {"ci/rules.yml", rules_for(packages, toolkits, starter)}});
+  return files;
 }
 
 }  // namespace cumatrix::upkeep
