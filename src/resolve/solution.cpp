@@ -77,23 +77,52 @@ bool lacks_only_a_wheel(const ProjectTable& table, Project& project, std::size_t
          table.other_python(project, release) == nullptr;
 }
 
-/// How that release lacks a wheel, itself or in a dependency; empty if it does not.
-std::string missing_wheel(ProjectTable& table, Project& project, std::size_t release,
-                          const Resolved& package) {
-  const Candidate& candidate = table.candidate(project, release);
-  if (lacks_only_a_wheel(table, project, release)) return describe_refusal(table, project, release);
-  for (const std::string& extra : candidate.expanded) {
+/// The requirements of that release which no wheel for the target meets, though some release would.
+std::vector<const Requirement*> needs_without_a_wheel(ProjectTable& table, Project& project,
+                                                      std::size_t release, const Resolved& package) {
+  std::vector<const Requirement*> needs;
+  for (const std::string& extra : table.candidate(project, release).expanded) {
     if (!extra.empty() && !std::binary_search(package.extras.begin(), package.extras.end(), extra)) continue;
     for (const Requirement* requirement : table.dependencies(project, release, extra)) {
       Project& needed = table.project(requirement->name);
       const std::vector<std::size_t> fitting = (matching(needed, *requirement) & needed.permitted).members();
       const auto lacks = [&](std::size_t one) { return lacks_only_a_wheel(table, needed, one); };
-      if (fitting.empty() || !std::all_of(fitting.begin(), fitting.end(), lacks)) continue;
-      return fmt::format("needs {}, which has no wheel for {}", requirement->to_string_without_marker(),
-                         describe_target(table.tags()));
+      if (!fitting.empty() && std::ranges::all_of(fitting, lacks)) needs.push_back(requirement);
     }
   }
-  return {};
+  return needs;
+}
+
+/// How that release lacks a wheel, itself or in a dependency; empty if it does not.
+std::string missing_wheel(ProjectTable& table, Project& project, std::size_t release,
+                          const Resolved& package) {
+  if (lacks_only_a_wheel(table, project, release)) return describe_refusal(table, project, release);
+  const auto needs = needs_without_a_wheel(table, project, release, package);
+  if (needs.empty()) return {};
+  return fmt::format("needs {}, which has no wheel for {}", needs.front()->to_string_without_marker(),
+                     describe_target(table.tags()));
+}
+
+/// How pip would get that release by building an sdist, its own or a dependency's; empty if it would not.
+std::string sdist_to_build(ProjectTable& table, Project& project, std::size_t release,
+                           const Resolved& package) {
+  const auto has_sdist = [&](const Project& of, std::size_t one) {
+    return std::ranges::any_of(of.release(one).sdists,
+                               [&](const auto* file) { return table.request().is_offered(*file); });
+  };
+  const auto only = [&] {
+    return fmt::format("has only an sdist for {}, which pip would build", describe_target(table.tags()));
+  };
+  if (table.candidate(project, release).refusal != Refusal::none)
+    return has_sdist(project, release) ? only() : "";
+  const auto needs = needs_without_a_wheel(table, project, release, package);
+  const auto can_be_built = [&](const Requirement* need) {
+    const Project& needed = table.project(need->name);
+    return std::ranges::any_of((matching(needed, *need) & needed.permitted).members(),
+                               [&](std::size_t one) { return has_sdist(needed, one); });
+  };
+  if (needs.empty() || !std::ranges::all_of(needs, can_be_built)) return {};
+  return fmt::format("needs {}, and that {}", needs.front()->to_string_without_marker(), only());
 }
 
 /// The releases that every requirement allows and that come before the one taken, newest first.
@@ -128,7 +157,6 @@ bool asks_for_prereleases(const Project& project, const Resolved& package) {
 void note_fallback(ProjectTable& table, Project& project, std::size_t taken, const Resolved& package,
                    std::vector<Note>& notes) {
   if (table.prefers_oldest(project)) return;
-  const auto offered = [&](const DistributionFile* file) { return table.request().is_offered(*file); };
   const auto stands = [](const DistributionFile* file) { return !file->yanked; };
   const auto note = [&](Note::Kind kind, std::size_t release, const std::string& text) {
     notes.push_back({kind, package.name,
@@ -141,11 +169,8 @@ void note_fallback(ProjectTable& table, Project& project, std::size_t taken, con
   for (const std::size_t release : better) {
     const auto& files = project.release(release);
     const Refusal refusal = table.candidate(project, release).refusal;
-    if (refusal != Refusal::none && std::ranges::any_of(files.sdists, offered)) {
-      return note(
-          Note::Kind::newer_sdist, release,
-          fmt::format("has only an sdist for {}, which pip would build", describe_target(table.tags())));
-    }
+    if (const auto how = sdist_to_build(table, project, release, package); !how.empty())
+      return note(Note::Kind::newer_sdist, release, how);
     if (best || refusal == Refusal::too_new) continue;
     if (std::ranges::any_of(files.wheels, stands, &Listing::Wheel::file) ||
         std::ranges::any_of(files.sdists, stands))

@@ -74,6 +74,14 @@ TEST_F(Users, ADependencyMayFallBackButNotToWhatPipWouldNotTakeOrNobodyWants) {
   EXPECT_EQ(with("lib 3.0rc1", elsewhere), "ready: app 1.0, lib 3.0rc1");
 }
 
+TEST_F(Users, PipWouldAlsoBuildWhatANewerDependencyNeeds) {
+  build({"app 1.0", {"lib"}});
+  index.releases = {{"lib 1.0"}, {"lib 2.0", {"part"}}, {"part 1.0", {}, {"sdist"}}};
+  EXPECT_EQ(first_cell(), "blocked: newer-sdist");
+  index.releases.back() = {"part 1.0", {}, built_for({"312"})};
+  EXPECT_EQ(first_cell(), "ready: app 1.0, lib 1.0");
+}
+
 TEST_F(Users, AnExtraThatTheReleaseNamesMustBeThereButATiersCellStaysReady) {
   set_pythons({"3.13"});
   rules = "install: {own: {artifact: app}}";
