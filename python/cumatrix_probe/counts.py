@@ -29,6 +29,11 @@ def outcome_of(report: Any) -> str:
     return "xfailed" if ran else str(report.outcome)
 
 
+def name_of(nodeid: str, location: tuple[str, ...]) -> str:
+    """A module that --pyargs finds outside the root folder is missing from its tests' ids."""
+    return os.path.basename(location[0]) + nodeid if nodeid.startswith("::") else nodeid
+
+
 class Session:
     """Writes as it goes, since a suite may well end in os._exit()."""
 
@@ -55,8 +60,8 @@ class Counter:
             self.written.add(name)
             self.session.write(name, outcome, message, seconds)
 
-    def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self.session.write(nodeid, "started")
+    def pytest_runtest_logstart(self, nodeid: str, location: tuple[str, ...]) -> None:
+        self.session.write(name_of(nodeid, location), "started")
 
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed and report.nodeid not in self.written:
@@ -66,18 +71,18 @@ class Counter:
         if report.outcome in ("passed", "failed", "skipped"):
             self.reports.setdefault(report.nodeid, []).append(report)
 
-    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+    def pytest_runtest_logfinish(self, nodeid: str, location: tuple[str, ...]) -> None:
         reports = self.reports.pop(nodeid, [])
         # A test's own report follows those of its subtests.
         telling = [r for r in reports if r.failed] or [r for r in reports if r.when == "call" or r.skipped]
         if telling:
             seconds = round(sum(report.duration for report in reports), 3)
-            self.write(nodeid, outcome_of(telling[-1]), message_of(telling[-1]), seconds)
+            self.write(name_of(nodeid, location), outcome_of(telling[-1]), message_of(telling[-1]), seconds)
 
     def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
         for item in getattr(session, "items", []) if exitstatus == 0 else []:
-            if item.nodeid not in self.written:
-                self.write(item.nodeid, "skipped", "pytest did not run it")
+            if (name := name_of(item.nodeid, item.location)) not in self.written:
+                self.write(name, "skipped", "pytest did not run it")
 
     def pytest_unconfigure(self) -> None:
         os.close(self.session.file)

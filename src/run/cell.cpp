@@ -137,7 +137,7 @@ void prepare(CellRun& run) {
   const bool python_is_given = run.options.existing || !run.options.python.empty();
   if (python_is_given) (run.options.existing ? adopt_environment : make_environment)(run);
   if (needs_gpu(run.cell)) check_unless_needless(run, check_machine);
-  if (run.cell.declared.local_toolkit) check_toolkit(run);
+  if (run.cell.declared.local_toolkit) check_unless_needless(run, check_toolkit);
   if (!python_is_given) make_environment(run);
   if (!run.options.existing) fetch_wheels(run);
 }

@@ -2,6 +2,8 @@
 
 import json
 import shlex
+import sys
+import sysconfig
 
 import pytest
 from support.cells import kinds, versions
@@ -24,11 +26,12 @@ def runner(tmp_path):
 
 
 def test_one_step_takes_arguments_needs_no_gpu_and_is_no_pass(runner):
-    runner.plan(TWO_STEPS, {"GPU": "h100"})
+    runner.plan(TWO_STEPS, {"GPU": "h100", "LOCAL_CTK": "1"})
     runner.machine.tell(gpu=None)
     done = runner.run_plan("--step", "new", "--", "-k", "[a, b]", "$HOME")
     assert done.returncode == 0, done.stderr
     assert "no pass for the cell" in done.stdout
+    assert "old: installed" in done.stdout
     assert (runner.path / "ran").read_text() == "new -k [a, b] $HOME\n"
     assert runner.json("report", "--plan", "plan.json", "results")[1]["counts"] == {"missing": 1}
     assert "give old or new" in runner.run_plan("--step", "nwe").stderr
@@ -134,6 +137,36 @@ def test_two_runs_are_compared_and_a_failure_can_be_reproduced(runner):
     command = shlex.split(json.loads((runner.path / "bad.json").read_text())["cells"][0]["reproduce"])
     assert command[-2:] == ["--step", "t"]
     assert runner.run(*command[1:]).returncode == 1
+
+
+def test_each_failing_step_has_a_command_on_one_line_with_every_wheel_folder(runner):
+    for source, version in (("old", "1"), ("new", "2")):
+        write_wheels(runner.path / source, {"app": {version: {}}})
+    install = {name: {"source": name, "artifact": "app"} for name in ("old", "new")}
+    steps = [{"id": name, "install": name, "run": "false", "fresh": name == "old"} for name in install]
+    wheels = ["--wheels", "old=old", "--wheels", "new=new"]
+    (cell,) = runner.plan({"install": install, "steps": steps}, options=wheels)
+    runner.run_plan(*wheels)
+    lines = runner.run("report", "--plan", "plan.json", "results").stdout.splitlines()
+    assert [line for line in lines if "reproduce:" in line] == [
+        f"  reproduce: cumatrix run --plan plan.json --cell {cell['id']} --results results"
+        f" --wheels new=DIR --wheels old=DIR --step {step}"
+        for step in install
+    ]
+
+
+def test_tests_of_one_name_in_installed_modules_stay_apart(runner):
+    modules = {f"app/test_{name}.py": "def test_it(): pass" for name in "ab"}
+    write_wheels(runner.path / "dist", {"app": {"1": {"contents": modules}}})
+    step = {
+        "id": "t",
+        "install": "own",
+        "env": {"PYTHONPATH": sysconfig.get_path("purelib")},  # This Python's own pytest serves the cell.
+        "run": "python -m pytest --pyargs app.test_a app.test_b",
+    }
+    runner.plan({"install": {"own": {"artifact": "app"}}, "steps": [step]}, options=["--wheels", "dist"])
+    tests = runner.run_plan("--wheels", "dist", "--python", sys.executable).result["steps"][0]["tests"]
+    assert [test["name"] for test in tests] == ["test_a.py::test_it", "test_b.py::test_it"]
 
 
 def test_one_bad_machine_is_named_and_a_bad_runner_makes_no_cell_flaky(runner):

@@ -54,8 +54,9 @@ TEST(ReportTable, SaysWhatFailedWhatWasSkippedAndWhereTheTimeWent) {
   missing  c6  3.15    13.0.2  l4
 
 Tests skipped in every cell that has them
-  test  cells  why
-  a     2      no GL
+  tests  why
+  1      no GL
+           a
 
 What unplanned steps installed
   step  package  version  cells

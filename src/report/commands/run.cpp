@@ -23,8 +23,10 @@ std::string indented(const std::string& text, const std::string& margin) {
 }
 
 std::string step_summary(const StepResult& step, const Result& result, bool with_reason) {
-  std::string text = fmt::format(
-      "  {}: {}", step.id, result.outcome == RunOutcome::installed ? "installed" : to_string(step.outcome));
+  const bool only_installs = !result.only_step.empty() && step.id != result.only_step;
+  const bool installed =
+      result.outcome == RunOutcome::installed || (only_installs && step.outcome == StepOutcome::passed);
+  std::string text = fmt::format("  {}: {}", step.id, installed ? "installed" : to_string(step.outcome));
   if (step.outcome == StepOutcome::not_run) return text + "\n";
   text += " in " + time_in_words(step.seconds);
   if (!step.checks.empty()) {

@@ -10,6 +10,7 @@
 #include "report/groups.hpp"
 #include "report/results/formats.hpp"
 #include "report/results/insights.hpp"
+#include "report/results/skips.hpp"
 #include "report/results/triage.hpp"
 
 namespace cumatrix::report {
@@ -54,7 +55,9 @@ Note outcome_note(const Report& report, const std::vector<const JudgedCell*>& me
   note.body.insert(note.body.begin(), first.cell.id);
   if (const auto machine = fails && first.result() ? machine_of(*first.result()) : ""; !machine.empty())
     note.body.push_back("on " + machine);
-  if (first.outcome == Outcome::failed) note.body.push_back("reproduce: " + reproduction_of(first));
+  if (first.outcome == Outcome::failed) {
+    for (const auto& command : reproductions_of(first)) note.body.push_back("reproduce: " + command);
+  }
   std::vector<const Cell*> cells;
   std::vector<std::string> others;
   for (const auto* judged : members) {
@@ -136,15 +139,6 @@ Table time_table(std::string title, const char* column, const Durations& duratio
 }
 
 std::vector<Table> report_appendix(const Report& report) {
-  constexpr std::size_t k_most_tests = 30;
-  const auto never_run = tests_never_run(report);
-  Table tests{.title = "Tests skipped in every cell that has them", .header = {"test", "cells", "why"}};
-  for (const auto& test : never_run)
-    tests.lines.push_back({.values = {test.name, std::to_string(test.cells), test.reason}});
-  if (never_run.size() > k_most_tests) {
-    tests.caption = fmt::format("The first {} of {}; --format json has all.", k_most_tests, never_run.size());
-    tests.lines.resize(k_most_tests);
-  }
   Groups<std::string> by_reason;
   for (const auto& check : checks_never_run(report)) by_reason.add(check.reason, check.name);
   Table checks{.title = "Checks that apply to no cell", .header = {"why", "checks"}};
@@ -156,7 +150,8 @@ std::vector<Table> report_appendix(const Report& report) {
         {.values = {step, package, version.empty() ? "(removed)" : version, std::to_string(cells)}});
   }
   const auto time = time_spent(report);
-  std::vector<Table> tables = {left_out_table(report.plan.left_out), tests, checks, added};
+  std::vector<Table> tables = {left_out_table(report.plan.left_out), skipped_table(tests_never_run(report)),
+                               checks, added};
   if (time.total > 0)
     tables.push_back(time_table("GPU time: " + duration_text(time.total), "part", time.by_part, time.total));
   if (time.by_gpu.size() > 1)
@@ -238,7 +233,10 @@ std::string replay_of(const JudgedCell& judged) {
   std::vector<std::string> words = {"cumatrix", "run",          "--plan",    judged.plan_path,
                                     "--cell",   judged.cell.id, "--results", "results"};
   std::set<std::string> sources;
-  for (const auto& package : judged.cell.verdict->packages) {
+  auto packages = judged.cell.verdict->packages;
+  for (const auto& step : judged.cell.steps)  // A fresh step has wheels of its own.
+    packages.insert(packages.end(), step.packages.begin(), step.packages.end());
+  for (const auto& package : packages) {
     if (package.index.empty()) sources.insert(package.source);
   }
   for (const auto& source : sources)

@@ -126,7 +126,11 @@ class Run:
 
     def new_job(self):
         workspace, temp = (Path(tempfile.mkdtemp(dir=self.folder)) for _ in range(2))
-        env = {"GITHUB_ACTIONS": "true", "GITHUB_RUN_ATTEMPT": str(self.attempt), "XDG_CACHE_HOME": temp}
+        env = {
+            "GITHUB_ACTIONS": "true",
+            "GITHUB_RUN_ATTEMPT": str(self.attempt),
+            "XDG_CACHE_HOME": temp / "cache",
+        }
         return Job(workspace, {**self.env, **env, "GITHUB_WORKSPACE": workspace, "RUNNER_TEMP": temp})
 
     def job(self, spec, context):
