@@ -192,11 +192,11 @@ def main() -> None:
             bench.time(f"cumatrix, {state}", run)
         if "suite" not in options.without:
             bench.plan(plan, {"require": options.packages}, {"suite": True})
-            bench.time("cumatrix, the suite", run + " --results suite")
-            [result] = bench.folder.glob("suite/*/*/result.json")
-            print(
-                f"  of which the suite: {json.loads(result.read_text())['steps'][0]['suite_seconds']:.2f} s"
-            )
+            for attempt in range(2):
+                bench.time("cumatrix, the suite", f"{run} --results suite{attempt}")
+                [result] = bench.folder.glob(f"suite{attempt}/*/*/result.json")
+                [step] = json.loads(result.read_text())["steps"]
+                print(f"  of which the suite: {step['suite_seconds']:.2f} s")
         bench.write_own_wheel(options.packages)
         bench.plan(
             plan + " --wheels dist", {"artifact": "own"}, {"run": kernel.replace("'", "'import own; ", 1)}
