@@ -7,12 +7,12 @@ import os
 import time
 from typing import Any
 
-IN_UNITTEST = "CUMATRIX_IN_UNITTEST"
+IN_TESTS = "CUMATRIX_IN_TESTS"
 
 
 def is_within_a_test() -> bool:
     """Tests that a test runs are its own business."""
-    return "PYTEST_CURRENT_TEST" in os.environ or IN_UNITTEST in os.environ
+    return "PYTEST_CURRENT_TEST" in os.environ or IN_TESTS in os.environ
 
 
 def message_of(report: Any) -> str:
@@ -54,6 +54,7 @@ class Counter:
         self.written: set[str] = set()
         self.only_collects = config.option.collectonly
         self.session = Session(str(config.rootdir))
+        os.environ[IN_TESTS] = "1"  # A pytest within a test takes PYTEST_CURRENT_TEST away as it ends.
 
     def write(self, name: str, outcome: str, message: str = "", seconds: float = 0) -> None:
         if not self.only_collects:
@@ -85,6 +86,7 @@ class Counter:
                 self.write(name, "skipped", "pytest did not run it")
 
     def pytest_unconfigure(self) -> None:
+        os.environ.pop(IN_TESTS, None)
         os.close(self.session.file)
 
 
@@ -116,7 +118,7 @@ def count_unittest(result_type: Any) -> None:
 
     def start_run(result: Any) -> None:
         if not is_within_a_test():
-            os.environ[IN_UNITTEST] = "1"
+            os.environ[IN_TESTS] = "1"
             started[id(result)] = []
 
     def start_test(result: Any, test: Any) -> None:
@@ -125,7 +127,7 @@ def count_unittest(result_type: Any) -> None:
 
     def stop_run(result: Any) -> None:
         if (names := started.pop(id(result), None)) is not None:
-            os.environ.pop(IN_UNITTEST, None)
+            os.environ.pop(IN_TESTS, None)
             # A runner that adds up its workers' results never names the tests that passed.
             if result.testsRun <= len(names):
                 write_unittest_result(result, names)

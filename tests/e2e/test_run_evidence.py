@@ -128,6 +128,19 @@ def test_a_crash_whose_exit_code_is_dropped_fails_and_no_tests_are_no_allowed_fa
     assert ("allowed" in crashed, lost["outcome"], "allowed" in lost) == (True, "failed", False)
 
 
+def test_the_tests_that_a_test_runs_are_not_counted(runner):
+    runner.write("inner.py", "def test_inner(): assert 0")
+    runner.write(
+        "tests/test_a.py",
+        """
+        import app, pytest
+        def test_a(): assert [pytest.main(["inner.py"]) for _ in range(2)] == [1, 1]
+        """,
+    )
+    [step] = run_app(runner, PYTEST).result["steps"]
+    assert [test["outcome"] for test in step["tests"]] == ["passed"]
+
+
 def test_unittest_is_counted_too(runner):
     runner.write("plain/test_a.py", "import app\ndef test_for_pytest(): assert 0")
     runner.write(

@@ -53,7 +53,7 @@ Environment inherited_variables(const Cell& cell) {
   std::erase_if(variables, [&](const auto& variable) { return is_cleared(cell, variable.first); });
   // These would keep tests from being counted, and imports from being watched.
   variables.erase("PYTEST_CURRENT_TEST");
-  variables.erase("CUMATRIX_IN_UNITTEST");
+  variables.erase("CUMATRIX_IN_TESTS");
   variables.erase("CUMATRIX_IMPORT_LOG");
   return variables;
 }
