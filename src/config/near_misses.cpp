@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/rules/facts.hpp"
 
 namespace cumatrix::config {
 namespace {
@@ -27,7 +28,8 @@ std::vector<std::string> values_of_fact(const Project& project, const std::strin
       if (name == key) values.insert(alternative.value.to_string());
     }
   }
-  values.erase("");
+  // A faulty value has an error of its own.
+  std::erase_if(values, [&](const auto& value) { return value.empty() || rules::value_fault(key, value); });
   return {values.begin(), values.end()};
 }
 

@@ -240,7 +240,7 @@ def test_a_pin_is_fixed_where_it_stands(repo):
 
 def test_a_cell_whose_steps_do_nothing_is_blocked(repo):
     repo.files(linux(), rules="steps: [{id: a, run: [{when: {os: windows}, value: pytest}]}]")
-    assert kinds(plan(repo, {})[1][0]["problems"]) == ["no-steps"]
+    assert kinds(plan(repo, {})[1][0]["problems"]) == ["no-steps", "no-command"]
 
 
 def test_an_unbuilt_artifact_is_held_to_its_pyproject(repo):
