@@ -93,6 +93,28 @@ void check_built_versions(const std::vector<Package>& packages, const CellFacts&
   }
 }
 
+/// An index that lacks one hash mostly lacks them all, so they share a warning.
+void check_hashes_known(const Resolved& resolved, Findings& found) {
+  std::vector<std::string> names, files;
+  for (const auto& step : resolved.steps) {
+    for (const auto& package : step.changes) {
+      if (package.metadata.empty() || std::ranges::count(files, package.file) > 0) continue;
+      names.push_back(package.name);
+      files.push_back(package.file);
+    }
+  }
+  if (files.empty()) return;
+  const auto which = files.size() == 1
+                         ? files.front()
+                         : fmt::format("{} and {}", files.front(), count_of(files.size() - 1, "more file"));
+  auto warning =
+      finding(Kind::no_hash,
+              fmt::format("the index gives no hash for {}, so `run` can compare only the metadata", which),
+              {}, names);
+  warning.cause = "the index gives no hashes";
+  found.warn(std::move(warning));
+}
+
 }  // namespace
 
 Verdict check_cell(const Cell& cell, const Resolved& resolved, const CellFacts& facts,
@@ -104,6 +126,7 @@ Verdict check_cell(const Cell& cell, const Resolved& resolved, const CellFacts& 
   found.warnings.insert(found.warnings.begin(), warnings.begin(), warnings.end());
   for (std::size_t i = 1; i < resolved.steps.size(); ++i)
     check_requirements(cell.steps[i], resolved.steps[i], found);
+  check_hashes_known(resolved, found);
   check_stacks(cell, resolved, packages, found);
   if (!resolved.problem && !resolved.steps.empty()) {
     verdict.packages = resolved.steps.at(&cell.closing_step() - cell.steps.data()).environment;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include "cumatrix/base/diagnostic.hpp"
@@ -14,7 +15,8 @@ namespace cumatrix::index {
 namespace {
 
 bool is_distribution(const std::string& filename) {
-  return filename.ends_with(".whl") || filename.ends_with(".tar.gz") || filename.ends_with(".zip");
+  return std::ranges::any_of(std::array{".whl", ".tar.gz", ".tar.xz", ".zip"},
+                             [&](const char* ending) { return filename.ends_with(ending); });
 }
 
 }  // namespace

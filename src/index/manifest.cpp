@@ -35,17 +35,19 @@ std::vector<DistributionFile> parse_manifest(const std::string& body, const std:
   for (const auto& component : manifest.items()) {
     if (!component.value().is_object()) continue;
     for (const auto& platform : component.value().items()) {
-      const auto path = text_in(platform.value(), "relative_path");
+      // cuda_compat keeps its archive one level further down, under a key such as "cuda13.3".
+      const auto& entry = platform.value();
+      const auto& build = entry.is_object() && entry.size() == 1 ? entry.front() : entry;
+      const auto path = text_in(build, "relative_path");
       if (path.empty()) continue;
       const ArchiveName name{component.key(), platform.key(), path.substr(path.rfind('/') + 1)};
-      auto& file =
-          files.emplace_back(DistributionFile{.filename = name.listed(),
-                                              .url = links.resolve(path),
-                                              .sha256 = checked_sha256(text_in(platform.value(), "sha256"))});
+      auto& file = files.emplace_back(DistributionFile{.filename = name.listed(),
+                                                       .url = links.resolve(path),
+                                                       .sha256 = checked_sha256(text_in(build, "sha256"))});
       if (file.sha256.empty() || file.url.empty() || file.filename.find_first_of("/\\:") != std::string::npos)
         throw BadResponse("sent a manifest with no valid SHA-256 or path for " + name.component,
                           BadResponse::Retry::no);
-      if (const auto size = parse_integer(text_in(platform.value(), "size"))) file.size = *size;
+      if (const auto size = parse_integer(text_in(build, "size"))) file.size = *size;
     }
   }
   if (files.empty()) throw BadResponse("sent a manifest that lists no archive");

@@ -38,6 +38,7 @@ void add_step_values(const Step& step, Named& values) {
   values[name + ": dir"] = step.dir;
   values[name + ": fresh"] = step.fresh ? "true" : "";
   if (step.checkout) values[name + ": checkout"] = checkout_in_words(*step.checkout);
+  if (step.sanitizer) values[name + ": sanitizer"] = sanitizer_in_words(*step.sanitizer);
   values[name + ": junit"] = join(step.junit, ", ");
   values[name + ": unplanned"] = step.unplanned;
   if (step.time_limit > 0)
@@ -68,6 +69,7 @@ Named job_values(const Cell& cell) {
   if (cell.strategy != Strategy::newest)
     values["resolution"] = cell.strategy == Strategy::oldest ? "oldest" : "oldest-direct";
   if (cell.prereleases) values["pre-releases"] = "allowed";
+  if (cell.toolkit) values["toolkit"] = toolkit_in_words(*cell.toolkit);
   values["TMA builder"] = cell.tma_builder;
   add_exemptions("waiver", cell.waivers, values);
   add_exemptions("allowed failure", cell.allowed_failures, values);

@@ -15,6 +15,7 @@
 #include "cumatrix/rules/make_cell.hpp"
 #include "plan/inspection/inspect.hpp"
 #include "plan/resolution/resolved_cell.hpp"
+#include "plan/toolkits.hpp"
 #include "plan/unnamed_builds.hpp"
 
 namespace cumatrix::plan {
@@ -101,7 +102,7 @@ Planner::Planner(const config::Project& project, index::Index& index, Options op
       m_wheels(m_options.wheels, project.rules),
       m_resolutions(std::make_unique<Resolutions>(Shared{m_wheels, release(), index, m_options})),
       m_shelf(std::make_unique<WheelShelf>(m_resolutions->shared)) {
-  std::vector<std::string> known{IndexRef::k_default};
+  std::vector<std::string> known{IndexRef::k_default, IndexRef::of_toolkits({}).name};
   for (const auto& named : project.rules.indexes) known.push_back(named.first);
   for (const auto& [name, url] : m_options.addresses.by_name()) {
     if (std::find(known.begin(), known.end(), name) != known.end()) continue;
@@ -197,6 +198,7 @@ void Planner::resolve(Plan& listed) {
   for (std::size_t i = 0; i < cells.size(); ++i) complete_steps(cells[i], *resolutions[i]);
   for (auto& cell : cells) note_pins_not_kept(cell);
   compare_neighbours(cells, resolutions);
+  pin_toolkits(*this, cells);
   find_unnamed_builds(*this, m_wheels, cells);
   checks::apply_waivers(cells, date);
   for (auto& cell : cells) cell.verdict->digest = digest_of(cell);

@@ -7,6 +7,7 @@
 #include "cumatrix/github/revision.hpp"
 #include "cumatrix/judge/machine_fit.hpp"
 #include "run/cell_run.hpp"
+#include "run/environment/archives.hpp"
 #include "run/environment/fresh.hpp"
 #include "run/environment/inherited.hpp"
 #include "run/environment/packages.hpp"
@@ -94,10 +95,13 @@ void adopt_environment(CellRun& run) {
     run.placed[package.name] = {package, run.python.packages.at(package.name)};
 }
 
-void check_toolkit(CellRun& run) {
-  run.toolkit = Toolkit::locate(run.options.cuda_home);
-  if (const auto reason = run.toolkit.mismatch(run.cell.declared.cuda); !reason.empty()) {
-    throw Halt(RunOutcome::bad_runner, reason);
+void take_toolkit(CellRun& run) {
+  if (const auto& planned = run.cell.toolkit) {
+    run.toolkit = {assemble_toolkit(run, *planned, "cuda"), planned->version};
+  } else {
+    run.toolkit = Toolkit::locate(run.options.cuda_home);
+    if (const auto reason = run.toolkit.mismatch(run.cell.declared.cuda); !reason.empty())
+      throw Halt(RunOutcome::bad_runner, reason);
   }
   run.result.toolkit = run.toolkit.root.generic_string();
   run.space.say(fmt::format("CUDA {} in {}", run.toolkit.version, run.result.toolkit));
@@ -137,7 +141,7 @@ void prepare(CellRun& run) {
   const bool python_is_given = run.options.existing || !run.options.python.empty();
   if (python_is_given) (run.options.existing ? adopt_environment : make_environment)(run);
   if (needs_gpu(run.cell)) check_unless_needless(run, check_machine);
-  if (run.cell.declared.local_toolkit) check_unless_needless(run, check_toolkit);
+  if (run.cell.declared.local_toolkit) check_unless_needless(run, take_toolkit);
   if (!python_is_given) make_environment(run);
   if (!run.options.existing) fetch_wheels(run);
 }
@@ -169,6 +173,7 @@ public:
       wheels.emplace(m_cell, m_options, client, room->store(), room->space());
       CellRun run{.cell = m_cell,
                   .options = m_options,
+                  .client = client,
                   .space = room->space(),
                   .store = room->store(),
                   .wheels = *wheels,

@@ -16,6 +16,7 @@ namespace cumatrix::run {
 struct CellRun {
   const Cell& cell;
   const Options& options;
+  index::Client& client;
   Workspace& space;
   Store& store;
   Wheels& wheels;

@@ -54,6 +54,12 @@ def test_a_command_in_a_steps_environment_keeps_its_output_and_code(runner):
     assert not (runner.path / "results").exists()
 
 
+def test_pip_in_a_shell_is_the_cells(runner):
+    runner.plan(TWO_STEPS)
+    done = runner.run("shell", "--plan", "plan.json", "--", "bash", "-c", "pip freeze")
+    assert done.stdout.split()[0].startswith("lib"), done.stderr
+
+
 def test_pins_hold_each_step_and_say_what_cannot_be_kept(runner):
     runner.plan(TWO_STEPS, options=["--constraint", "lib!=1.1", "--save", "ci.json"])
     (cell,) = runner.plan(TWO_STEPS, options=["--pin-from", "ci.json"])

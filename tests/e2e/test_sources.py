@@ -261,3 +261,21 @@ def test_a_step_tests_another_project_at_the_planned_version(runner, index):
         runner.plan(rules, options=["--constraint", "user<2", "--replay", "said.json"])[0]["digest"]
         == cell["digest"]
     )
+
+
+@pytest.mark.parametrize("later", ["1.0", "2.0"])
+def test_a_later_step_takes_an_artifact_from_its_own_source(repo, later):
+    install = {source: {"artifact": "app", "source": source} for source in ("old", "new")}
+    write_wheels(repo.path / "old", {"app": {"1.0": {}}})
+    write_wheels(repo.path / "new", {"app": {later: {"extras": ["more"]}}})
+
+    def planned(*installs):
+        steps = [{"id": f"s{i}", "install": groups, "run": "true"} for i, groups in enumerate(installs)]
+        repo.files(linux(), rules={"install": install, "steps": steps})
+        return repo.json("plan", "--offline", "--wheels", "old=old", "--wheels", "new=new")[1]["cells"][0]
+
+    taken = [
+        [(p["source"], p["version"]) for p in step["packages"]] for step in planned("old", "new")["steps"]
+    ]
+    assert taken == [[("old", "1.0")], [("new", later)]]
+    assert kinds(planned(["old", "new"])["problems"]) == ["conflict"]

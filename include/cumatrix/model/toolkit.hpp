@@ -36,4 +36,7 @@ struct Sanitizer {
   bool operator==(const Sanitizer&) const = default;
 };
 
+std::string toolkit_in_words(const ToolkitParts& parts);
+std::string sanitizer_in_words(const Sanitizer& sanitizer);
+
 }  // namespace cumatrix

@@ -11,6 +11,7 @@
 #include "plan/inspection/inspect.hpp"
 #include "plan/resolution/resolved_cell.hpp"
 #include "plan/resolution/step_request.hpp"
+#include "plan/toolkits.hpp"
 
 namespace cumatrix::plan {
 namespace {
@@ -158,6 +159,7 @@ std::vector<std::vector<Fix>> Planner::find_fixes(const std::vector<Cell>& plann
       give_verdict(variants[i], *resolutions[i], m_wheels, m_project.rules);
     const Date date = m_index.replay_date().value_or(today());
     inspect_cells(variants, resolutions, *m_shelf, m_options.inspect, m_project.rules.hardware, date);
+    pin_toolkits(*this, variants);
     std::vector<bool> unchecked;
     for (std::size_t i = 0; i < variants.size(); ++i)
       unchecked.push_back(left_links_unchecked(planned[tried[i].cell], variants[i]));

@@ -35,7 +35,7 @@ void CellProvider::bind(const std::string& name, const IndexRef& index) {
 }
 
 void CellProvider::bind_artifact(const std::string& name, Built wheels) {
-  m_bindings.artifacts.emplace(name, std::move(wheels));
+  m_bindings.artifacts.insert_or_assign(name, std::move(wheels));
 }
 
 void CellProvider::prefer(const std::vector<IndexRef>& indexes) {

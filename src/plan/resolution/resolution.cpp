@@ -168,12 +168,6 @@ void Resolution::take(const resolve::Solution& solution) {
     auto package = provider.adopt(name, resolved.version, *resolved.file);
     if (package.sha256.empty() && !package.index.empty() && resolved.metadata) {
       package.metadata = digest_of(*resolved.metadata);
-      auto warning = checks::finding(
-          checks::Kind::no_hash,
-          fmt::format("the index gives no hash for {}, so it is held only to its metadata", package.file), {},
-          {package.name});
-      warning.cause = "the index gives no hash for " + package.name;
-      remarks.warn(warning);
     }
     m_request.preferred[name] = resolved.version;
     if (std::exchange(m_installed[name], package) == package) continue;

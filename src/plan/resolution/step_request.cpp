@@ -114,8 +114,15 @@ std::optional<std::vector<Requirement>> dependencies_behind(Shared& shared, cons
 }
 
 std::optional<Finding> check_bindings(const Step& step) {
-  std::map<std::string, std::string> indexes;
+  std::map<std::string, std::string> indexes, sources;
   for (const auto& install : step.installs) {
+    for (const auto& artifact : install.artifacts) {
+      const auto& [name, first] = *sources.emplace(artifact.name, install.source).first;
+      if (first == install.source) continue;
+      const auto message = fmt::format("one step takes {} from both {} and {}", name, first, install.source);
+      return checks::finding(checks::Kind::conflict, message, "keep it in one of the rules", {name},
+                             install.origin);
+    }
     if (!install.index) continue;
     for (const auto& text : install.requirements) {
       const auto& [name, first] = *indexes.emplace(Requirement::parse(text).name, install.index->key()).first;

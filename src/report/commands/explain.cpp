@@ -29,6 +29,10 @@ public:
       line(1, "is held to " + constraint.requirement +
                   (constraint.until == Exemption::k_never ? "" : " until " + format_date(constraint.until)) +
                   (constraint.reason.empty() ? "" : ": " + constraint.reason) + at(constraint.origin));
+    if (cell.toolkit) {
+      line(1, "has " + toolkit_in_words(*cell.toolkit) + at(cell.toolkit->origin));
+      for (const auto& archive : cell.toolkit->archives) line(2, "took " + archive.file);
+    }
     for (const auto& note : cell.notes) line(1, note);
     for (std::size_t i = 0; i < cell.steps.size(); ++i) write_step(cell.steps[i], explanation.steps[i]);
   }
@@ -51,6 +55,7 @@ private:
     for (const auto& install : step.installs) write_install(install);
     for (const auto& choice : choices) write_choice(choice);
     if (step.suite) line(1, "then the conformance suite");
+    if (step.sanitizer) line(1, "under " + sanitizer_in_words(*step.sanitizer));
     if (!step.run.empty()) line(1, "then: " + replace_all(trim(step.run), "\n", "\n        "));
   }
 

@@ -12,6 +12,7 @@
 #include "run/steps/command_guard.hpp"
 #include "run/steps/failure.hpp"
 #include "run/steps/junit_files.hpp"
+#include "run/steps/sanitizer.hpp"
 #include "run/steps/suite.hpp"
 #include "run/steps/watch.hpp"
 
@@ -42,10 +43,12 @@ void run_command(CellRun& run, const Step& step, StepResult& result) {
 
   const Path script = run.space.folder() / "step.sh";
   write_file(script, step.run + "\n");
-  const Command command{
+  Command command{
       .arguments = {bash->string(), "--noprofile", "--norc", "-e", "-o", "pipefail", script.generic_string()},
       .directory = folder_of(run, step),
       .environment = variables};
+  const SanitizedCommand sanitized(run, step, command);
+  if (!sanitized.obstacle().empty()) return record_faults(result, Fault::not_started, {sanitized.obstacle()});
 
   const auto process = run.space.stream(command);
 
@@ -55,6 +58,7 @@ void run_command(CellRun& run, const Step& step, StepResult& result) {
     result.faults.push_back(fault_of(process));
   }
   if (!process.succeeded()) result.output = process.out;
+  sanitized.record(result);
   junit.collect(result);
   if (step.junit.empty()) watch.record_tests(run.secrets, result);
   watch.record_imports(step, result);
@@ -76,7 +80,9 @@ void note_wheels(const CellRun& run, const Step& step, StepResult& result) {
 void test_step(CellRun& run, const Step& step, StepResult& result) {
   if (run.options.visit && step.id == run.options.only_step) {
     run.space.close_heading();
-    return run.options.visit({.directory = step.dir, .environment = variables_for(run, step)});
+    auto variables = variables_for(run, step);
+    guard_command(run, variables);
+    return run.options.visit({.directory = step.dir, .environment = variables});
   }
   run.space.limit_time(step.time_limit);
   if (step.suite) {
