@@ -18,6 +18,8 @@ from .imports import NOT_FOR_IMPORT, modules_of
 from .watch import roots_of
 
 Record = dict[str, Any]
+# numba-cuda is reached through a redirector, which its files do not tell.
+KNOWN_MODULES = {**MODULES, "numba-cuda": ["numba.cuda"]}
 ODD_VALUES = ("", "true")
 # With more variables than this, several get their odd value in one process.
 MOST_SHARES = 8
@@ -32,7 +34,7 @@ class Stopped(Exception):
 
 def modules_to_try(package: str) -> list[str]:
     public = modules_of(package) or sorted(name for name in roots_of(package) if "._" not in "." + name)
-    return MODULES.get(package) or [
+    return KNOWN_MODULES.get(package) or [
         name
         for name in public
         if name.replace("_", "-").replace(".", "-").lower() == package

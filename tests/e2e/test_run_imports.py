@@ -106,6 +106,18 @@ def test_torch_and_a_need_for_the_gpu_only_warn_in_every_form(runner):
         assert "app imports torch, and does not declare it" in text and "no device" in text
 
 
+def test_a_doubt_or_an_allowed_failure_only_warns(runner):
+    allowed = {"when": {"os": "linux"}, "reason": "known", "until": "2999-01-01"}
+    done = run_wheels(runner, wheel("app", "import arrays; 1 / 0"), {"allow_failure": allowed})
+    assert (done.result["outcome"], done.result["warnings"][0]["kind"]) == (
+        "allowed-failure",
+        "undeclared-import",
+    )
+    wheels = wheel("app", "", "left-out; extra == 'cu12'", files={"second/__init__.py": "import left_out"})
+    done = run_wheels(runner, wheels)
+    assert (done.returncode, done.result["warnings"][0]["kind"]) == (0, "import-not-tried")
+
+
 def test_torch_hides_no_other_package(runner):
     done = run_wheels(runner, wheel("app", "import torch, arrays"))
     assert (done.returncode, done.trials["app"]["providers"]) == (1, ["arrays"])
