@@ -94,6 +94,16 @@ def test_what_only_the_tests_bring_fails_the_cell(runner):
     assert runner.run("report", "--plan", "plan.json", "results").returncode == 1
 
 
+def test_accept_names_the_wheel_or_what_it_needs(runner):
+    names = [("undeclared-import", "arrays"), ("undeclared-import", "quiet"), ("odd-variable", "quiet")]
+    accept = [{"check": check, "package": package, "reason": "a plugin"} for check, package in names]
+    wheels = wheel("app", "import arrays") | wheel("quiet", "import frames")
+    done = run_wheels(runner, wheels, {"accept": accept}, ["--installer", "pip"])
+    assert (done.returncode, list(done.trials), done.trials["app"]["mended"]) == (0, ["app"], True), (
+        done.stdout
+    )
+
+
 def test_torch_and_a_need_for_the_gpu_only_warn_in_every_form(runner):
     needs_gpu = "import os; assert os.getenv('CUDA_VISIBLE_DEVICES') != '-1', 'no device'"
     done = run_wheels(runner, wheel("app", "import torch, symbols") | wheel("eager", needs_gpu))
