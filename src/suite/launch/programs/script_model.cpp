@@ -36,6 +36,9 @@ private:
     NodeSet disabled;
     RunSet end;
     unsigned launches = 0;
+    /// It has nodes replaced or disabled, never both: driver 580 can lose a kernel that is set, disabled and
+    /// enabled again.
+    std::optional<bool> switches;
   };
 
   Graph& draft() { return m_script.graphs[*m_draft]; }
@@ -268,8 +271,9 @@ private:
     if (m_origin || !m_executable || m_executable->loaded.empty()) return;
     if (m_features.graph_memory || m_features.conditions || m_features.values) return;
     Executable& executable = *m_executable;
-    Change change = m_random.pick({Change::in_executable, Change::in_executable, Change::whole_graph,
-                                   Change::whole_graph, Change::disable});
+    if (!executable.switches) executable.switches = m_random.one_in(5);
+    Change change =
+        *executable.switches ? Change::disable : m_random.pick({Change::in_executable, Change::whole_graph});
     std::size_t index = m_random.below(static_cast<std::uint32_t>(executable.loaded.size()));
     if (executable.disabled.any() && m_random.one_in(2)) {
       change = Change::enable;
