@@ -52,7 +52,8 @@ def project(tmp_path_factory):
                 {
                     "id": "test",
                     "install": ["app", "extra", "own"],
-                    "run": f'echo "$ODD"; echo \'{JUNIT}\' > junit.xml; test -z "$BREAK"',
+                    "run": f"echo \"$ODD\"; echo '{JUNIT}' > junit.xml; "
+                    'python -c "import own"; test -z "$BREAK"',
                     "junit": "junit.xml",
                 }
             ],
@@ -114,7 +115,7 @@ def test_a_blocked_cell_fails_the_report_of_a_run_that_passed(project):
     assert outcomes(project, "plan.json", "results") == (1, ["passed", "passed", "blocked"], 0)
     done = project.run("report", "--plan", "ready.json", "results")
     assert done.returncode == 0
-    assert "\n  b     2      no GL\n" in done.stdout
+    assert "\n  1      no GL\n           b\n" in done.stdout
     assert done.stdout.endswith("\nPassed (partial): 2 cells (2 passed)\n")
 
 
@@ -168,7 +169,7 @@ def test_one_report_gives_every_format(project, github, tmp_path):
     assert junit.attrib == {"name": "cumatrix", "tests": "7", "failures": "1", "errors": "0", "skipped": "2"}
     assert [suite.get("name") for suite in junit] == project.ids
     assert (tmp_path / "STEP_SUMMARY").read_text() == (tmp_path / "r.md").read_text()
-    assert read_variables(github["GITHUB_OUTPUT"]) == {"verdict": "failed", "partial": "false"}
+    assert read_variables(github["GITHUB_OUTPUT"]) == {"verdict": "failed", "partial": "false", "bisect": ""}
 
 
 def test_a_plan_hands_github_its_jobs_and_annotates_the_blocked_row(project, github, tmp_path):
