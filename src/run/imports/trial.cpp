@@ -133,7 +133,7 @@ private:
     m_modules = ask("plain", m_job.stop).at("modules");
     m_found.mended = std::ranges::any_of(m_modules, [&](const json::Json& one) {
       const bool found_it = !m_found.missing.empty() && one.value("missing", "") != m_found.missing;
-      return one.at("module") == m_found.module && (one.at("error") == "" || found_it);
+      return one.at("module") == m_found.module && (one.value("error", "").empty() || found_it);
     });
     const std::string path = replace_all(m_found.missing, ".", "/");
     const auto is_it = [&](const std::string& file) {
@@ -148,7 +148,7 @@ private:
   void import_oddly() {
     std::set<std::string> read;
     for (const auto& one : m_modules) {
-      if (one.at("error") == "") read.insert(one.at("read").begin(), one.at("read").end());
+      if (one.value("error", "").empty()) read.insert(one.at("read").begin(), one.at("read").end());
     }
     if (read.empty()) return;
     m_found.variables.assign(read.begin(), read.end());
