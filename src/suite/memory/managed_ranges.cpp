@@ -21,8 +21,9 @@ struct RangeProperty {
   const char* name;
   CUmem_range_attribute attribute;
   int unset;
-  CUmem_advise to_set{};
-  CUmem_advise to_unset{};
+  /// No advice sets the last prefetch's target, so its row does not use these.
+  CUmem_advise to_set = CU_MEM_ADVISE_SET_READ_MOSTLY;
+  CUmem_advise to_unset = CU_MEM_ADVISE_UNSET_READ_MOSTLY;
 };
 
 constexpr std::array<RangeProperty, 4> k_range_properties{

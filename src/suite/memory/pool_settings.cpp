@@ -149,7 +149,8 @@ private:
     pool.most_used = std::max(pool.most_used, pool.used += block.size);
     m_context.wait();
     CUmemoryPool owner = nullptr;
-    driver().pointer_get_attribute(&owner, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, block.address);
+    driver().pointer_get_attribute(static_cast<void*>(&owner), CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE,
+                                   block.address);
     expect(owner == pool.handle, "the block is from another pool");
   }
 

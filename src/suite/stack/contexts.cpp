@@ -83,7 +83,8 @@ void check_context_stack(Random& random, CUcontext first, CUcontext second) {
 /// The context that owns an address; null if the driver does not know it.
 CUcontext owner_of(CUdeviceptr address) {
   CUcontext owner = nullptr;
-  return driver().pointer_get_attribute.attempt(&owner, CU_POINTER_ATTRIBUTE_CONTEXT, address) == CUDA_SUCCESS
+  return driver().pointer_get_attribute.attempt(static_cast<void*>(&owner), CU_POINTER_ATTRIBUTE_CONTEXT,
+                                                address) == CUDA_SUCCESS
              ? owner
              : nullptr;
 }

@@ -33,7 +33,7 @@ struct Parameters {
 
   CUDA_KERNEL_NODE_PARAMS kernel{};
   CUDA_HOST_NODE_PARAMS host{};
-  CUDA_MEMCPY3D copy{};
+  CUDA_MEMCPY3D copy{.srcMemoryType = CU_MEMORYTYPE_DEVICE, .dstMemoryType = CU_MEMORYTYPE_DEVICE};
   CUDA_MEMSET_NODE_PARAMS fill{};
   CUDA_BATCH_MEM_OP_NODE_PARAMS batch{};
   CUDA_MEM_ALLOC_NODE_PARAMS allocation{};

@@ -131,6 +131,7 @@ void expect_parameters(const Stage& stage, const Node& node, CUgraphNode handle,
   const Driver& cu = driver();
   Parameters p(stage, node.operation);
   const auto compare = [&]<typename Given>(const auto& entry, const Given& given) {
+    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the driver is to fill it.
     Given told{};
     entry(handle, &told);
     if (fields_of(told) == fields_of(given)) return;
