@@ -90,7 +90,8 @@ FAULT(pool_volume_copy_drops_row, "launch.streams", "A 3-D copy from pool memory
     CUDA_MEMCPY3D copy = *given;
     CUmemoryPool pool = nullptr;
     if (copy.srcMemoryType == CU_MEMORYTYPE_DEVICE)
-      CALL(cuPointerGetAttribute, 4000)(&pool, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, copy.srcDevice);
+      CALL(cuPointerGetAttribute, 4000)(static_cast<void*>(&pool), CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE,
+                                        copy.srcDevice);
     if (fire(pool && copy.srcY > 0)) copy.srcY = 0;
     return real(&copy, rest...);
   };
