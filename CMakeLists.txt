@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(cumatrix VERSION 0.1.0 LANGUAGES CXX)
+project(cumatrix VERSION 0.2.0 LANGUAGES CXX)
 
 option(CUMATRIX_TESTS "Build the unit tests" OFF)
 option(CUMATRIX_FUZZ "Build the libFuzzer targets; needs clang" OFF)

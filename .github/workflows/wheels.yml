@@ -23,6 +23,8 @@ jobs:
       - name: Install nvcc
         run: micromamba create -y -p /opt/cuda -c conda-forge cuda-nvcc-impl=13.0
       - run: scripts/cross/build
+        env:
+          CUMATRIX_REPOSITORY: ${{ github.repository }} # For the workflow that `init` writes.
       - run: scripts/cross/check
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:

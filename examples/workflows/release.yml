@@ -1,4 +1,5 @@
 # Holds a release until every wheel of it can be installed, then uploads it.
+# Replace OWNER/cumatrix with the GitHub repository that has cumatrix's releases.
 name: Release
 
 on:
@@ -15,9 +16,6 @@ defaults:
   run:
     shell: bash
 
-env:
-  CUMATRIX_SOURCE: ci/cumatrix # A folder of cumatrix's wheels; the action lists the other choices.
-
 jobs:
   precheck:
     name: List the wheels to build
@@ -28,9 +26,7 @@ jobs:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
-      - uses: ./.github/actions/cumatrix # zizmor: ignore[self-repository] actionlint refuses `$/`
-        with:
-          source: ${{ env.CUMATRIX_SOURCE }}
+      - uses: OWNER/cumatrix@v0.2.0
       - id: list
         name: List the cells
         run: cumatrix list
@@ -55,10 +51,8 @@ jobs:
       - name: Build the wheels # Put your own build here.
         if: ${{ !matrix.from }}
         run: python -m pip wheel --no-deps --wheel-dir dist .
-      - uses: ./.github/actions/cumatrix # zizmor: ignore[self-repository] actionlint refuses `$/`
+      - uses: OWNER/cumatrix@v0.2.0
         if: matrix.from
-        with:
-          source: ${{ env.CUMATRIX_SOURCE }}
       - name: Build from the checkout, git or an sdist
         if: matrix.from
         env:
@@ -79,9 +73,7 @@ jobs:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
-      - uses: ./.github/actions/cumatrix # zizmor: ignore[self-repository] actionlint refuses `$/`
-        with:
-          source: ${{ env.CUMATRIX_SOURCE }}
+      - uses: OWNER/cumatrix@v0.2.0
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           pattern: built-*
@@ -124,9 +116,7 @@ jobs:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
-      - uses: ./.github/actions/cumatrix # zizmor: ignore[self-repository] actionlint refuses `$/`
-        with:
-          source: ${{ env.CUMATRIX_SOURCE }}
+      - uses: OWNER/cumatrix@v0.2.0
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: dist

@@ -1,16 +1,18 @@
-"""The action, the example workflows and the adoption guide, on a simulated GitHub and GPU."""
+"""The reusable workflow, the examples and the adoption guide, on a simulated GitHub and GPU."""
 
+import base64
 import functools
 import os
 import re
 import shutil
 import subprocess
-import sys
 
 import pytest
+import yaml
 from support.actions import BASH, Run, commands_in
-from support.index import File, Index, build_wheel, digest, write_wheels
+from support.index import File, Index, Response, build_wheel, digest
 from support.machine import ARCH, PYTHON, Machine
+from support.release import COMMIT, REPOSITORY, TAG, Release
 from support.repo import ROOT
 from support.sources import sdist_of
 
@@ -48,12 +50,6 @@ PUBLISHED = {
 }
 
 
-def cumatrix_wheel(folder, program):
-    """A wheel laid out as the real one, whose cumatrix starts `program`."""
-    scripts = {"cumatrix-1.0.data/scripts/cumatrix": f'#!/bin/sh\nexec {program} "$@"\n'}
-    return write_wheels(folder, {"cumatrix": {"1.0": {"contents": scripts}}})[0]
-
-
 @pytest.fixture
 def index():
     with Index(PUBLISHED) as served:
@@ -64,21 +60,44 @@ def index():
 def adopted(repo, index, tmp_path):
     """A small project whose owner did what the guide says."""
     program = Machine(tmp_path / "machine").program
-    checkout = tmp_path / "cumatrix"
-    cumatrix_wheel(checkout / "dist", program)
-    for name in ("action.yml", "examples"):
-        (checkout / name).symlink_to(ROOT / name)
     repo.write("pyproject.toml", PYPROJECT)
     repo.write("backend.py", BACKEND)
     wheel = build_wheel("my-extension", "1.0", "py3-none-any", {"requires": ["numpy"]})
     repo.write(wheel.name, wheel.data)
     repo.env.update(PIP_INDEX_URL=index.url, PIP_NO_CACHE_DIR="1", FAIL=str(tmp_path / "fail"))
-    for name, text in re.findall(r"```yaml\n# (ci/\S+)\n(.*?)```", GUIDE, re.S):
+    for name, text in re.findall(r"```yaml\n# (\S+\.yml)\n(.*?)```", GUIDE, re.S):
         repo.write(name, text.replace("'3.12'", f"'{PYTHON}'").replace("amd64", ARCH))
-    env = {**repo.env, "CUMATRIX": checkout, "PATH": f"{program.parent}{os.pathsep}{repo.env['PATH']}"}
-    for script in re.findall(r"```sh\n((?:mkdir|cumatrix) .*?)```", GUIDE, re.S):
+    env = {**repo.env, "PATH": f"{program.parent}{os.pathsep}{repo.env['PATH']}"}
+    for script in re.findall(r"```sh\n(cumatrix .*?)```", GUIDE, re.S):
         subprocess.run([*BASH, script], cwd=repo.path, env=env, check=True)
-    return repo
+    with Release(tmp_path / "release", program) as release:
+        repo.env["GITHUB_SERVER_URL"] = release.origin
+        yield repo
+
+
+def add_to_call(repo, *lines):
+    with (repo.path / ".github/workflows/test.yml").open("a") as caller:
+        caller.writelines(f"    {line}\n" for line in lines)
+
+
+def test_the_guide_shows_the_example_and_all_name_this_release():
+    example = (ROOT / "examples/workflows/test.yml").read_text()
+    assert f"# .github/workflows/test.yml\n{example}```" in GUIDE
+    texts = [path.read_text() for path in (*WORKFLOWS, ROOT / "README.md", *ROOT.glob("docs/*.md"))]
+    assert set(re.findall(rf"{REPOSITORY}\S*@(v[\d.]*\d)", "".join(texts))) == {TAG}
+
+
+def test_init_writes_the_example_with_the_folders_as_text(repo):
+    folder = "a: ${{ b }}\n#c"
+    repo.write(f"{folder}/pyproject.toml", "[project]\nname = 'one'")
+    assert "cumatrix.yml, replace OWNER/cumatrix with the GitHub repository" in repo.run("init").stdout
+    written = yaml.safe_load((repo.path / ".github/workflows/cumatrix.yml").read_text())
+    example = yaml.safe_load((ROOT / "examples/workflows/test.yml").read_text())
+    build = written["jobs"]["cumatrix"].pop("with")["build"]
+    del example["jobs"]["cumatrix"]["with"]
+    assert written == example
+    assert "${{" not in build
+    assert shlex.split(build)[-2:] == ["dist", f"./{folder}"]
 
 
 def test_the_guide_leads_to_a_passing_workflow_and_a_rerun_marks_a_flaky_cell(adopted, tmp_path):
@@ -109,11 +128,32 @@ def test_a_blocked_cell_fails_the_report_and_stops_no_other(adopted, index):
     assert run.jobs["report"][0].summary.startswith("## ❌ Failed: 2 cells (1 passed, 1 blocked)\n")
 
 
-def test_the_report_fails_when_a_job_fails_after_its_cell_passed(adopted):
+def test_the_inputs_reach_their_jobs_and_a_job_that_fails_after_its_cell_passed_fails_the_report(adopted):
+    matrix = adopted.path / "ci/test-matrix.yml"
+    matrix.write_text(matrix.read_text().replace("pull-request:", "weekly:"))
+    adopted.write("held $back.txt", "numpy<3")
+    add_to_call(
+        adopted,
+        '    echo "$GREETING $BUILD_PACKAGE"',
+        '  before-build: echo GREETING=built >> "$GITHUB_ENV"',
+        "  tier: weekly",
+        "  options: --where CUDA_VER=13.* --constraint 'held $back.txt'",
+    )
     run = Run(adopted.path / ".github/workflows/test.yml", adopted.path, adopted.env)
     run.workflow["jobs"]["test"]["steps"].append({"run": "false"})
     assert list(run.start().values())[3:5] == ["failure", "failure"], run.log()
-    assert "Passed: 2 cells" in run.jobs["report"][0].summary
+    assert "built my-extension\n" in run.jobs["build"][0].log
+    assert re.match("## ✅ Passed.*: 1 cell", run.jobs["report"][0].summary)
+
+
+def test_the_report_fails_on_the_plan_of_another_call(adopted):
+    caller = adopted.path / ".github/workflows/test.yml"
+    caller.write_text(re.sub("python -m pip.*", "mkdir dist && cp *.whl dist", caller.read_text()))
+    run = Run(adopted.path / ".github/workflows/test.yml", adopted.path, adopted.env)
+    run.workflow["jobs"]["test"]["steps"] = [{"uses": "other/call"}]
+    run.actions["other/call"] = lambda *_: run.artifacts["plan"].update({"plan.json": b"{}"})
+    assert list(run.start().values())[3:5] == ["success", "failure"], run.log()
+    assert "::error::The plan was replaced." in run.jobs["report"][0].log
 
 
 def test_a_red_night_after_a_green_one_names_the_release(adopted, index, tmp_path):
@@ -124,13 +164,19 @@ def test_a_red_night_after_a_green_one_names_the_release(adopted, index, tmp_pat
     env = {**adopted.env, "PATH": f"{gh.parent}{os.pathsep}{adopted.env['PATH']}"}
     matrix = adopted.path / "ci/test-matrix.yml"
     matrix.write_text(matrix.read_text().partition("  nightly:")[0].replace("pull-request:", "nightly:"))
+    # The index is a private one, so each job that asks it shows that it has the secret.
+    login = "Basic " + base64.b64encode(b"ci:hunter2").decode()
+    index.fault = lambda request, _: None if request.headers.get("authorization") == login else Response(401)
+    add_to_call(adopted, "secrets:", "  netrc: ${{ secrets.LOGINS }}")
+    secrets = {"LOGINS": "machine 127.0.0.1 login ci password hunter2"}
     workflow = adopted.path / ".github/workflows/test.yml"
-    green = Run(workflow, adopted.path, env, event="schedule")
+    night = functools.partial(Run, workflow, adopted.path, env, event="schedule", secrets=secrets)
+    green = night()
     assert list(green.start().values()) == ["success"] * 5 + ["skipped"] * 3, green.log()
     broken = {"contents": {"numpy/__init__.py": "raise ImportError"}}
     for version, release in (("2.1", {}), ("2.2", broken), ("2.3", broken)):
         index.add("numpy", build_wheel("numpy", version, "py3-none-any", release))
-    red = Run(workflow, adopted.path, env, event="schedule", earlier={"41": green})
+    red = night(earlier={"41": green})
     assert list(red.start().values())[3:] == ["failure"] * 2 + ["success"] * 3, red.log()
     assert len(red.jobs["bisect"]) == 1
     assert "numpy 2.2; 2.1 passes" in red.jobs["cause"][0].summary
@@ -211,69 +257,22 @@ def test_a_built_dependency_reaches_the_cells_and_is_not_published(adopted, inde
     assert [path.name for path in uploaded] == ["my_extension-1.0-py3-none-any.whl"]
 
 
-def make_checkout(folder, env):
-    """A git repository shaped like ours, whose build is quick."""
-    (folder / "scripts").mkdir(parents=True)
-    (folder / "include/cumatrix").mkdir(parents=True)
-    (folder / "include/cumatrix/a.hpp").touch()
-    shutil.copy(ROOT / "action.yml", folder)
-    (folder / "scripts/build").write_text('#!/bin/sh\ncd "${0%/*}/.."\ninstall -D /bin/true build/cumatrix\n')
-    (folder / "scripts/build").chmod(0o755)
-    git = functools.partial(subprocess.run, cwd=folder, env=env, check=True, capture_output=True)
-    for words in ("init", "add .", "-c user.name=test -c user.email=test@invalid commit -m test", "tag v1"):
-        git(["git", *words.split()])
-
-
-@pytest.mark.parametrize("kind", ["wheel", "git", "git at a tag", "own checkout"])
-def test_the_action_installs_from_each_kind_of_source(repo, tmp_path, kind):
-    checkout = tmp_path / "a@b"
-    make_checkout(checkout, repo.env)
-    shutil.copytree(checkout, tmp_path / "plain")
-    source = {
-        "wheel": str(cumatrix_wheel(tmp_path / "some wheels", "true")),
-        "git": f"git+{(tmp_path / 'plain').as_uri()}",
-        "git at a tag": f"git+file://{checkout}@v1",
-        "own checkout": "",
-    }[kind]
-    run = Run(WORKFLOWS[0], repo.path, repo.env)
-    job = run.new_job()
-    outputs = run.composite(job, checkout, {"source": source})
-    assert not job.failed, job.log
-    assert shutil.which("cumatrix", path=job.env["PATH"]) == outputs["path"] + "/cumatrix"
-
-
-def test_the_action_needs_no_pip_where_there_is_uv(repo, tmp_path):
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
-    run = Run(WORKFLOWS[0], repo.path, {**repo.env, "PATH": f"{tmp_path}/bare/bin:{repo.env['PATH']}"})
-    job = run.new_job()
-    run.composite(job, ROOT, {"source": str(cumatrix_wheel(tmp_path / "wheels", "true").parent)})
-    assert not job.failed, job.log
-
-
-def test_a_copy_of_the_action_never_builds_the_users_repository(repo):
-    repo.write("action.yml", (ROOT / "action.yml").read_bytes())
-    run = Run(WORKFLOWS[0], repo.path, repo.env)
-    job = run.new_job()
-    run.composite(job, repo.path, {"source": ""})
-    assert job.failed
-    assert (
-        job.log
-        == "::error::this is no checkout of cumatrix: give the action a wheel or its git URL as 'source'\n"
-    )
-
-
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH; conda-forge has it")
 def test_actionlint_finds_nothing(repo):
     repo.write(".git/HEAD", "")
-    repo.write(".github/actions/cumatrix/action.yml", (ROOT / "action.yml").read_bytes())
-    shutil.copytree(ROOT / ".github/workflows", repo.path / ".github/workflows")
-    for path in WORKFLOWS:
-        shutil.copy(path, repo.path / f".github/workflows/example-{path.name}")
+    repo.write("action.yml", (ROOT / "action.yml").read_bytes())
+    # It does not know `$/`, and checks the inputs only of what is called by its path.
+    for prefix, paths in (("", OWN_WORKFLOWS), ("example-", WORKFLOWS)):
+        for path in paths:
+            text = re.sub(rf"uses: (?:\$/\.|{REPOSITORY}/?(\S*)@\S+)", r"uses: ./\1", path.read_text())
+            repo.write(f".github/workflows/{prefix}{path.name}", text)
     done = subprocess.run(["actionlint"], cwd=repo.path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_zizmor_finds_nothing(repo):
-    command = ["zizmor", "--offline", "--strict-collection", ROOT / "action.yml", *WORKFLOWS, *OWN_WORKFLOWS]
+    # It asks for commits in the place of tags, and a release's own files cannot name its commit.
+    pinned = [repo.write(path.name, path.read_text().replace(f"@{TAG}", f"@{COMMIT}")) for path in WORKFLOWS]
+    command = ["zizmor", "--offline", "--strict-collection", ROOT / "action.yml", *pinned, *OWN_WORKFLOWS]
     done = subprocess.run(command, env=repo.env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

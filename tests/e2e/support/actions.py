@@ -1,11 +1,12 @@
 """Runs a workflow's shell steps in order, with GitHub's files, expressions and artifacts simulated.
 
-It knows only what the example workflows use, and fails on anything else. Each job gets an empty workspace.
+It knows only what our workflows use, and fails on anything else. Each job gets an empty workspace.
 """
 
 import fnmatch
 import json
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -14,6 +15,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
+
+from .release import COMMIT, REPOSITORY, TAG
+from .repo import ROOT
 
 BASH = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c"]
 OPERATORS = {"&&": " and ", "||": " or ", "!": " not ", "!=": "!="}
@@ -47,7 +51,8 @@ def evaluate(expression, context):
 
     python = re.sub(r"'[^']*'|&&|\|\||!=?|\b[a-z]+(\.[\w-]+)+", translate, " ".join(expression.split()))
     functions = {"always": lambda: True, "cancelled": lambda: False, "failure": lambda: context["failed"]}
-    return eval(python.strip(), {"lookup": lookup, "fromJSON": json.loads, **functions})
+    functions.update(fromJSON=json.loads, toJSON=json.dumps, contains=lambda text, part: part in text)
+    return eval(python.strip(), {"lookup": lookup, "matrix": context.get("matrix"), **functions})
 
 
 def expand(value, context):
@@ -60,6 +65,21 @@ def wanted(item, context, all_succeeded):
     condition = item.get("if", "True").removeprefix("${{").removesuffix("}}")
     has_status_check = re.search(r"(always|cancelled|failure)\(", condition)
     return (has_status_check or all_succeeded) and evaluate(condition, context)
+
+
+def called_by(job, secrets):
+    """The reusable workflow that a job calls, and the contexts that the call gives it."""
+    file = re.fullmatch(rf"{REPOSITORY}/(\S+)@{TAG}", job["uses"])[1]
+    workflow = yaml.safe_load((ROOT / file).read_text())
+    declared = workflow[True]["workflow_call"]  # YAML reads `on` as true.
+    given = {key: expand(job.get(key, {}), {"secrets": secrets}) for key in ("with", "secrets")}
+    assert given["with"].keys() <= declared["inputs"].keys()
+    assert given["secrets"].keys() <= declared["secrets"].keys()
+    # GitHub refuses the whole run if any job, even one that is skipped, asks for more than the caller gives.
+    for asker in (workflow, *workflow["jobs"].values()):
+        assert asker.get("permissions", {}).items() <= job["permissions"].items()
+    defaults = {name: spec["default"] for name, spec in declared["inputs"].items()}
+    return workflow, {"inputs": {**defaults, **given["with"]}, "secrets": given["secrets"]}
 
 
 @dataclass
@@ -75,10 +95,15 @@ class Job:
 
 class Run:
     """One run of a workflow on `repository`. `actions` holds stand-ins for further actions, by name,
-    and `earlier` other runs, by id."""
+    and `earlier` other runs, by id. A workflow whose one job calls ours stands for the jobs of ours."""
 
-    def __init__(self, workflow, repository, env, actions=None, event="pull_request", earlier=None):
-        self.workflow = yaml.safe_load(Path(workflow).read_text())
+    def __init__(
+        self, workflow, repository, env, actions=None, event="pull_request", earlier=None, secrets=None
+    ):
+        self.workflow, self.call = yaml.safe_load(Path(workflow).read_text()), {}
+        first, *others = self.workflow["jobs"].values()
+        if "uses" in first and not others:
+            self.workflow, self.call = called_by(first, secrets)
         self.repository, self.env = Path(repository), env
         self.event, self.earlier = event, earlier or {}
         self.folder = Path(tempfile.mkdtemp(dir=self.repository.parent))
@@ -99,6 +124,7 @@ class Run:
         for name, spec in self.workflow["jobs"].items():
             wants = [spec["needs"]] if isinstance(spec.get("needs"), str) else spec.get("needs", [])
             context = {
+                **self.call,
                 "github": {"event_name": self.event, "run_attempt": self.attempt},
                 "needs": {key: needs[key] for key in wants},
                 "failed": any(needs[key]["upstream"] & {"failure"} for key in wants),
@@ -129,6 +155,8 @@ class Run:
         env = {
             "GITHUB_ACTIONS": "true",
             "GITHUB_RUN_ATTEMPT": str(self.attempt),
+            "RUNNER_OS": "Linux",
+            "RUNNER_ARCH": "ARM64" if platform.machine() == "aarch64" else "X64",
             "XDG_CACHE_HOME": temp / "cache",
         }
         return Job(workspace, {**self.env, **env, "GITHUB_WORKSPACE": workspace, "RUNNER_TEMP": temp})
@@ -136,7 +164,7 @@ class Run:
     def job(self, spec, context):
         job = self.new_job()
         job.runner = expand(spec["runs-on"], context)
-        job.env.update(context["env"])
+        job.env.update(context["env"], **expand(spec.get("env", {}), context))
         job.outputs = expand(spec.get("outputs", {}), self.steps(job, spec["steps"], context))
         return job
 
@@ -147,8 +175,10 @@ class Run:
                 continue
             outputs, uses = {}, step.get("uses", "")
             inputs = expand(step.get("with", {}), context)
-            if uses.startswith("./"):
-                outputs = self.composite(job, job.workspace / uses, inputs)
+            if uses == "$/.":
+                outputs = self.composite(job, f"{self.unpacked(COMMIT)}/.", inputs)
+            elif uses.startswith(f"{REPOSITORY}@"):
+                outputs = self.composite(job, self.unpacked(uses.partition("@")[2]), inputs)
             elif uses:
                 self.actions[uses.partition("@")[0]](job, inputs)
             else:
@@ -157,8 +187,16 @@ class Run:
             context["steps"][step.get("id")] = {"outputs": outputs}
         return context
 
+    def unpacked(self, ref):
+        """Our repository, where the runner puts it for a `uses` of this ref."""
+        folder = self.folder / "_actions" / REPOSITORY / ref
+        if not folder.exists():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            folder.symlink_to(ROOT)
+        return folder
+
     def composite(self, job, folder, inputs):
-        action = yaml.safe_load((folder / "action.yml").read_text())
+        action = yaml.safe_load(Path(folder, "action.yml").read_text())
         job.env["GITHUB_ACTION_PATH"] = folder
         context = self.steps(job, action["runs"]["steps"], {"inputs": inputs})
         return {name: expand(output["value"], context) for name, output in action["outputs"].items()}
