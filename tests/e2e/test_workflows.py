@@ -4,6 +4,7 @@ import base64
 import functools
 import os
 import re
+import shlex
 import shutil
 import subprocess
 
