@@ -107,16 +107,11 @@ def test_the_extension_resolves_from_its_pyproject_before_it_is_built(repo):
         "numpy": {"2.3.0": {}},
         "pytest": {"9.0.0": {}},
         "cuda-toolkit": {version: {"extras": ["nvrtc"]} for version in ("12.9.1", "13.0.2")},
-        "cuda-bindings": {version: {"extras": ["all"]} for version in ("12.9.9", "13.0.3")},
     }
     code, cells = plan(repo, published)
-    assert (code, [cell["status"] for cell in cells]) == (0, ["pending"] * 15)
-    assert versions(cells[0]) == {
-        "cuda-bindings": "12.9.9",
-        "cuda-toolkit": "12.9.1",
-        "numpy": "2.3.0",
-        "pytest": "9.0.0",
-    }
+    assert (code, [cell["status"] for cell in cells]) == (0, ["pending"] * 5)
+    assert versions(cells[0]) == {"numpy": "2.3.0", "pytest": "9.0.0"}
+    assert versions(cells[1]) == {"cuda-toolkit": "13.0.2", "numpy": "2.3.0", "pytest": "9.0.0"}
 
 
 def test_rapids_keys_set_the_glibc_the_container_and_the_versions(repo):

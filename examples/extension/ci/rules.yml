@@ -1,21 +1,14 @@
-# One CUDA extension: this run's wheel, its test group, and a toolkit of the row's series.
-packages:
-  fastconv: .
-
-runner: '{os}-{ARCH}-gpu-{GPU}'
+defaults: { GLIBC: '2.35' }
+runner: [{ when: { GPU: '*' }, value: 'gpu-{GPU}' }, ubuntu-latest]
+env:
+  SAXPY_DEVICE: [{ when: { GPU: '*' }, value: cuda }, cpu]
 
 install:
-  wheel: { artifact: 'fastconv[cu{cuda_major}]', groups: test }
-  toolkit: { require: 'cuda-toolkit[nvrtc]=={cuda_series}.*' }
+  wheel: { artifact: saxpy, from: ., groups: test }
+  toolkit: { unless: { CUDA_VER: none }, require: 'cuda-toolkit[nvrtc]=={cuda_series}.*' }
 
 steps:
   - id: test
     install: [wheel, toolkit]
     suite: true
-    run: pytest tests --junitxml=junit.xml
-    junit: junit.xml
-    timeout: 20m
-
-release:
-  python: ['3.11', '3.12', '3.13', '3.14']
-  platforms: [linux-64, linux-aarch64, win-64]
+    run: pytest tests
