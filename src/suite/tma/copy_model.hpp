@@ -4,7 +4,7 @@
 
 #include "suite/tma/copy.hpp"
 
-// What the copy engine does, on the host. docs/suite.md lists the rules here that NVIDIA does not document.
+// What the copy engine does, on the host. docs/tma.md lists the rules here that NVIDIA does not document.
 namespace cumatrix::suite::tma {
 
 /// A box as it lies in shared memory, before swizzling.
