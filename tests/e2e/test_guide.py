@@ -90,7 +90,6 @@ def test_the_guides_commands_print_what_it_shows(repo):
     with Index(published) as index:
         index.add("setuptools", setuptools())
         repo.env.update(PIP_INDEX_URL=index.url, UV_DEFAULT_INDEX=index.url, UV_NO_CONFIG="1")
-        repo.env.pop("PYTHONDONTWRITEBYTECODE", None)
         for block in blocks:
             printed = printed_by(block, repo)
             assert shows(comparable(block), comparable(printed)), block + printed
