@@ -1,6 +1,6 @@
 """Follows docs/guide.md in a copy of examples/extension, with the real nvcc, setuptools and pytest.
 
-The index is on loopback. Its NumPy stands in for the real one, and has the one change of 2.0 that the guide meets.
+The index is on loopback. Its NumPy is a stand-in, with the one change of 2.0 that the guide meets.
 """
 
 import re
