@@ -1,7 +1,9 @@
 #define Py_LIMITED_API 0x030B0000
 #include <Python.h>
 
-__host__ __device__ float one(float a, float x, float y) { return a * x + y; }
+__host__ __device__ float one(float a, float x, float y) {
+  return a * x + y;
+}
 
 __global__ void kernel(int n, float a, const float* x, float* y) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -40,4 +42,6 @@ static PyObject* saxpy(PyObject*, PyObject* arguments) {
 
 static PyMethodDef methods[] = {{"saxpy", saxpy, METH_VARARGS, nullptr}, {}};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_native", nullptr, -1, methods};
-PyMODINIT_FUNC PyInit__native() { return PyModule_Create(&definition); }
+PyMODINIT_FUNC PyInit__native() {
+  return PyModule_Create(&definition);
+}

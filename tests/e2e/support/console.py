@@ -1,4 +1,4 @@
-"""The `console` blocks of the docs: commands after `$ `, and their output, where `...` stands for any lines."""
+"""The `console` blocks of the docs: commands after `$ `, then their output. `...` stands for any lines."""
 
 import os
 import re
