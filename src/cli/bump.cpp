@@ -14,6 +14,7 @@ namespace {
 
 struct BumpArguments {
   PlanOptions options;
+  SelectionOptions rows;  ///< Not among `options`: the trial plans whatever changes.
   upkeep::BumpRequest request;
   std::string out;
   bool dry_run = false;
@@ -38,11 +39,16 @@ ExitCode run_bump(const BumpArguments& given) {
   const auto say = [](const std::string& text) { write_to(Stream::error, github::for_log(text)); };
   const auto project = config::load_project(given.options.files.paths());
   show_diagnostics(project.absent_files);
+  auto request = given.request;
+  request.selection = given.rows.selection;
   const auto bump =
-      upkeep::bump(project, given.request, given.no_check ? upkeep::TryCells{} : trial_with(given.options));
+      upkeep::bump(project, request, given.no_check ? upkeep::TryCells{} : trial_with(given.options));
   if (const auto code = exit_code_of(bump.plan, {}); code != ExitCode::ok) {
     say(report::write_plan(bump.plan, report::Format::table, wants_colour(Stream::error)) +
-        "No file was changed. --no-check bumps all the same.\n");
+        "No file was changed. --no-check bumps all the same" +
+        (code == ExitCode::no && !request.skip_blocked && !request.drop
+             ? ", and --skip-blocked leaves out the blocked rows.\n"
+             : ".\n"));
     return code;
   }
   std::vector<config::SourceFile> results;
@@ -82,12 +88,16 @@ Subcommand bump_command() {
   command.flag("--dry-run", given->dry_run, "Print the patch, and write nothing");
   command.out_option(given->out, "Write the patch here");
   command.flag("--no-check", given->no_check, "Do not plan the result first");
+  command.flag("--skip-blocked", given->request.skip_blocked, "Leave out the rows that would be blocked");
   given->options.files.add_to(command);
+  given->rows.add_to(command);
+  command.omit({"--changed-since"});
   given->options.install.add_to(command);
   given->options.index.add_to(command);
-  command.refuse({"What to install", "Indexes"}, "with --no-check, which plans nothing",
+  command.refuse({"What to install", "Indexes", "--skip-blocked"}, "with --no-check, which plans nothing",
                  [given] { return given->no_check; });
-  command.refuse({"--from", "--move"}, "with --drop", [given] { return given->request.drop; });
+  command.refuse({"--from", "--move", "--skip-blocked"}, "with --drop",
+                 [given] { return given->request.drop; });
   command.action = [given] { return run_bump(*given); };
   return command;
 }

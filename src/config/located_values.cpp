@@ -50,23 +50,36 @@ void collect_yaml(const Document& document, const Node& node, std::span<const st
   }
 }
 
-}  // namespace
-
-std::vector<LocatedValue> toml_values(const SourceFile& file, const std::string& key) {
+toml::table toml_root(const SourceFile& file) {
   try {
-    const auto root = toml::parse(file.bytes);
-    const auto* node = root.at_path(key).node();
-    std::vector<LocatedValue> found;
-    if (node && node->is_value()) found.push_back(toml_value(file.bytes, *node));
-    if (!node || !node->is_array()) return found;
-    for (const auto& item : *node->as_array()) {
-      if (item.is_value()) found.push_back(toml_value(file.bytes, item));
-    }
-    return found;
+    return toml::parse(file.bytes);
   } catch (const toml::parse_error& error) {
     throw InputError({file.name, static_cast<int>(error.source().begin.line)},
                      std::string(error.description()));
   }
+}
+
+}  // namespace
+
+std::vector<LocatedValue> toml_values(const SourceFile& file, const std::string& key) {
+  const auto root = toml_root(file);
+  const auto* node = root.at_path(key).node();
+  std::vector<LocatedValue> found;
+  if (node && node->is_value()) found.push_back(toml_value(file.bytes, *node));
+  if (!node || !node->is_array()) return found;
+  for (const auto& item : *node->as_array()) {
+    if (item.is_value()) found.push_back(toml_value(file.bytes, item));
+  }
+  return found;
+}
+
+std::vector<std::string> toml_keys(const SourceFile& file, const std::string& key) {
+  const auto root = toml_root(file);
+  std::vector<std::string> keys;
+  if (const auto* table = root.at_path(key).as_table()) {
+    for (const auto& entry : *table) keys.emplace_back(entry.first.str());
+  }
+  return keys;
 }
 
 std::vector<LocatedValue> yaml_values(const SourceFile& file, const std::string& key) {

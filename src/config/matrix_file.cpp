@@ -127,6 +127,13 @@ private:
     const Node& axes = members["matrix"];
     Product product;
     for (const auto& [key, values] : m_reader.entries(axes, "`matrix`")) {
+      if (to_lower(key.text) == "include") {
+        m_reader.fault(
+            key, "`include` would be an axis here, which is not what it means to GitHub",
+            "write each further row as an item of the tier, and give keys that go together another "
+            "name, such as `stack`; `cumatrix init --from` reads a workflow's matrix as GitHub does");
+        continue;
+      }
       const std::string name = m_rows.key(key);
       if (name == RowReader::k_env && values.is_map()) {
         for (const auto& [variable, list] : values.entries()) {

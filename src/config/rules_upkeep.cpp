@@ -123,7 +123,7 @@ void read_pin(Scope& scope, const Node& node) {
                          : where == "yaml" ? Kind::yaml
                                            : Kind::pattern,
                  .where = scope.text(members[where], "a pin", Scope::Sees::versions),
-                 .value = scope.text(members[value], "a pin", Scope::Sees::versions),
+                 .value = scope.text(members[value], "a pin", Scope::Sees::versions_and_oldest_python),
                  .any = value == "contains",
                  .location = reader.locate(node)};
   for (const auto& file : reader.texts(members["file"], "`file`")) {

@@ -90,7 +90,8 @@ rules::Template Scope::text(const Node& node, std::string_view what, Sees sees) 
           std::string(Rules::k_resolved) + normalize_name(piece.name.substr(Rules::k_resolved.size()));
       continue;
     }
-    if (sees == Sees::versions && !names_a_pin(piece.name)) {
+    if (sees == Sees::versions_and_oldest_python && piece.name == "oldest_python") continue;
+    if ((sees == Sees::versions || sees == Sees::versions_and_oldest_python) && !names_a_pin(piece.name)) {
       m_reader.fault(node, fmt::format("{} belongs to no cell, so it cannot use {{{}}}", what, piece.name),
                      "use a value from the versions file, such as {versions.cuda.build.version}");
       continue;

@@ -12,7 +12,7 @@ namespace cumatrix::config {
 /// Reads templates, selectors and choices, holding their names against the project's facts.
 class Scope {
 public:
-  enum class Sees { facts, facts_and_resolved, versions };
+  enum class Sees { facts, facts_and_resolved, versions, versions_and_oldest_python };
 
   /// Unless `names_are_complete`, as when another file could not be read, unknown names pass.
   Scope(Reader& reader, Project& project, bool names_are_complete)

@@ -10,6 +10,7 @@
 #include "cumatrix/rules/make_cell.hpp"
 #include "cumatrix/upkeep/pins.hpp"
 #include "upkeep/bump_target.hpp"
+#include "upkeep/left_out.hpp"
 #include "upkeep/list_edits.hpp"
 #include "upkeep/loose_ends.hpp"
 #include "upkeep/matrix_edits.hpp"
@@ -49,15 +50,21 @@ void edit_versions(const config::Project& project, const BumpTarget& target, Fil
 }
 
 /// Makes the edits from the files as they were read, and returns the project that they give.
-config::Project edit(const config::Project& project, const BumpTarget& target, const FollowUps& follow_ups,
-                     Bump& bump) {
+config::Project edit(const config::Project& project, const BumpTarget& target, const LeftOut& left_out,
+                     const FollowUps& follow_ups, Bump& bump) {
   bump.files.clear();
   const auto edits_of = [&](const config::Document& document) -> FileEdits& {
     return bump.files.try_emplace(document.file, source_of(document)).first->second;
   };
   MatrixEdits rows(project, edits_of(project.matrix_document));
   edit_versions(project, target, edits_of(project.versions_document));
+  const auto spared = left_out.spared();
+  const auto excludes = left_out.excludes();
+  for (const auto block : spared) rows.spare(block);
   for (const auto block : follow_ups.spared) rows.spare(block);
+  for (const auto& partly : excludes) {
+    if (target.action == BumpTarget::Action::drop) rows.spare(partly.first);
+  }
   switch (target.action) {
     case BumpTarget::Action::move:
       bump.notes = {fmt::format("{} {} -> {} in {}", target.key, target.from, target.to,
@@ -78,7 +85,13 @@ config::Project edit(const config::Project& project, const BumpTarget& target, c
                     place.to_string(), target.to));
   }
   const auto at = [&](std::size_t block) { return project.matrix.blocks[block].entry.origin.to_string(); };
+  for (const auto& [block, selectors] : excludes) {
+    rows.exclude(block, selectors);
+    bump.notes.push_back(
+        fmt::format("{}: this block gets {}", at(block), count_of(selectors.size(), "exclude")));
+  }
   for (const auto& change : follow_ups.changes) {
+    if (spared.contains(change.block)) continue;
     rows.change(change.block, {target.key, target.from}, change.key, change.from, change.to);
     bump.notes.push_back(fmt::format("{}: {} {} -> {}, which torch {} needs", at(change.block), change.key,
                                      change.from, change.to, target.to));
@@ -93,19 +106,6 @@ config::Project edit(const config::Project& project, const BumpTarget& target, c
   rows.verify(edited);
   edited.rules.pins = project.rules.pins;
   return edited;
-}
-
-/// The place of the block that a cell comes from.
-std::size_t block_of(const config::Project& project, const Cell& cell) {
-  const auto& blocks = project.matrix.blocks;
-  const auto found = std::find_if(blocks.begin(), blocks.end(), [&](const config::Block& block) {
-    const auto is_shared = [&](const auto& pair) { return cell.entry.row.get(pair.first) == pair.second; };
-    const auto& [os, tier, row, origin, kind] = block.entry;
-    return origin == cell.entry.origin && os == cell.entry.os && tier == cell.entry.tier &&
-           std::all_of(row.keys.begin(), row.keys.end(), is_shared) &&
-           std::all_of(row.env.begin(), row.env.end(), is_shared);
-  });
-  return static_cast<std::size_t>(found - blocks.begin());
 }
 
 /// Rows of the newest toolkits choose first, so that of two which would end up equal, the older one stays.
@@ -163,12 +163,34 @@ std::vector<Diagnostic> new_findings(const config::Project& before, const config
   return findings;
 }
 
+/// Whether that leaves out more. Each such cell gets a line in `notes`.
+bool leave_out_blocked(const config::Project& edited, const Plan& plan, LeftOut& left_out,
+                       std::vector<std::string>& notes) {
+  bool more = false;
+  for (const auto& cell : plan.cells) {
+    if (!cell.is(Status::blocked) || cell.verdict->waived || !left_out.add(edited, cell)) continue;
+    more = true;
+    const auto& problem = cell.verdict->problems.front().message;
+    notes.push_back(fmt::format("left out {}: {}", cell.id, problem.substr(0, problem.find('\n'))));
+  }
+  return more;
+}
+
 }  // namespace
 
 Bump bump(const config::Project& project, const BumpRequest& request, const TryCells& try_cells) {
-  const auto target = BumpTarget::of(project, request);
+  // Each round of leaving out makes a cover choose other rows, which may be blocked too.
+  constexpr int k_most_rounds = 32;
+  auto target = BumpTarget::of(project, request);
+  LeftOut left_out(project, target, request.selection);
+  std::vector<std::string> passed_over;
+  if (left_out.any() && target.action != BumpTarget::Action::copy && !target.pins.empty()) {
+    target.pins.clear();
+    passed_over.push_back(fmt::format("{} keeps {}, since rows outside the selection have it",
+                                      project.versions_document.file, target.from));
+  }
   Bump result;
-  auto edited = edit(project, target, {}, result);
+  auto edited = edit(project, target, left_out, {}, result);
   if (try_cells) {
     std::vector<Diagnostic> repeats;
     std::set<std::string> unchanged;
@@ -176,13 +198,19 @@ Bump bump(const config::Project& project, const BumpRequest& request, const TryC
     const auto is_changed = [&](const Cell& cell) { return !unchanged.contains(fingerprint_of(cell)); };
     auto trial = try_cells(edited, is_changed);
     const auto follow_ups = request.axis == "torch" ? follow_ups_for(edited, trial) : FollowUps{};
-    if (!follow_ups.changes.empty() || !follow_ups.spared.empty()) {
-      edited = edit(project, target, follow_ups, result);
+    const auto try_again = [&] {
+      edited = edit(project, target, left_out, follow_ups, result);
       trial = try_cells(edited, is_changed);
+    };
+    if (!follow_ups.changes.empty() || !follow_ups.spared.empty()) try_again();
+    for (int round = 0; request.skip_blocked && round < k_most_rounds; ++round) {
+      if (!leave_out_blocked(edited, trial.plan, left_out, passed_over) || left_out.all()) break;
+      try_again();
     }
     result.plan = std::move(trial.plan);
   }
-  for (const auto& notes : {move_pins(project, edited, result.files), loose_ends(target, project, edited)})
+  for (const auto& notes :
+       {passed_over, move_pins(project, edited, result.files), loose_ends(target, project, edited)})
     result.notes.insert(result.notes.end(), notes.begin(), notes.end());
   std::erase_if(result.files, [](const auto& file) { return file.second.empty(); });
   result.new_findings = new_findings(project, edited, result);

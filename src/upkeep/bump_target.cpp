@@ -123,7 +123,8 @@ BumpTarget BumpTarget::of(const config::Project& project, const BumpRequest& req
                      fmt::format("to give up {0}, use 'bump python {0} --drop'", target.from));
   }
   const bool is_preview = !pinned.empty() && !pinned.contains(target.to);
-  if (target.action == Action::copy && used.contains(target.to) && request.from.empty() && !is_preview) {
+  if (target.action == Action::copy && used.contains(target.to) && request.from.empty() && !is_preview &&
+      request.selection.to_string().empty()) {
     throw InputError(Location{}, fmt::format("the matrix already has PY_VER {}", target.to),
                      target.from == target.to
                          ? ""

@@ -92,6 +92,35 @@ bool copy_item(FileEdits& file, std::size_t start, Span value, const std::string
   return true;
 }
 
+bool add_items(FileEdits& file, const config::Node& map, const std::string& key,
+               const std::vector<std::string>& items) {
+  const auto& bytes = file.original().bytes;
+  const std::string line_end = bytes.find('\r') == std::string::npos ? "\n" : "\r\n";
+  const auto* list = map.find(key);
+  if (map.aliased || (list && (list->aliased || !list->is_list() || bytes[list->offset] == '&')))
+    return false;
+  if (list && bytes[list->offset] == '[') {
+    file.append_at(list->offset + 1, join(items, ", ") + (list->items().empty() ? "" : ", "));
+    return true;
+  }
+  const auto first_key = map.entries().front().key.offset;
+  if (!list && bytes[map.offset] == '{') {
+    file.append_at(first_key, key + ": [" + join(items, ", ") + "], ");
+    return true;
+  }
+  const auto last = dashed_item(bytes, list ? list->items().back().offset : map.offset);
+  if (!last) return false;
+  const std::string indent(
+      list ? bytes.find('-', last->offset) - last->offset : first_key - line_start(bytes, first_key), ' ');
+  std::vector<std::string> lines;
+  if (!list) lines.push_back(indent + key + ":");
+  for (const auto& item : items) lines.emplace_back(indent).append(list ? "- " : "  - ").append(item);
+  const auto end = last->offset + last->size;
+  file.append_at(
+      end, bytes[end - 1] == '\n' ? join(lines, line_end) + line_end : line_end + join(lines, line_end));
+  return true;
+}
+
 bool remove_item(FileEdits& file, std::size_t start, Span value) {
   const auto& bytes = file.original().bytes;
   if (auto lines = lines_of_item(bytes, start, value)) {

@@ -12,6 +12,11 @@ bool copy_item(FileEdits& file, std::size_t start, config::Span value, const std
                std::size_t after);
 bool remove_item(FileEdits& file, std::size_t start, config::Span value);
 
+/// Adds items, as they are to be written, to the list under `key` in a map that is itself an item. The list
+/// is made if there is none.
+bool add_items(FileEdits& file, const config::Node& map, const std::string& key,
+               const std::vector<std::string>& items);
+
 /// Where a scalar begins, counting its quote.
 std::size_t start_of_scalar(const std::string& bytes, config::Span value);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "cumatrix/base/text.hpp"
@@ -105,7 +106,7 @@ void MatrixEdits::drop_from(std::vector<Shape>& shapes, const std::string& key, 
 std::size_t MatrixEdits::move(const std::string& key, const std::string& from, const std::string& to) {
   std::size_t count = 0;
   for (std::size_t block = 0; block < m_intended.size(); ++block) {
-    if (std::find(m_spared.begin(), m_spared.end(), block) != m_spared.end()) continue;
+    if (m_spared.contains(block)) continue;
     count += count_with(m_intended[block].axes, key, from);
     change(block, {}, key, from, to);
     // As in an exclude that keeps a Python to the pinned toolkit.
@@ -148,6 +149,36 @@ void MatrixEdits::change(std::size_t block, const std::pair<std::string, std::st
   }
 }
 
+void MatrixEdits::exclude(std::size_t block, const std::vector<KeyValues>& selectors) {
+  std::vector<std::string> items;
+  for (const auto& selector : selectors) {
+    std::vector<std::string> pairs;
+    for (const auto& [key, value] : selector)
+      pairs.push_back(fmt::format("{}: '{}'", key, replace_all(value, "'", "''")));
+    items.push_back("{ " + join(pairs, ", ") + " }");
+  }
+  const auto& whole = m_project.matrix.blocks[block];
+  if (!add_items(m_file, whole.node, "exclude", items))
+    throw InputError(whole.entry.origin, "bump cannot add to this block's excludes",
+                     "add " + list_in_words(items) + " by hand");
+}
+
+std::set<std::size_t> MatrixEdits::spared_in_vain(const std::string& key, const std::string& from) const {
+  std::map<std::uint32_t, std::set<std::size_t>> sharers;
+  for (std::size_t block = 0; block < m_project.matrix.blocks.size(); ++block) {
+    if (!m_project.matrix.blocks[block].product) continue;
+    for (const auto& site : sites_in(m_project.matrix.blocks[block].node, key, from)) {
+      if (!site.in_exclude) sharers[site.scalar->offset].insert(block);
+    }
+  }
+  std::set<std::size_t> found;
+  for (const auto& [offset, blocks] : sharers) {
+    if (!std::ranges::includes(m_spared, blocks))
+      std::ranges::set_intersection(blocks, m_spared, std::inserter(found, found.end()));
+  }
+  return found;
+}
+
 std::size_t MatrixEdits::copy(const std::string& key, const std::string& from, const std::string& to) {
   const auto& blocks = m_project.matrix.blocks;
   const auto& document = m_project.matrix_document;
@@ -167,11 +198,17 @@ std::size_t MatrixEdits::copy(const std::string& key, const std::string& from, c
     }
     return std::find(existing.begin(), existing.end(), shape) != existing.end();
   };
+  const auto in_vain = spared_in_vain(key, from);
   std::size_t count = 0;
   std::set<config::Span> done;  // Through an alias, several blocks lead to the same text.
   for (std::size_t block = 0; block < blocks.size(); ++block) {
     m_intended_copies += count_with(m_intended[block].axes, key, to);
     if (count_with(m_intended[block].axes, key, from) == 0 || has_copy(m_intended[block])) continue;
+    if (in_vain.contains(block)) {
+      m_intended_copies += count_with(m_intended[block].axes, key, from);
+      exclude(block, {KeyValues{{key, to}}});
+    }
+    if (m_spared.contains(block)) continue;
     count += count_with(m_intended[block].axes, key, from);
     // The copies of neighbouring rows stay together, so a sorted file stays sorted.
     auto last = block;
@@ -204,7 +241,13 @@ std::size_t MatrixEdits::copy(const std::string& key, const std::string& from, c
 std::size_t MatrixEdits::drop(const std::string& key, const std::string& value) {
   const auto& document = m_project.matrix_document;
   std::size_t count = 0;
-  for (const auto& block : m_project.matrix.blocks) {
+  std::vector<Shape> left;
+  for (std::size_t number = 0; number < m_intended.size(); ++number) {
+    const auto& block = m_project.matrix.blocks[number];
+    std::vector<Shape> one{m_intended[number]};
+    if (!m_spared.contains(number)) drop_from(one, key, value);
+    left.insert(left.end(), one.begin(), one.end());
+    if (m_spared.contains(number)) continue;
     for (const auto& site : sites_in(block.node, key, value)) {
       // Taking the only value out of a list would leave an exclude, or an axis, with none: the whole goes.
       if (site.in_exclude) {
@@ -218,7 +261,7 @@ std::size_t MatrixEdits::drop(const std::string& key, const std::string& value) 
         throw cannot_edit(document.locate(item));
     }
   }
-  drop_from(m_intended, key, value);
+  m_intended = std::move(left);
   return count;
 }
 

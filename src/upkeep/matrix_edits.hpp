@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,8 +22,10 @@ public:
   /// In one block, and there only where `beside` holds, if the block has such an item.
   void change(std::size_t block, const std::pair<std::string, std::string>& beside, const std::string& key,
               const std::string& from, const std::string& to);
-  /// Makes move() pass over this block.
-  void spare(std::size_t block) { m_spared.push_back(block); }
+  /// Makes move(), copy() and drop() pass over this block.
+  void spare(std::size_t block) { m_spared.insert(block); }
+  /// Adds excludes to a block that is a product. Call it last.
+  void exclude(std::size_t block, const std::vector<KeyValues>& selectors);
 
   /// The excludes that copy() could not copy, for the way they are written.
   const std::vector<Location>& passed_over() const { return m_passed_over; }
@@ -42,10 +45,13 @@ private:
   static std::vector<Shape> shapes_of(const config::Project& project);
   static void drop_from(std::vector<Shape>& shapes, const std::string& key, const std::string& value);
 
+  /// The spared blocks that an alias gives the copy all the same.
+  std::set<std::size_t> spared_in_vain(const std::string& key, const std::string& from) const;
+
   const config::Project& m_project;
   FileEdits& m_file;
   std::vector<Shape> m_intended;
-  std::vector<std::size_t> m_spared;
+  std::set<std::size_t> m_spared;
   std::pair<std::string, std::string> m_copied;  ///< The key and value that copy() added.
   std::size_t m_intended_copies = 0;
   std::vector<Location> m_passed_over;

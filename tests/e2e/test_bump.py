@@ -316,3 +316,87 @@ def test_a_torch_moves_its_own_series_and_a_python_not_onto_another(repo):
     assert repo.run("bump", "torch", "2.9.2", "--no-check").returncode == 0
     assert rows(repo, "TORCH_VER") == [("2.9.2",), ("2.12.1",)]
     assert repo.run("bump", "python", "3.13", "--from", "3.12", "--move", "--no-check").returncode == 2
+
+
+PLAIN_ROWS = """linux:
+  pr:
+    - { ARCH: amd64, PY_VER: '3.14', CUDA_VER: 12.9.1, GPU: l4 }
+    - { ARCH: amd64, PY_VER: '3.14', CUDA_VER: 13.0.2, GPU: l4 }
+    - { ARCH: amd64, PY_VER: '3.14', CUDA_VER: 13.0.2, GPU: t4 }
+"""
+AXES = "{ ARCH: amd64, PY_VER: ['3.13', '3.14'], CUDA_VER: [12.9.1, 13.0.2], GPU: [l4, t4] }"
+BLOCKS = [
+    f"linux:\n  pr:\n    - matrix: {AXES}\n",
+    f"linux:\r\n  pr:\r\n    - matrix: {AXES}",
+    f"linux:\n  pr:\n    - matrix: {AXES}\n      exclude:\n        - {{ PY_VER: '3.13', GPU: t4 }}\n",
+    f"linux:\n  pr:\n    - matrix: {AXES}\n      exclude: [{{ PY_VER: '3.13', GPU: t4 }}]\n",
+    f"linux:\n  pr:\n    - {{ matrix: {AXES} }}\n",
+]
+WITH_CUDA_13 = [("3.15", "13.0.2", "l4"), ("3.15", "13.0.2", "t4")]
+
+
+def gained_rows(repo, *arguments):
+    before = rows(repo, "PY_VER", "CUDA_VER", "GPU")
+    done = repo.run("bump", *arguments)
+    assert done.returncode == 0, done.stderr
+    after = rows(repo, "PY_VER", "CUDA_VER", "GPU")
+    assert set(before) <= set(after)
+    return sorted(set(after) - set(before)), done.stderr
+
+
+@pytest.mark.parametrize("matrix", [PLAIN_ROWS, *BLOCKS])
+def test_a_selector_limits_the_rows_that_are_copied(repo, matrix):
+    repo.write("ci/test-matrix.yml", matrix.encode())
+    assert gained_rows(repo, "python", "3.15", "--where", "cuda_major=13", "--no-check")[0] == WITH_CUDA_13
+
+
+def test_a_tier_that_shares_its_axes_is_left_as_it_was(repo):
+    repo.files(f"linux:\n  pr:\n    - matrix: &axes {AXES}\n  nightly:\n    - matrix: *axes\n")
+    assert repo.run("bump", "python", "3.15", "--tier", "nightly", "--no-check").returncode == 0
+    cells = repo.json("list", "--where", "PY_VER=3.15")[1]["cells"]
+    assert [cell["tier"] for cell in cells] == ["nightly"] * 4
+
+
+def test_a_pin_stays_while_rows_outside_the_selection_have_it(repo):
+    repo.files(PLAIN_ROWS, versions="cuda: { build: { version: 13.0.2 } }")
+    done = repo.run("bump", "cuda", "13.3.0", "--where", "GPU=t4", "--no-check")
+    assert rows(repo, "CUDA_VER") == [("12.9.1",), ("13.0.2",), ("13.3.0",)]
+    assert "ci/versions.yml keeps 13.0.2" in done.stderr
+    assert b"13.0.2" in snapshot(repo)["ci/versions.yml"]
+    assert repo.run("bump", "cuda", "13.3.0", "--where", "cuda_major=12", "--no-check").returncode == 2
+
+
+def test_a_part_of_a_block_can_be_dropped_but_not_moved(repo):
+    repo.files(BLOCKS[0])
+    done = repo.run("bump", "cuda", "13.3.0", "--where", "GPU=t4", "--no-check")
+    assert (done.returncode, "selects a part of this block" in done.stderr) == (2, True)
+    assert repo.run("bump", "python", "3.13", "--drop", "--where", "GPU=t4", "--no-check").returncode == 0
+    assert set(rows(repo, "PY_VER", "GPU")) == {("3.13", "l4"), ("3.14", "l4"), ("3.14", "t4")}
+
+
+@pytest.mark.parametrize("matrix", [PLAIN_ROWS, BLOCKS[0], BLOCKS[0] + "      cover: 3\n"])
+def test_blocked_rows_can_be_left_out_and_are_named(repo, matrix):
+    repo.files(matrix, rules="install: {lib: {require: 'lib=={cuda_major}.*'}}")
+    with Index({"lib": {"12.0": built_for("313", "314"), "13.0": {}}}) as index:
+        options = ("--skip-blocked", "--index-url", index.url)
+        start = snapshot(repo)
+        assert repo.run("bump", "python", "3.15", "--where", "CUDA_VER=99.*", *options).returncode == 2
+        assert (repo.run("bump", "cuda", "14.0.0", *options).returncode, snapshot(repo)) == (1, start)
+        gained, said = gained_rows(repo, "python", "3.15", *options)
+    assert gained == WITH_CUDA_13
+    assert "left out pr-linux-amd64-py3.15-cuda12.9.1-l4-" in said
+
+
+@pytest.mark.parametrize("versions", ["", "python: { supported: ['3.10', '3.9', '3.14t'] }"])
+def test_a_pin_can_follow_the_oldest_python(repo, versions):
+    repo.files(
+        "linux: {pr: [{matrix: {ARCH: amd64, PY_VER: ['3.10', '3.9', 3.14t], CUDA_VER: 13.0.2}}]}",
+        versions=versions,
+        rules="pins: { file: '*/pyproject.toml', toml: project.requires-python, equals: '>={oldest_python}' }",
+    )
+    files = [repo.write(f"{name}/pyproject.toml", "[project]\nrequires-python = '>=3.9'\n") for name in "ab"]
+    assert "this pin" not in repo.run("lint").stdout
+    assert repo.run("bump", "python", "3.9", "--drop", "--no-check").returncode == 0
+    assert {file.read_text() for file in files} == {"[project]\nrequires-python = '>=3.10'\n"}
+    files[0].write_text("[project]\nrequires-python = '>=3.9'\n")
+    assert "makes it >=3.10" in repo.run("lint").stdout

@@ -116,20 +116,20 @@ def test_the_extension_resolves_from_its_pyproject_before_it_is_built(repo):
 
 def test_rapids_keys_set_the_glibc_the_container_and_the_versions(repo):
     shutil.copytree(EXAMPLES / "rapids", repo.path, dirs_exist_ok=True)
-    library = {"26.10": {"requires": ["numpy>=1.23", 'pytest; extra == "test"'], "extras": ["test"]}}
+    library = {"26.10": {"requires": ["numpy>=2.0", 'pytest-cov; extra == "test"'], "extras": ["test"]}}
     write_wheels(
         repo.path / "dist", {f"{name}-cu{major}": library for name in ("rmm", "librmm") for major in (12, 13)}
     )
     published = {
-        "numpy": {"1.22": {}, "1.23": {}, "2.2": {}, "2.3": {"tags": ["py3-none-manylinux_2_39_x86_64"]}},
-        "pytest": {"7.0": {}, "8.0": {}, "9.0": {}},
+        "numpy": {"1.26": {}, "2.0.2": {}, "2.2": {}, "2.3": {"tags": ["py3-none-manylinux_2_39_x86_64"]}},
+        "pytest-cov": {"2.0.0": {}, "7.0": {}},
     }
     code, cells = plan(repo, published, "--wheels", "dist", "--tier", "pull-request")
     assert code == 0
-    assert [(c["fields"]["container"], versions(c)["numpy"], versions(c)["pytest"]) for c in cells] == [
-        ("rapidsai/citestwheel:26.10-cuda12.2.2-rockylinux8-py3.11", "1.23", "8.0"),
-        ("rapidsai/citestwheel:26.10-cuda13.0.2-ubuntu24.04-py3.13", "2.3", "9.0"),
-        ("rapidsai/citestwheel:26.10-cuda12.9.1-ubuntu22.04-py3.12", "2.2", "9.0"),
+    assert [(c["fields"]["container"], versions(c)["numpy"], versions(c)["pytest-cov"]) for c in cells] == [
+        ("rapidsai/citestwheel:26.10-cuda12.2.2-rockylinux8-py3.11", "2.0.2", "7.0"),
+        ("rapidsai/citestwheel:26.10-cuda13.0.2-ubuntu24.04-py3.13", "2.3", "7.0"),
+        ("rapidsai/citestwheel:26.10-cuda12.9.1-ubuntu22.04-py3.12", "2.2", "7.0"),
     ]
 
 

@@ -11,15 +11,15 @@ fields:  # the workflow says `container: ${{ matrix.container }}`
   container: 'rapidsai/citestwheel:{versions.rapids}-cuda{CUDA_VER}-{LINUX_VER}-py{PY_VER}'
 env: { RAPIDS_DEPENDENCIES: '{DEPENDENCIES}' }
 
-resolution: [{ when: { DEPENDENCIES: oldest }, value: oldest }]
-constraints:  # where no package states a lower bound, "oldest" would reach back to the first release
-  - { when: { DEPENDENCIES: oldest }, require: ['pytest>=8'] }
+# A few floors are pinned. `resolution: oldest` would take the first release of each pytest plugin too.
+constraints:
+  - { when: { DEPENDENCIES: oldest }, require: ['numba==0.60.0', 'numpy==2.0.*'] }
 
 install:
   library: { artifact: ['librmm-cu{cuda_major}', 'rmm-cu{cuda_major}[test]'] }
 
 steps:
-  - { id: test, install: library, run: pytest python/rmm/rmm/tests, timeout: 30m }
+  - { id: test, install: library, run: pytest --import-mode=append python/rmm/rmm/tests, timeout: 30m }
 
 coverage:
   - name: a pull request tests the oldest dependencies

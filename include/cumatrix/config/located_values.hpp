@@ -19,6 +19,8 @@ struct LocatedValue {
 /// These throw InputError for a file that does not parse.
 std::vector<LocatedValue> toml_values(const SourceFile& file, const std::string& key);
 std::vector<LocatedValue> yaml_values(const SourceFile& file, const std::string& key);
+/// The keys of the table at a dotted key, in which `[0]` is an array's item; none if it is no table.
+std::vector<std::string> toml_keys(const SourceFile& file, const std::string& key);
 /// The one group of each match, within lines.
 std::vector<LocatedValue> pattern_values(const SourceFile& file, const std::string& pattern,
                                          const Location& origin);

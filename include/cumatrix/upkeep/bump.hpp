@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cumatrix/matrix/select.hpp"
 #include "cumatrix/plan/planner.hpp"
 #include "cumatrix/upkeep/edits.hpp"
 
@@ -16,6 +17,8 @@ struct BumpRequest {
   std::string from;   ///< The version to move, or to take a new Python's rows from; empty for the likely one.
   bool drop = false;  ///< Remove this Python.
   bool move = false;  ///< Move the rows of the Python `from`, and do not copy them.
+  matrix::Selection selection;  ///< Of the cells as they are now.
+  bool skip_blocked = false;    ///< Pass over the rows that would be blocked.
 };
 
 /// A planned result: the cells that the bump adds or changes, with the fixes found for each.

@@ -1,0 +1,254 @@
+#include "upkeep/init/job_row.hpp"
+
+#include <fmt/format.h>
+
+#include <cctype>
+#include <map>
+
+#include "cumatrix/model/hardware.hpp"
+#include "cumatrix/model/package_facts.hpp"
+#include "cumatrix/rules/facts.hpp"
+#include "upkeep/init/starter_versions.hpp"
+#include "upkeep/init/workflow_rows.hpp"
+
+namespace cumatrix::upkeep {
+namespace {
+
+bool has_word_like(const std::string& text, std::initializer_list<const char*> globs) {
+  return std::ranges::any_of(words_in(text), [&](const std::string& word) {
+    return std::ranges::any_of(globs, [&](const char* glob) { return glob_match(glob, word); });
+  });
+}
+
+bool says_no(const std::string& value) {
+  const auto word = to_lower(value);
+  return word.empty() || word == "none" || word == "false" || word == "no" || word == "off" || word == "cpu";
+}
+
+/// "3.12" of "3.12", "3.12.x", "3.12-dev", "py312" and "cp312-cp312".
+std::string python_within(const std::string& value) {
+  const auto start = value.find_first_of("0123456789");
+  if (start == std::string::npos || has_word_like(value, {"pypy*", "graalpy*", "pp3*"})) return value;
+  auto text = value.substr(start, value.find_first_not_of("0123456789.t", start) - start);
+  if (text.ends_with('.')) text.pop_back();
+  if (text.find('.') == std::string::npos) text.insert(1, ".");
+  return value.ends_with('t') && !text.ends_with('t') ? text + "t" : text;
+}
+
+/// "12.8" of "12.8", "cu128", "128" and "cuda12.8-devel". A major alone stands for our usual toolkit of it.
+std::string toolkit_within(const std::string& value, const AssumedVersions& assumed) {
+  const auto start = value.find_first_of("0123456789");
+  if (start == std::string::npos) return value;
+  auto text = value.substr(start, value.find_first_not_of("0123456789.", start) - start);
+  if (text.ends_with('.')) text.pop_back();
+  if (const auto series = series_of_variant("cu" + text); !series.empty()) return series;
+  for (const auto& usual : assumed.toolkits) {
+    if (text.size() == 2 && usual.starts_with(text + ".")) return usual;
+  }
+  return text;
+}
+
+/// A name that the matrix file takes for a key of the user's own.
+std::string own_key_for(const std::string& key) {
+  const auto name = to_upper(join(words_in(key), "_"));
+  auto taken = rules::known_row_keys();
+  taken.insert(taken.end(),
+               {"ENV", "matrix", "exclude", "cover", "id", "name", "runner", "torch", "toolkit", k_runs_on});
+  for (const auto& derived : rules::derived_facts()) taken.push_back(derived.first);
+  const bool clashes = name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) != 0 ||
+                       likely_meant(replace_all(name, "_VERSION", "_VER"), taken);
+  return clashes ? "MATRIX_" + name : name;
+}
+
+class JobReader {
+public:
+  JobReader(const WorkflowJob& job, const AssumedVersions& assumed) : m_job(job), m_assumed(assumed) {
+    for (const auto* values : {&job.matrix, &job.settings}) {
+      for (const auto& [key, value] : *values) {
+        const auto meaning = meaning_of_key(key);
+        if (meaning == "os" || meaning == row_key::arch) m_system += " " + value;
+        if (!meaning.empty() && m_given[meaning].empty()) m_given[meaning] = value;
+        if (meaning == row_key::torch_cuda)
+          m_system += has_word_like(value, {"rocm*", "xpu"}) ? " " + value : "";
+        if (values == &job.matrix || key == "container" || key == "backend" || key == "device") {
+          m_values += " " + value;
+          if (!says_no(value)) m_keys += " " + key;
+        }
+      }
+    }
+  }
+
+  JobRow read() {
+    m_result.system = trim(m_system);
+    m_result.left_out = foreign_machine();
+    if (!m_result.left_out.empty()) return m_result;
+    m_result.entry.os =
+        has_word_like(m_system, {"windows*", "win", "win32", "win64"}) ? Os::windows : Os::linux;
+    set(row_key::arch, has_word_like(m_system, {"arm", "arm64", "aarch64", "sbsa"}) ? "arm64" : "amd64");
+    const auto python = m_given[row_key::py_ver];
+    set(row_key::py_ver, python.empty() ? assume("no Python", m_assumed.python) : python_within(python));
+    const auto cuda = toolkit();
+    set(row_key::cuda_ver, cuda);
+    if (cuda != k_no_cuda) read_gpu();
+    for (const char* key : {row_key::local_ctk, row_key::flavor, row_key::mode, row_key::torch_ver})
+      set(key, m_given[key]);
+    set(row_key::torch_cuda, variant_in_url(m_given[row_key::torch_cuda]));
+    limit_torch_variant();
+    read_own_keys();
+    const auto* runner = find_value(m_job.settings, "runs-on");
+    if (runner && runner->find(',') == std::string::npos && (cuda == k_no_cuda || !is_github_hosted()))
+      set(k_runs_on, *runner);
+    return m_result;
+  }
+
+private:
+  std::string foreign_machine() const {
+    if (has_word_like(m_system, {"macos*", "macosx*", "mac", "osx", "darwin"})) return "macOS";
+    const auto all = m_job.id + m_system + m_values + m_keys;
+    if (has_word_like(all, {"rocm*", "hip", "gfx*"})) return "ROCm";
+    for (const char* other :
+         {"xpu", "hpu", "tpu", "mps", "ppc64le", "s390x", "riscv64", "i686", "musllinux"}) {
+      if (has_word_like(all, {other})) return other;
+    }
+    return "";
+  }
+
+  bool is_github_hosted() const {
+    const auto* runner = find_value(m_job.settings, "runs-on");
+    return runner && !has_word_like(*runner, {"gpu*", "cuda*"}) &&
+           (runner->starts_with("ubuntu-") || runner->starts_with("windows-"));
+  }
+
+  std::string assume(const std::string& lacks, const std::string& value) {
+    m_result.assumptions.push_back(fmt::format("names {}: {} is assumed", lacks, value));
+    return value;
+  }
+
+  std::string toolkit() {
+    const auto names_cpu = [](const auto& pair) {
+      return to_lower(pair.second) == "cpu" && meaning_of_key(pair.first) != row_key::torch_cuda;
+    };
+    if (std::ranges::any_of(m_job.matrix, names_cpu) || std::ranges::any_of(m_job.settings, names_cpu))
+      return k_no_cuda;
+    if (m_given.contains(row_key::cuda_ver)) {
+      const auto& given = m_given[row_key::cuda_ver];
+      if (says_no(given)) return k_no_cuda;
+      if (given != "true") return toolkit_within(given, m_assumed);
+    }
+    const auto variant = variant_in_url(m_given[row_key::torch_cuda]);
+    if (variant == "cpu" || (has_word_like(m_job.id, {"cpu"}) && !has_word_like(m_job.id, {"gpu", "cuda"})))
+      return k_no_cuda;
+    if (!variant.empty()) return series_of_variant(variant);
+    // As in the image nvidia/cuda:12.9.1-devel, or the artifact wheel-cuda13.
+    const auto values = to_lower(m_values);
+    for (const char* start : {"cuda:1", "cuda1", "cuda-1", "cu1"}) {
+      const auto at = values.find(start);
+      if (at == std::string::npos) continue;
+      const auto found = toolkit_within(values.substr(at), m_assumed);
+      return values.find(found) == std::string::npos ? assume("no whole CUDA version", found) : found;
+    }
+    const bool no_gpu = m_given.contains(row_key::gpu) ? says_no(m_given[row_key::gpu]) : is_github_hosted();
+    return no_gpu ? k_no_cuda : assume("no CUDA version", m_assumed.toolkits.back());
+  }
+
+  void read_gpu() {
+    auto gpu = to_lower(m_given[row_key::gpu]);
+    if (says_no(gpu) || gpu == "true" || gpu == "yes") gpu.clear();
+    for (const auto& known : HardwareFacts::built_in().gpus) {
+      if (gpu.empty() && names_gpu_model(m_system, known.first)) gpu = known.first;
+    }
+    if (gpu.empty()) m_result.assumptions.emplace_back("names no GPU model: set GPU in its rows");
+    set(row_key::gpu, gpu);
+    for (const char* key : {row_key::gpu_count, row_key::driver, row_key::driver_mode})
+      set(key, m_given[key]);
+    if (m_result.entry.os == Os::windows && !gpu.empty() && m_given[row_key::driver_mode].empty())
+      set(row_key::driver_mode, assume("no driver mode", gpu.starts_with("rtx") ? "WDDM" : "TCC"));
+  }
+
+  /// A torch is built for no newer series than the one that became the default after it.
+  void limit_torch_variant() {
+    const auto& row = m_result.entry.row;
+    const auto torch = Version::parse(row.get(row_key::torch_ver));
+    const auto cuda = CudaVersion::parse(row.get(row_key::cuda_ver));
+    if (!torch || !cuda || !row.get(row_key::torch_cuda).empty()) return;
+    const auto& defaults = PackageFacts::built_in().torch_defaults;
+    for (std::size_t i = 1; i < defaults.size(); ++i) {
+      const auto next = CudaVersion::parse(series_of_variant(defaults[i].variant));
+      if (defaults[i - 1].torch.contains(*torch) && next && next->major == cuda->major &&
+          next->minor < cuda->minor)
+        set(row_key::torch_cuda, assume("no variant of torch " + torch->to_string(), defaults[i].variant));
+    }
+  }
+
+  void read_own_keys() {
+    for (const auto& [key, value] : m_job.matrix) {
+      // One that is handed on as `python-version: ${{ matrix.snake }}` has had its say.
+      const auto repeats_it = [&](const auto& pair) {
+        return pair.second == value && !meaning_of_key(pair.first).empty();
+      };
+      if (meaning_of_key(key).empty() && std::ranges::none_of(m_job.settings, repeats_it))
+        set(own_key_for(key), value);
+    }
+  }
+
+  void set(const std::string& key, const std::string& value) {
+    if (value.empty()) return;
+    const auto text = rules::usual_spelling(key, value);
+    const auto fault = rules::is_known_row_key(key) ? rules::value_fault(key, text) : std::nullopt;
+    if (fault && m_result.left_out.empty()) m_result.left_out = fault->message;
+    m_result.entry.row.set(key, text);
+  }
+
+  const WorkflowJob& m_job;
+  const AssumedVersions& m_assumed;
+  std::map<std::string, std::string> m_given;  ///< By meaning.
+  std::string m_system;
+  std::string m_values;  ///< These two are all that may hint at a device or a toolkit.
+  std::string m_keys;
+  JobRow m_result;
+};
+
+}  // namespace
+
+std::vector<std::string> words_in(const std::string& text) {
+  auto plain = to_lower(text);
+  std::ranges::replace_if(plain, [](unsigned char c) { return std::isalnum(c) == 0; }, ' ');
+  auto words = split(plain, ' ');
+  std::erase(words, "");
+  return words;
+}
+
+std::string meaning_of_key(const std::string& key) {
+  static const std::vector<std::pair<std::string, std::vector<std::string>>> k_spellings{
+      {row_key::py_ver, {"python", "py", "pyver", "cpython"}},
+      {row_key::cuda_ver, {"cuda", "cu", "ctk", "cudatoolkit", "toolkit", "cudaver"}},
+      {row_key::torch_ver, {"torch", "pytorch"}},
+      {row_key::torch_cuda,
+       {"torchcuda", "torchindex", "torchindexurl", "pypiindex", "indexurl", "torchvariant"}},
+      {row_key::gpu, {"gpu", "gputype", "gpuname", "gpumodel"}},
+      {row_key::gpu_count, {"gpucount", "numgpus"}},
+      {row_key::driver, {"driver"}},
+      {row_key::driver_mode, {"drivermode"}},
+      {row_key::local_ctk, {"localctk"}},
+      {row_key::flavor, {"flavor"}},
+      {row_key::mode, {"mode"}},
+      {row_key::arch, {"arch", "architecture", "cpuarch"}},
+      {"os", {"os", "platform", "hostplatform", "runson", "runner", "runnerlabel"}}};
+  // Of a nested map, both cuda.version and config.cuda.
+  for (const auto& name : {key, key.substr(key.rfind('.') + 1)}) {
+    auto words = words_in(name);
+    std::erase_if(words,
+                  [](const auto& word) { return word == "version" || word == "versions" || word == "ver"; });
+    const auto joined = replace_all(join(words, ""), "version", "");
+    for (const auto& [meaning, spellings] : k_spellings) {
+      if (std::ranges::count(spellings, joined) > 0) return meaning;
+    }
+  }
+  return "";
+}
+
+JobRow row_of_job(const WorkflowJob& job, const AssumedVersions& assumed) {
+  return JobReader(job, assumed).read();
+}
+
+}  // namespace cumatrix::upkeep
