@@ -21,8 +21,9 @@ WITHOUT_EFFECT = {
     "plan --replay r.json": ["--refresh", "--retry-for 1s"],
     "explain py3 --format json": ["--package lib"],
     "doctor --offline": ["--cache-dir cache", "--retry-for 1s"],
-    "bump cuda 13.1.0 --no-check": ["--wheels .", "--pre", "--offline", "--record r.json"],
-    "bump python 3.13 --drop": ["--from 3.12", "--move"],
+    "bump cuda 13.1.0 --no-check": ["--wheels .", "--pre", "--offline", "--record r.json", "--skip-blocked"],
+    "bump python 3.13 --drop": ["--from 3.12", "--move", "--skip-blocked"],
+    "init": ["--job test"],
     "cover --rows current": ["--format json", "--strength 3"],
     GATE: [
         "--interval 1s",

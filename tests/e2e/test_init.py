@@ -138,7 +138,7 @@ setup(ext_modules=[Extension(name="other")], name=NAME,
     [
         ("requires-python = '>=3.9,<3.13'", {"3.10", "3.11", "3.12"}),
         (
-            "classifiers = ['Programming Language :: Python :: 3.12', 'Programming Language :: Python :: 3.15']",
+            "classifiers = " + str([f"Programming Language :: Python :: 3.{minor}" for minor in (12, 15)]),
             {"3.12", "3.15"},
         ),
     ],
