@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "cumatrix/matrix/expand.hpp"
@@ -16,19 +17,28 @@ bool is_part_of(const Row& part, const Row& row) {
   return std::ranges::all_of(part.keys, is_shared) && std::ranges::all_of(part.env, is_shared);
 }
 
-/// Apart from its excludes.
-bool can_give(const config::Block& block, const MatrixEntry& entry) {
-  if (block.entry.os != entry.os || block.entry.tier != entry.tier) return false;
-  if (!block.product) return is_part_of(block.entry.row, entry.row);
-  return std::ranges::all_of(block.product->axes, [&](const config::Axis& axis) {
-    return std::ranges::any_of(axis.values, [&](const Row& value) { return is_part_of(value, entry.row); });
-  });
+/// How many of the row's keys the block gives, apart from its excludes; 0 if it cannot give that row.
+std::size_t keys_given_by(const config::Block& block, const MatrixEntry& entry) {
+  const auto keys_in = [&](const Row& part) {
+    return is_part_of(part, entry.row) ? std::optional(part.keys.size() + part.env.size()) : std::nullopt;
+  };
+  if (block.entry.os != entry.os || block.entry.tier != entry.tier) return 0;
+  if (!block.product) return keys_in(block.entry.row).value_or(0);
+  std::size_t count = 0;
+  for (const auto& axis : block.product->axes) {
+    std::optional<std::size_t> most;
+    for (const auto& value : axis.values) most = std::max(most, keys_in(value));
+    if (!most) return 0;
+    count += *most;
+  }
+  return count;
 }
 
+/// Several blocks may share a line, and the keys of one be among those of another.
 std::size_t block_of_entry(const config::Project& project, const MatrixEntry& entry) {
   const auto& blocks = project.matrix.blocks;
-  const auto found = std::ranges::find_if(blocks, [&](const config::Block& block) {
-    return block.entry.origin == entry.origin && can_give(block, entry);
+  const auto found = std::ranges::max_element(blocks, {}, [&](const config::Block& block) {
+    return block.entry.origin == entry.origin ? keys_given_by(block, entry) : 0;
   });
   return static_cast<std::size_t>(found - blocks.begin());
 }
@@ -109,7 +119,8 @@ bool LeftOut::add(const config::Project& edited, const Cell& cell) {
   bool added = false;
   for (const auto& [number, rows] : m_rows) {
     const auto& block = m_project.matrix.blocks[number];
-    if (!can_give(block, source) || (copy.product ? !block.product : block.entry.row != written)) continue;
+    if (keys_given_by(block, source) == 0 || (copy.product ? !block.product : block.entry.row != written))
+      continue;
     const auto values = varying_values(number, source.row);
     if (rows.contains(values) || block.product->cover) added |= m_passed[number].insert(values).second;
   }

@@ -366,6 +366,13 @@ def test_a_pin_stays_while_rows_outside_the_selection_have_it(repo):
     assert repo.run("bump", "cuda", "13.3.0", "--where", "cuda_major=12", "--no-check").returncode == 2
 
 
+def test_rows_that_share_a_line_are_selected_one_by_one(repo):
+    row = "ARCH: amd64, PY_VER: 3.12, CUDA_VER: 13.0.2"
+    repo.files(f"linux: {{pr: [{{{row}}}, {{{row}, GPU: t4}}]}}")
+    assert repo.run("bump", "cuda", "13.3.0", "--where", "GPU=t4", "--no-check").returncode == 0
+    assert rows(repo, "CUDA_VER", "GPU") == [("13.0.2", None), ("13.3.0", "t4")]
+
+
 def test_a_part_of_a_block_can_be_dropped_but_not_moved(repo):
     repo.files(BLOCKS[0])
     done = repo.run("bump", "cuda", "13.3.0", "--where", "GPU=t4", "--no-check")
@@ -392,7 +399,7 @@ def test_a_pin_can_follow_the_oldest_python(repo, versions):
     repo.files(
         "linux: {pr: [{matrix: {ARCH: amd64, PY_VER: ['3.10', '3.9', 3.14t], CUDA_VER: 13.0.2}}]}",
         versions=versions,
-        rules="pins: { file: '*/pyproject.toml', toml: project.requires-python, equals: '>={oldest_python}' }",
+        rules="pins: {file: '*/pyproject.toml', toml: project.requires-python, equals: '>={oldest_python}'}",
     )
     files = [repo.write(f"{name}/pyproject.toml", "[project]\nrequires-python = '>=3.9'\n") for name in "ab"]
     assert "this pin" not in repo.run("lint").stdout
