@@ -13,7 +13,8 @@ env: { RAPIDS_DEPENDENCIES: '{DEPENDENCIES}' }
 
 # A few floors are pinned. `resolution: oldest` would take the first release of each pytest plugin too.
 constraints:
-  - { when: { DEPENDENCIES: oldest }, require: ['numba==0.60.0', 'numpy==2.0.*'] }
+  - { when: { DEPENDENCIES: oldest }, require: ['numba==0.60.0', 'numba-cuda==0.22.1', 'numpy==2.0.*'] }
+  - 'cuda-toolkit=={cuda_series}.*'  # for the dependencies that bring toolkit wheels
 
 install:
   library: { artifact: ['librmm-cu{cuda_major}', 'rmm-cu{cuda_major}[test]'] }
