@@ -107,6 +107,14 @@ def test_each_torch_of_an_extension_has_a_build_and_a_variant_that_exists(repo):
     assert cell["steps"][0]["install"][0]["artifacts"][0]["variant"] == "cu12torch2.6"
 
 
+def test_a_label_of_torch_names_the_toolkit_and_a_number_counts_gpus(repo):
+    rows, _ = imported(repo, {"test": job({"pytorch": ["2.9.1+cu128", "2.9.1+cpu"], "gpu": [2]})})
+    assert values(rows, "TORCH_VER", "TORCH_CUDA", "CUDA_VER", "GPU_COUNT") == [
+        ("2.9.1", "cu128", "12.8", "2"),
+        ("2.9.1", "cpu", "none", None),
+    ]
+
+
 @pytest.mark.parametrize(
     ("jobs", "options", "reason"),
     [

@@ -4,6 +4,7 @@
 
 #include <cctype>
 #include <map>
+#include <utility>
 
 #include "cumatrix/model/hardware.hpp"
 #include "cumatrix/model/package_facts.hpp"
@@ -22,7 +23,8 @@ bool has_word_like(const std::string& text, std::initializer_list<const char*> g
 
 bool says_no(const std::string& value) {
   const auto word = to_lower(value);
-  return word.empty() || word == "none" || word == "false" || word == "no" || word == "off" || word == "cpu";
+  return word.empty() || word == "0" || word == "none" || word == "false" || word == "no" || word == "off" ||
+         word == "cpu";
 }
 
 /// "3.12" of "3.12", "3.12.x", "3.12-dev", "py312" and "cp312-cp312".
@@ -79,6 +81,10 @@ public:
   }
 
   JobRow read() {
+    if (const auto torch = split(m_given[row_key::torch_ver], '+'); torch.size() == 2) {
+      m_given[row_key::torch_ver] = torch[0];
+      m_given[row_key::torch_cuda] = torch[1];
+    }
     m_result.system = trim(m_system);
     m_result.left_out = foreign_machine();
     if (!m_result.left_out.empty()) return m_result;
@@ -153,6 +159,7 @@ private:
 
   void read_gpu() {
     auto gpu = to_lower(m_given[row_key::gpu]);
+    if (parse_integer(gpu).value_or(0) > 0) set(row_key::gpu_count, std::exchange(gpu, ""));
     if (says_no(gpu) || gpu == "true" || gpu == "yes") gpu.clear();
     for (const auto& known : HardwareFacts::built_in().gpus) {
       if (gpu.empty() && names_gpu_model(m_system, known.first)) gpu = known.first;
