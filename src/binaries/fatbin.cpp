@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::uint64_t k_entry_size = 64;
 constexpr std::uint64_t k_concatenation = 0x100;
+constexpr std::uint64_t k_largest_empty_cubin = 1 << 14;
 constexpr std::size_t k_most_entries = 4096;
 constexpr std::size_t k_most_lists = 1024;
 constexpr std::size_t k_most_containers = 1 << 18;
@@ -41,9 +42,28 @@ void add_concatenated(std::string_view header, std::vector<Code>& entries) {
   }
 }
 
-/// Moves `at` along the chain. Nothing, if the chain does not end at `end`.
-std::optional<std::vector<Code>> read_entries(Pass& pass, std::uint64_t& at, std::uint64_t end) {
+/// Whether this is a plain cubin with no executable section. nvcc adds such cubins, and no PTX, when it
+/// links.
+bool is_empty_cubin(std::string_view cubin) {
+  constexpr std::uint64_t k_header_size = 64, k_executable = 4;
+  if (cubin.size() < k_header_size || !cubin.starts_with("\177ELF")) return false;
+  const auto table = u64(cubin, 40), count = u16(cubin, 60);
+  if (count == 0 || table > cubin.size() || count * k_header_size > cubin.size() - table) return false;
+  for (std::uint64_t i = 0; i < count; ++i) {
+    if ((u64(cubin, table + i * k_header_size + 8) & k_executable) != 0) return false;
+  }
+  return true;
+}
+
+struct Chain {
   std::vector<Code> entries;
+  bool has_kernels = false;
+};
+
+/// Moves `at` along the chain. Nothing, if the chain does not end at `end`.
+std::optional<Chain> read_chain(Pass& pass, std::uint64_t& at, std::uint64_t end) {
+  Chain chain;
+  auto& entries = chain.entries;
   while (at < end) {
     if (end - at < k_entry_size || entries.size() > k_most_entries) return std::nullopt;
     const auto header = pass.ahead(at, k_entry_size);
@@ -55,10 +75,12 @@ std::optional<std::vector<Code>> read_entries(Pass& pass, std::uint64_t& at, std
     } else {
       entries.push_back(code_of(header));
     }
+    chain.has_kernels = chain.has_kernels || payload > k_largest_empty_cubin ||
+                        !is_empty_cubin(pass.ahead(at + length, payload).substr(0, payload));
     at += length + payload;
   }
   std::ranges::sort(entries);
-  return entries;
+  return chain;
 }
 
 /// The next multiple of 8 at which the magic number stands; the file's size if there is none.
@@ -91,10 +113,11 @@ FatbinScan::FatbinScan(Pass& pass) {
   for (auto at = find_container(pass, 0); at < pass.size(); at = find_container(pass, at)) {
     const auto start = at, length = u64(pass.ahead(at, 16), 8);
     at += 16;
-    auto entries = length <= pass.size() - at ? read_entries(pass, at, at + length) : std::nullopt;
-    if (!entries) continue;
+    auto chain = length <= pass.size() - at ? read_chain(pass, at, at + length) : std::nullopt;
+    if (!chain) continue;
     at = skip_zeros(pass, at);
-    m_found.push_back({start, at, &m_lists.try_emplace(std::move(*entries)).first->first});
+    m_found.push_back(
+        {start, at, &m_lists.try_emplace(std::move(chain->entries)).first->first, chain->has_kernels});
     if (m_found.size() > k_most_containers || m_lists.size() > k_most_lists)
       throw OverLimit("its device code is over the limit of 262,144 containers of 1,024 kinds");
   }
@@ -107,7 +130,7 @@ void FatbinScan::take_section(std::uint64_t offset, std::uint64_t size) {
        next != m_found.end() && next->offset - offset < size; ++next) {
     m_has_unknown |= next->offset > covered;
     covered = next->padded_end;
-    next->place = Place::registered;
+    if (next->has_kernels) next->place = Place::registered;
   }
   m_has_unknown |= covered - offset < size;
 }

@@ -32,6 +32,7 @@ private:
     std::uint64_t offset = 0;
     std::uint64_t padded_end = 0;  ///< With the zeros that follow it.
     const std::vector<Code>* entries = nullptr;
+    bool has_kernels = true;
     Place place = Place::elsewhere;
   };
 

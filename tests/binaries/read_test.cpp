@@ -59,6 +59,20 @@ TEST(Fatbin, CountsOnlyInItsOwnSection) {
                    .has_code());
 }
 
+TEST(Fatbin, NeverHoldsEmptyCubinsAgainstALibrary) {
+  const auto kinds_beside_a_cubin_with = [](std::uint64_t section_flags) {
+    auto cubin = "\177ELF" + std::string(124, '\0');
+    put(cubin, 40, 64, 8);
+    put(cubin, 60, 1, 2);
+    put(cubin, 72, section_flags, 8);
+    auto linked = entry(k_cubin, 75).substr(0, 64) + cubin;
+    put(linked, 8, cubin.size(), 8);
+    return read_binary(ElfSample{.fatbin = container(linked) + k_code}.bytes(), "").code.size();
+  };
+  EXPECT_EQ(kinds_beside_a_cubin_with(2), 1U);
+  EXPECT_EQ(kinds_beside_a_cubin_with(6), 2U);
+}
+
 TEST(Fatbin, NeverGuesses) {
   EXPECT_EQ(code_of(container(entry(k_cubin, 80) + entry(0x80, 90))),
             "cubins 80; entries of an unknown kind");
