@@ -235,7 +235,10 @@ def test_explain_goes_from_the_row_to_each_file(repo):
 def test_a_pin_is_fixed_where_it_stands(repo):
     repo.files(linux(), rules="install: {lib: {require: 'lib>=2'}}")
     _, (cell,) = plan(repo, {"lib": {"1.0": {}, "2.0": {"tags": [], "sdist": True}}})
-    assert cell["problems"][0]["fixes"] == ["change lib to ==1.0 in ci/rules.yml:1 (checked: resolves)"]
+    assert cell["problems"][0]["fixes"] == [
+        "build it, with an install rule { artifact: lib, from: sdist }",
+        "change lib to ==1.0 in ci/rules.yml:1 (checked: resolves)",
+    ]
 
 
 def test_a_cell_whose_steps_do_nothing_is_blocked(repo):
