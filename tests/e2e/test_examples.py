@@ -49,13 +49,26 @@ def test_cuda_pythons_jobs(repo, pins):
 def test_cuda_pythons_steps_follow_the_mode(repo):
     _, document = cuda_python(repo).json("list", "--tier", "nightly")
     assert [" ".join(step["id"] for step in cell["steps"]) for cell in document["cells"]] == [
-        "pathfinder bindings core meta pathfinder-strict",
+        "pathfinder bindings benchmarks core meta pathfinder-strict",
         "pytorch",
         "pytorch",
         "numba-cuda",
         "numba-cuda-mlir",
         "released-core",
     ]
+
+
+def test_cuda_pythons_local_rows_get_their_platforms_toolkit_and_one_its_sanitizer(repo):
+    cells = cuda_python(repo).json("list", "--where", "LOCAL_CTK=1")[1]["cells"]
+    assert [cell["toolkit"]["components"][-2:] for cell in cells] == [
+        ["libnvfatbin", "libcufile"],
+        ["libcufile", "libcudla"],
+    ]
+    sanitized = [
+        {step["id"]: step["sanitizer"]["from"]["version"] for step in cell["steps"] if "sanitizer" in step}
+        for cell in cells
+    ]
+    assert sanitized == [{"core": "12.9.1"}, {}]
 
 
 def test_cuda_pythons_precheck_finds_the_missing_wheel_before_any_build(repo):
@@ -74,6 +87,7 @@ def test_cuda_pythons_precheck_finds_the_missing_wheel_before_any_build(repo):
     published = {
         "cuda-toolkit": {"12.9.1": {}, "13.0.2": {}, "13.3.0": {}},
         "cuda-bindings": {"13.0.3": built_for("314", extras=["all"])},
+        "pyperf": {"2.11": {}},
     }
     code, cells = plan(repo, published)
     assert (code, [cell["status"] for cell in cells]) == (1, ["pending", "pending", "pending", "blocked"])
