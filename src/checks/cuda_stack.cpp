@@ -47,10 +47,15 @@ void check_toolkit_series(const CudaStack& stack, Findings& found) {
   if (fmt::format("{}.{}", version.at(0), version.at(1)) == stack.cuda->series()) return;
   // NVRTC alone works across a major, and another major is for check_majors().
   if (!toolkit && std::cmp_not_equal(version.at(0), stack.cuda->major)) return;
+  const auto of_torch = stack.needs.always("torch");
+  const auto fix =
+      std::ranges::count(of_torch, witness->name, &Requirement::name) > 0
+          ? fmt::format("torch brings it: take a torch for CUDA {}, or change CUDA_VER", stack.cuda->series())
+          : std::string("require 'cuda-toolkit=={cuda_series}.*', or change CUDA_VER");
   const auto other =
       finding(Kind::toolkit_series,
               fmt::format("{} is not of the row's series, CUDA {}", named(*witness), stack.cuda->series()),
-              "require 'cuda-toolkit=={cuda_series}.*', or change CUDA_VER", {witness->name});
+              fix, {witness->name});
   // The row's toolkit is then the local one, and a dependency may bring its own.
   const bool beside = stack.declared.local_toolkit && !stack.needs.is_asked(witness->name);
   toolkit && !beside ? found.add(other) : found.warn(other);

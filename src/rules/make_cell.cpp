@@ -95,7 +95,11 @@ void fit_to_no_cuda(Cell& cell) {
     throw InputError(cell.entry.origin, "this row has LOCAL_CTK 1, but its CUDA_VER is none",
                      "name the toolkit's version, or remove LOCAL_CTK");
   }
-  for (auto& step : cell.steps) step.suite = step.suite && !cell.declared.gpu.empty();
+  if (!cell.declared.gpu.empty()) return;
+  for (auto& step : cell.steps) {
+    step.suite = false;
+    step.sanitizer.reset();
+  }
 }
 
 Cell cell_for(Facts& facts, const Rules& rules) {

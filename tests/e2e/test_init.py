@@ -188,6 +188,41 @@ def test_the_toolkits_are_those_of_the_projects_torch(repo):
     ]
 
 
+POETRY = """[tool.poetry]
+name = 'app'
+[tool.poetry.dependencies]
+python = '^3.13'
+torch = { version = '2.6.0' }
+jax = { version = '*', optional = true }
+"""
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"pyproject.toml": POETRY},
+        {
+            "setup.py": "setup(name='app', python_requires='>=3.13', install_requires=read())",
+            "requirements.txt": "# all\n-r more.txt\ntorch==2.6.0  # why\n",
+        },
+    ],
+)
+def test_a_torch_is_seen_where_the_build_would_find_it(repo, files):
+    cells, _ = started(repo, files)
+    assert {(cell["row"]["PY_VER"], cell["row"]["CUDA_VER"]) for cell in cells} == {
+        ("3.13", "12.4"),
+        ("3.14", "12.4"),
+    }
+    assert list(cells[0]["sources"]) == ["own_app", "torch"]
+
+
+def test_an_extra_of_a_dependency_fixes_the_major_and_one_with_no_rows_is_named(repo):
+    project = "dependencies = ['jax[cuda12]']\noptional-dependencies.cuda11 = []"
+    cells, said = started(repo, {"pyproject.toml": APP + project})
+    assert {cell["row"]["CUDA_VER"] for cell in cells} == {"12.9.1"}
+    assert "CUDA 11 has an extra or a group, but gets no rows" in said
+
+
 def test_the_sources_of_uv_become_rules(repo):
     project = """dependencies = ['helper', 'private_lib', 'torch', 'odd']
 [tool.uv.sources]

@@ -115,9 +115,59 @@ def test_a_label_of_torch_names_the_toolkit_and_a_number_counts_gpus(repo):
     ]
 
 
+def test_a_job_on_a_gpu_needs_no_matrix_and_its_labels_are_read(repo):
+    repo.write(".python-version", "3.13.1\n")
+    jobs = {
+        "two": {"runs-on": "linux-amd64-gpu-l4-earliest-2"},
+        "listed": {"runs-on": ["self-hosted", "h100"], "env": {"PYTHON_VERSION": "3.x"}},
+        "grouped": {"runs-on": {"group": "aws-g4dn-2xlarge"}},
+        "dotted": {"runs-on": "linux.aws.a100"},
+        "hosted": {"runs-on": "ubuntu-latest"},
+    }
+    assert values(imported(repo, jobs)[0], "PY_VER", "GPU", "DRIVER", "GPU_COUNT") == [
+        ("3.13", "l4", "earliest", "2"),
+        ("3.14", "h100", None, None),
+        ("3.13", "t4", None, None),
+        ("3.13", "a100", None, None),
+    ]
+
+
+def test_torch_is_read_from_the_arguments_of_pip(repo):
+    stacks = [
+        {"torch-spec": "torch==2.6.0", "gpu-arch-version": "12.4"},
+        {"torch-spec": "--pre torch --index-url http://127.0.0.1:9/nightly/cu128"},
+        {"torch-spec": "torch --index-url http://127.0.0.1:9/cpu"},
+    ]
+    rows, _ = imported(repo, {"test": job({"include": stacks})})
+    assert values(rows, "TORCH_VER", "CUDA_VER") == [
+        ("2.6.0", "12.4"),
+        ("nightly", "12.8"),
+        ("latest", "none"),
+    ]
+
+
+def added_later(repo, stacks, keys):
+    """The cell of a row that joins the matrix after init."""
+    imported(repo, {"test": job({"include": stacks})})
+    matrix = repo.path / "ci/test-matrix.yml"
+    matrix.write_text(matrix.read_text() + f"  later: [{{ARCH: amd64, PY_VER: 3.12, {keys}}}]\n")
+    return repo.json("list", "--tier", "later")[1]["cells"][0]
+
+
+def test_a_later_row_with_cuda_gets_no_torch_for_the_cpu(repo):
+    stacks = [{"cuda": "none", "torch": "2.9.1"}, {"torch": "2.9.1+cu128"}]
+    assert added_later(repo, stacks, "CUDA_VER: 12.9.1, TORCH_VER: 2.9.1")["row"]["TORCH_CUDA"] == "cu129"
+
+
+def test_a_later_row_gets_toolkit_wheels_whatever_its_gpu(repo):
+    stacks = [{"cuda": "none"}, {"cuda": "13.0.2", "gpu": "l4"}]
+    assert "toolkit" in added_later(repo, stacks, "CUDA_VER: 12.9.1")["sources"]
+
+
 @pytest.mark.parametrize(
     ("jobs", "options", "reason"),
     [
+        ({"test": {"with": {"arch": '["amd64", "arm64"]', "cuda": '["13.3"]'}}}, [], "no matrix"),
         ({"test": job({"os": ["macos-14"]})}, [], "macOS"),
         ({"test": job({"python": ["3.12"]})}, ["--job", "tset"], "no job tset"),
         ({}, [], "no `jobs`"),

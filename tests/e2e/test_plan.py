@@ -412,3 +412,10 @@ def test_a_wheel_for_newer_pythons_is_not_available(repo):
         "list", "--wheels", "backport=old"
     )
     assert [cell["sources"]["lib"] for cell in listed["cells"]] == ["published", "backport"]
+
+
+def test_the_fix_for_a_toolkit_that_torch_pins_is_another_torch(repo):
+    repo.files(linux(row(cuda="12.9.1")), rules={"install": {"torch": {"require": "torch"}}})
+    projects = {"torch": {"2.11.0": {"requires": ["cuda-toolkit==12.8.1"]}}, "cuda-toolkit": {"12.8.1": {}}}
+    (problem,) = plan(repo, projects)[1][0]["problems"]
+    assert "take a torch for CUDA 12.9" in str(problem)

@@ -70,6 +70,13 @@ def test_a_file_must_have_one_of_the_hashes(repo, index):
     assert kinds(planned(repo, READS)[0]["problems"]) == ["other-hash"]
 
 
+def test_a_conflict_with_a_hashed_pin_names_the_pin(repo, index):
+    repo.write("held.txt", f"a==2 --hash=sha256:{hash_of(index, 'a', 2)}\n")
+    (cell,) = planned(repo, {"install": {"all": {"require": "a>=3"}}, "constraints": "held.txt"})
+    assert kinds(cell["problems"]) == ["conflict"]
+    assert "held.txt:1 allows only a==2" in cell["problems"][0]["message"]
+
+
 def test_constraints_come_from_a_file_in_the_rules_or_on_the_command_line(repo, index):
     rules = {"install": {"all": {"require": ["a", "b"]}}}
     repo.write("held", "a<2\nc==1\n")

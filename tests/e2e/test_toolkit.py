@@ -174,6 +174,12 @@ def test_a_step_runs_under_the_sanitizer_and_fails_on_its_report(runner, server,
     assert (done.returncode, done.result["reason"]) == (1, "test: compute-sanitizer reported 2 errors")
 
 
+def test_a_row_with_no_cuda_needs_no_sanitizer(repo):
+    rules = {"steps": {"id": "test", "run": "pytest", "sanitizer": True}}
+    cells = repo.files(linux(row(), row(cuda="none")), rules=rules).json("list")[1]["cells"]
+    assert ["sanitizer" in cell["steps"][0] for cell in cells] == [True, False]
+
+
 @pytest.mark.parametrize(
     ("keys", "words"), [(LOCAL, "nothing ran under compute-sanitizer"), ({}, "neither its toolkit nor PATH")]
 )

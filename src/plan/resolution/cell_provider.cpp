@@ -85,8 +85,18 @@ Answer<Listing> CellProvider::with_allowed_hashes(const std::string& name, Answe
   std::vector<DistributionFile> files;
   std::ranges::copy_if(all.value->files(), std::back_inserter(files),
                        [&](const auto& file) { return !refuses_hash(name, file); });
-  auto allowed = std::make_shared<const Listing>(name, std::move(files));
-  return best_wheel(*allowed, m_target) ? Answer<Listing>{State::ready, allowed} : all;
+  if (!best_wheel(Listing(name, files), m_target)) return all;
+  // The releases that the lines rule out by their version stay, so that a conflict names the line and does
+  // not say that the index lacks them.
+  const auto ranges = m_bindings.hashed_ranges.equal_range(name);
+  for (const auto& release : all.value->releases()) {
+    const auto allows = [&](const auto& range) { return range.second.contains(release.version); };
+    if (std::all_of(ranges.first, ranges.second, allows)) continue;
+    for (const auto& wheel : release.wheels) {
+      if (refuses_hash(name, *wheel.file)) files.push_back(*wheel.file);
+    }
+  }
+  return {State::ready, std::make_shared<const Listing>(name, std::move(files))};
 }
 
 Answer<Listing> CellProvider::with_release(const std::string& name, Answer<Listing> published) {

@@ -47,7 +47,8 @@ public:
     std::map<std::string, Built> artifacts;
     /// By package and the line that gives them: the hashes of the files that will do.
     std::map<std::string, std::map<Location, std::vector<std::string>>> hashes;
-    std::map<std::string, std::string> locked_wheels;  ///< A lock's hashes, by file name.
+    std::multimap<std::string, SpecifierSet> hashed_ranges;  ///< Of those lines that this step has.
+    std::map<std::string, std::string> locked_wheels;        ///< A lock's hashes, by file name.
   };
 
   CellProvider(Shared& shared, const Cell& cell);

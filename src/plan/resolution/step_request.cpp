@@ -169,7 +169,10 @@ void add_lines(const Lines& lines, bool no_deps, std::vector<resolve::Root>& to,
       return other.origin == root.origin && other.requirement == requirement && other.no_deps == no_deps;
     };
     if (std::ranges::none_of(to, is_it)) to.push_back(root);
-    if (!hashes.empty()) provider.bindings().hashes[requirement.name][location] = hashes;
+    if (!hashes.empty()) {
+      provider.bindings().hashes[requirement.name][location] = hashes;
+      provider.bindings().hashed_ranges.emplace(requirement.name, requirement.specifiers);
+    }
     provider.bindings().locked_wheels.insert(wheels.begin(), wheels.end());
   }
 }
@@ -203,6 +206,7 @@ std::optional<Finding> ask_for_step(Shared& shared, const Cell& cell, const Step
                                     resolve::Request& request, CellProvider& provider) {
   if (auto problem = check_bindings(step)) return problem;
   request.roots.clear();
+  provider.bindings().hashed_ranges.clear();
   add_lines(constraints_in_files(shared, cell), false, request.constraints, provider);
   std::vector<IndexRef> preferred;
   for (const auto& install : step.installs) {

@@ -14,7 +14,7 @@ namespace {
 
 /// Selectors that match the row, plainest first. If one is among those of any row, it is among those of each
 /// row that it matches.
-std::vector<KeyValues> selectors_matching(const MatrixEntry& entry) {
+std::vector<KeyValues> selectors_matching(const MatrixEntry& entry, Choosing choosing) {
   const auto& row = entry.row;
   const auto cuda = CudaVersion::parse(row.get(row_key::cuda_ver));
   const bool local = row.get(row_key::local_ctk) == "1";
@@ -22,7 +22,7 @@ std::vector<KeyValues> selectors_matching(const MatrixEntry& entry) {
   if (!cuda) facts.emplace_back(row_key::cuda_ver, k_no_cuda);
   if (local) facts.emplace_back(row_key::local_ctk, "1");
   for (const char* key : {k_runs_on, row_key::gpu}) {
-    if (!row.get(key).empty()) facts.emplace_back(key, "*");
+    if (choosing == Choosing::runner && !row.get(key).empty()) facts.emplace_back(key, "*");
   }
   if (const auto torch = row.get(row_key::torch_ver); !torch.empty())
     facts.emplace_back(row_key::torch_ver, dotted_numbers(torch).empty() ? torch : ">=0");
@@ -50,9 +50,9 @@ std::vector<KeyValues> selectors_matching(const MatrixEntry& entry) {
 }  // namespace
 
 std::vector<std::string> first_match_rules(const std::vector<std::pair<MatrixEntry, std::string>>& wanted,
-                                           const std::string& nothing) {
+                                           const std::string& nothing, Choosing choosing) {
   std::set<std::pair<std::vector<KeyValues>, std::string>> open;
-  for (const auto& [entry, text] : wanted) open.emplace(selectors_matching(entry), text);
+  for (const auto& [entry, text] : wanted) open.emplace(selectors_matching(entry, choosing), text);
   std::vector<std::string> lines;
   while (std::ranges::any_of(open, [&](const auto& row) { return row.second != open.begin()->second; })) {
     std::map<KeyValues, std::multiset<std::string>> reach;

@@ -60,6 +60,33 @@ void read_tool_tables(const config::SourceFile& file, FoundPackage& package) {
   }
 }
 
+/// Poetry's "^2.5", "2.5.1" or ">=2.5". Any other form allows every version.
+SpecifierSet poetry_range(const std::string& text) {
+  const auto start = text.find_first_not_of('^');
+  const auto numbers =
+      start == std::string::npos ? std::vector<long long>() : dotted_numbers(text.substr(start));
+  auto range = text;
+  if (!numbers.empty())
+    range = start == 0 ? "==" + text : fmt::format(">={},<{}", text.substr(start), numbers[0] + 1);
+  return SpecifierSet::try_parse(range).value_or(SpecifierSet());
+}
+
+void read_poetry_tables(const config::SourceFile& file, config::Pyproject& declared) {
+  if (declared.name.empty()) declared.name = normalize_name(toml_text(file, "tool.poetry.name"));
+  if (declared.is_static) return;
+  for (const auto& name : config::toml_keys(file, "tool.poetry.dependencies")) {
+    const auto key = "tool.poetry.dependencies." + name;
+    if (!is_valid_name(name) || toml_text(file, key + ".optional") == "true") continue;
+    const auto range =
+        poetry_range(toml_text(file, config::toml_keys(file, key).empty() ? key : key + ".version"));
+    if (name != "python") {
+      declared.dependencies.push_back({Requirement::parse(name + range.to_string())});
+    } else if (declared.requires_python.empty()) {
+      declared.requires_python = range;
+    }
+  }
+}
+
 /// Its name is empty if the folder is no package.
 FoundPackage read_package_in(const Path& folder, Notes& notes) {
   FoundPackage package{.folder = folder.lexically_normal().generic_string()};
@@ -69,7 +96,7 @@ FoundPackage read_package_in(const Path& folder, Notes& notes) {
     package.has_pyproject = true;
     const config::SourceFile source{declared.file, read_file(file).value_or("")};
     read_tool_tables(source, package);
-    if (declared.name.empty()) declared.name = normalize_name(toml_text(source, "tool.poetry.name"));
+    read_poetry_tables(source, declared);
   }
   read_setuptools_files(package);
   if (declared.name.empty() && std::filesystem::exists(folder / "setup.py")) {

@@ -78,6 +78,15 @@ std::string versions_file_for(const std::vector<MatrixEntry>& rows) {
   return text + fmt::format("python:\n  supported: {}\n", flow_list(versions_in(rows, row_key::py_ver)));
 }
 
+AssumedVersions assumed_versions(const std::vector<FoundPackage>& packages, const PackageFacts& facts) {
+  Notes unused;
+  const auto pythons = starter_pythons(packages, facts, unused);
+  // uv and setup-python both take this one where a job names none.
+  const auto pinned = dotted_numbers(read_file(".python-version").value_or(""));
+  return {pinned.size() < 2 ? pythons.front() : fmt::format("{}.{}", pinned[0], pinned[1]), pythons.back(),
+          facts.init.cuda};
+}
+
 }  // namespace
 
 StarterFiles starter_files(const InitRequest& request, const PackageFacts& facts) {
@@ -86,9 +95,7 @@ StarterFiles starter_files(const InitRequest& request, const PackageFacts& facts
   config::SourceFile matrix_file{"ci/test-matrix.yml"};
   auto rows = request.kept_rows;
   if (!request.workflows.empty()) {
-    Notes unused;
-    rows = rows_of_workflows(request, {starter_pythons(packages, facts, unused).front(), facts.init.cuda},
-                             notes);
+    rows = rows_of_workflows(request, assumed_versions(packages, facts), notes);
     matrix_file.bytes = matrix_of_rows(rows);
   } else if (rows.empty()) {
     const auto pythons = starter_pythons(packages, facts, notes);

@@ -50,6 +50,35 @@ std::string toolkit_within(const std::string& value, const AssumedVersions& assu
   return text;
 }
 
+/// The version and the variant in "2.9.1+cu128", or in pip's arguments "torch==2.9.1 --index-url ADDRESS".
+std::pair<std::string, std::string> torch_within(const std::string& value) {
+  std::string version, variant;
+  for (const auto& word : split(value, ' ')) {
+    if (word == value && !word.starts_with("torch")) version = word;
+    if (word.starts_with("torch==")) version = word.substr(word.rfind('=') + 1);
+    if (word.find("://") != std::string::npos) variant = word;
+    if (version.empty() && (word == "torch" || word.starts_with("torch>") || word.starts_with("torch<")))
+      version = "latest";
+  }
+  if (version == "latest" && has_word_like(value, {"pre", "nightly"})) version = "nightly";
+  if (const auto parts = split(version, '+'); parts.size() == 2) return {parts[0], parts[1]};
+  return {version.empty() ? value : version, variant};
+}
+
+/// The model that a runner's labels name, itself or by the family of an AWS instance; empty if none.
+std::string gpu_of_machine(const std::string& labels) {
+  static const KeyValues k_families{{"g4dn", "t4"}, {"g5", "a10g"},  {"g6", "l4"},  {"g6e", "l40s"},
+                                    {"p3", "v100"}, {"p4d", "a100"}, {"p5", "h100"}};
+  const auto words = words_in(labels);
+  for (const auto& known : HardwareFacts::built_in().gpus) {
+    if (names_gpu_model(join(words, " "), known.first)) return known.first;
+  }
+  for (const auto& word : words) {
+    if (const auto* model = find_value(k_families, word)) return *model;
+  }
+  return "";
+}
+
 /// A name that the matrix file takes for a key of the user's own.
 std::string own_key_for(const std::string& key) {
   const auto name = to_upper(join(words_in(key), "_"));
@@ -81,18 +110,16 @@ public:
   }
 
   JobRow read() {
-    if (const auto torch = split(m_given[row_key::torch_ver], '+'); torch.size() == 2) {
-      m_given[row_key::torch_ver] = torch[0];
-      m_given[row_key::torch_cuda] = torch[1];
-    }
+    const auto [torch, variant] = torch_within(m_given[row_key::torch_ver]);
+    m_given[row_key::torch_ver] = torch;
+    if (!variant.empty()) m_given[row_key::torch_cuda] = variant;
     m_result.system = trim(m_system);
     m_result.left_out = foreign_machine();
     if (!m_result.left_out.empty()) return m_result;
     m_result.entry.os =
         has_word_like(m_system, {"windows*", "win", "win32", "win64"}) ? Os::windows : Os::linux;
     set(row_key::arch, has_word_like(m_system, {"arm", "arm64", "aarch64", "sbsa"}) ? "arm64" : "amd64");
-    const auto python = m_given[row_key::py_ver];
-    set(row_key::py_ver, python.empty() ? assume("no Python", m_assumed.python) : python_within(python));
+    set(row_key::py_ver, python());
     const auto cuda = toolkit();
     set(row_key::cuda_ver, cuda);
     if (cuda != k_no_cuda) read_gpu();
@@ -121,13 +148,19 @@ private:
 
   bool is_github_hosted() const {
     const auto* runner = find_value(m_job.settings, "runs-on");
-    return runner && !has_word_like(*runner, {"gpu*", "cuda*"}) &&
+    return runner && !is_gpu_machine(*runner) &&
            (runner->starts_with("ubuntu-") || runner->starts_with("windows-"));
   }
 
   std::string assume(const std::string& lacks, const std::string& value) {
     m_result.assumptions.push_back(fmt::format("names {}: {} is assumed", lacks, value));
     return value;
+  }
+
+  std::string python() {
+    const auto& given = m_given[row_key::py_ver];
+    if (given == "3" || given == "3.x") return assume("the newest Python", m_assumed.newest_python);
+    return given.empty() ? assume("no Python", m_assumed.python) : python_within(given);
   }
 
   std::string toolkit() {
@@ -161,8 +194,14 @@ private:
     auto gpu = to_lower(m_given[row_key::gpu]);
     if (parse_integer(gpu).value_or(0) > 0) set(row_key::gpu_count, std::exchange(gpu, ""));
     if (says_no(gpu) || gpu == "true" || gpu == "yes") gpu.clear();
-    for (const auto& known : HardwareFacts::built_in().gpus) {
-      if (gpu.empty() && names_gpu_model(m_system, known.first)) gpu = known.first;
+    if (gpu.empty()) gpu = gpu_of_machine(m_system);
+    // NVIDIA's runners end in their driver and their number of GPUs, as linux-amd64-gpu-l4-earliest-1 does.
+    const auto words = words_in(m_system);
+    for (std::size_t i = 0; i + 1 < words.size(); ++i) {
+      if ((words[i] != "latest" && words[i] != "earliest") || parse_integer(words[i + 1]).value_or(0) < 1)
+        continue;
+      if (m_given[row_key::driver].empty()) m_given[row_key::driver] = words[i];
+      if (m_given[row_key::gpu_count].empty()) m_given[row_key::gpu_count] = words[i + 1];
     }
     if (gpu.empty()) m_result.assumptions.emplace_back("names no GPU model: set GPU in its rows");
     set(row_key::gpu, gpu);
@@ -228,8 +267,8 @@ std::vector<std::string> words_in(const std::string& text) {
 std::string meaning_of_key(const std::string& key) {
   static const std::vector<std::pair<std::string, std::vector<std::string>>> k_spellings{
       {row_key::py_ver, {"python", "py", "pyver", "cpython"}},
-      {row_key::cuda_ver, {"cuda", "cu", "ctk", "cudatoolkit", "toolkit", "cudaver"}},
-      {row_key::torch_ver, {"torch", "pytorch"}},
+      {row_key::cuda_ver, {"cuda", "cu", "ctk", "cudatoolkit", "toolkit", "cudaver", "desiredcuda"}},
+      {row_key::torch_ver, {"torch", "pytorch", "torchspec"}},
       {row_key::torch_cuda,
        {"torchcuda", "torchindex", "torchindexurl", "pypiindex", "indexurl", "torchvariant"}},
       {row_key::gpu, {"gpu", "gputype", "gpuname", "gpumodel"}},
@@ -244,6 +283,8 @@ std::string meaning_of_key(const std::string& key) {
   // Of a nested map, both cuda.version and config.cuda.
   for (const auto& name : {key, key.substr(key.rfind('.') + 1)}) {
     auto words = words_in(name);
+    // Without its last word this is a GPU's architecture.
+    if (join(words, "") == "gpuarchversion") return row_key::cuda_ver;
     std::erase_if(words,
                   [](const auto& word) { return word == "version" || word == "versions" || word == "ver"; });
     const auto joined = replace_all(join(words, ""), "version", "");
@@ -252,6 +293,10 @@ std::string meaning_of_key(const std::string& key) {
     }
   }
   return "";
+}
+
+bool is_gpu_machine(const std::string& labels) {
+  return has_word_like(labels, {"gpu*", "cuda*"}) || !gpu_of_machine(labels).empty();
 }
 
 JobRow row_of_job(const WorkflowJob& job, const AssumedVersions& assumed) {

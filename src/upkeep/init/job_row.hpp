@@ -18,6 +18,7 @@ struct WorkflowJob {
 /// For a job that does not say.
 struct AssumedVersions {
   std::string python;
+  std::string newest_python;
   std::vector<std::string> toolkits;  ///< Oldest first.
 };
 
@@ -29,6 +30,9 @@ struct JobRow {
 };
 
 JobRow row_of_job(const WorkflowJob& job, const AssumedVersions& assumed);
+
+/// Whether a runner's labels speak of a GPU.
+bool is_gpu_machine(const std::string& labels);
 
 /// The row's key that a workflow's key usually means, or "os" for the machine; empty for any other.
 std::string meaning_of_key(const std::string& key);

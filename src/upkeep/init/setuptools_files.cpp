@@ -157,6 +157,13 @@ void read_setuptools_files(FoundPackage& package) {
         SpecifierSet::try_parse(join(fields["python_requires"], ",")).value_or(SpecifierSet());
   if (package.classifiers.empty()) package.classifiers = fields["classifiers"];
   if (declared.dependencies.empty()) declared.dependencies = requirements_among(fields["install_requires"]);
+  // Where they are computed, it is nearly always from this file.
+  if (declared.dependencies.empty()) {
+    auto lines = split(read_file(Path(package.folder) / "requirements.txt").value_or(""), '\n');
+    for (auto& line : lines) line = std::string(trim(line.substr(0, line.find(" #"))));
+    declared.dependencies = requirements_among(lines);
+    std::erase_if(declared.dependencies, [](const auto& need) { return !need.requirement.url.empty(); });
+  }
   for (const auto& [key, texts] : fields) {
     if (key.starts_with("extras_require."))
       declared.extras.emplace(normalize_name(key.substr(key.find('.') + 1)), requirements_among(texts));

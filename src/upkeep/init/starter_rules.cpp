@@ -70,10 +70,7 @@ public:
     }
     add_other_sources();
     add_group("torch", [&](const StarterRow& row) { return torch_rule(row); });
-    add_group("toolkit", [&](const StarterRow& row) -> std::string {
-      if (!row.cuda || row.local_toolkit || has_torch(row)) return "";
-      return "require: 'cuda-toolkit[nvrtc,cudart]=={cuda_series}.*'";
-    });
+    add_rules("toolkit", toolkit_rules());
     const auto defaults = torch_defaults();
     return fmt::format("packages:\n{}\nrunner:{}\n{}{}install:\n{}{}{}\nsteps:\n{}", listed, runner(),
                        defaults, m_indexes.empty() ? "" : "indexes:\n" + m_indexes + "\n", m_installs,
@@ -83,10 +80,11 @@ public:
 private:
   using TextOf = std::function<std::string(const StarterRow&)>;
 
-  std::vector<std::string> rules_giving(const TextOf& text_of, const std::string& nothing) const {
+  std::vector<std::string> rules_giving(const TextOf& text_of, const std::string& nothing,
+                                        Choosing choosing) const {
     std::vector<std::pair<MatrixEntry, std::string>> wanted;
     for (const auto& row : m_rows) wanted.emplace_back(row.entry, text_of(row));
-    return first_match_rules(wanted, nothing);
+    return first_match_rules(wanted, nothing, choosing);
   }
 
   static std::string under_key(const std::vector<std::string>& rules, const std::string& indent) {
@@ -94,7 +92,10 @@ private:
   }
 
   void add_group(const std::string& name, const TextOf& text_of) {
-    const auto rules = rules_giving(text_of, "source: none");
+    add_rules(name, rules_giving(text_of, "source: none", Choosing::installs));
+  }
+
+  void add_rules(const std::string& name, const std::vector<std::string>& rules) {
     if (rules.empty()) return;
     m_groups.push_back(replace_all(name, "-", "_"));
     m_installs += fmt::format("  {}:{}\n", m_groups.back(), under_key(rules, "    "));
@@ -209,6 +210,24 @@ private:
            std::ranges::any_of(m_packages, &FoundPackage::builds_against_torch);
   }
 
+  /// A selector for the reason why the row gets no toolkit wheels; empty if it gets them.
+  std::string without_toolkit_wheels(const StarterRow& row) const {
+    if (!row.cuda) return "{ CUDA_VER: none }";
+    if (row.local_toolkit) return "{ LOCAL_CTK: 1 }";
+    if (row.has(row_key::torch_ver)) return "{ TORCH_VER: '*' }";
+    if (row.has(row_key::torch_cuda)) return "{ TORCH_CUDA: '*' }";
+    return has_torch(row) ? fmt::format("{{ cuda_series: '{}' }}", row.cuda->series()) : "";
+  }
+
+  std::vector<std::string> toolkit_rules() const {
+    std::set<std::string> reasons;
+    for (const auto& row : m_rows) reasons.insert(without_toolkit_wheels(row));
+    if (reasons.erase("") == 0) return {};
+    const auto unless =
+        reasons.empty() ? "" : "unless: [" + join(std::vector(reasons.begin(), reasons.end()), ", ") + "], ";
+    return {"{ " + unless + "require: 'cuda-toolkit[nvrtc,cudart]=={cuda_series}.*' }"};
+  }
+
   /// The releases of torch on the default index that are built for the row's series; empty if it needs
   /// another.
   std::string default_torch_for(const StarterRow& row) const {
@@ -241,17 +260,23 @@ private:
   }
 
   std::string torch_defaults() {
+    const std::string for_toolkit = "value: 'cu{cuda_major}{CUDA_VER:minor}'";
     std::vector<std::pair<MatrixEntry, std::string>> wanted;
     for (const auto& row : m_rows) {
       if (row.has(row_key::torch_cuda)) continue;
       auto& text = wanted.emplace_back(row.entry, "").second;
       if (!has_torch(row) || !default_torch_for(row).empty()) continue;
-      text = row.cuda ? "value: 'cu{cuda_major}{CUDA_VER:minor}'" : "value: cpu";
+      text = row.cuda ? for_toolkit : "value: cpu";
       if (row.cuda)
         m_notes.add(
             "torch is taken for each row's own CUDA series: where it has no such build, set TORCH_CUDA");
     }
-    const auto rules = first_match_rules(wanted, "value: ''");
+    auto rules = first_match_rules(wanted, "value: ''");
+    // A row with CUDA that is added later must not get a torch for the CPU.
+    if (!rules.empty() && rules.back() == "{ value: cpu }") {
+      rules.back() = "{ when: { CUDA_VER: none }, value: cpu }";
+      rules.push_back("{ " + for_toolkit + " }");
+    }
     return rules.empty() ? "\n" : "\ndefaults:\n  TORCH_CUDA:\n    - " + join(rules, "\n    - ") + "\n\n";
   }
 
@@ -263,7 +288,7 @@ private:
                  : row.cuda              ? "value: '{os}-{ARCH}-gpu'"
                                          : "value: '{os}-{ARCH}-cpu'";
         },
-        "");
+        "", Choosing::runner);
     const auto& only = rules.front();
     const auto text =
         rules.size() == 1 ? only.substr(only.find(':') + 1, only.rfind('\'') - only.find(':')) : "";

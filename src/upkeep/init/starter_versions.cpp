@@ -61,7 +61,7 @@ std::vector<std::string> series_for_torch(const std::vector<FoundPackage>& packa
   return all;
 }
 
-/// False if its name or a dependency, such as cupy-cuda12x, ties it to another major.
+/// False if its name or a dependency, such as cupy-cuda12x or jax[cuda12], ties it to another major.
 bool can_use_major(const FoundPackage& package, int major) {
   const auto is_for_another = [&](const std::string& name) {
     return (glob_match("*-cu1?", name) && !name.ends_with(std::to_string(major))) ||
@@ -72,7 +72,11 @@ bool can_use_major(const FoundPackage& package, int major) {
     bool allowed = need.name != "cuda-bindings" && need.name != "cuda-python" && need.name != "cuda-toolkit";
     for (int minor = 0; minor < 10; ++minor)
       allowed |= need.specifiers.contains(*Version::parse(fmt::format("{}.{}.9", major, minor)));
-    return !allowed || is_for_another(need.name);
+    const auto names_another = [&](const std::string& extra) {
+      return (glob_match("cu1?", extra) || glob_match("cuda1?", extra)) &&
+             !extra.ends_with(std::to_string(major));
+    };
+    return !allowed || is_for_another(need.name) || std::ranges::any_of(need.extras, names_another);
   };
   return package.gets_cuda_suffix || (!is_for_another(package.declared.name) &&
                                       std::ranges::none_of(package.declared.dependencies, excludes));
@@ -155,6 +159,12 @@ std::vector<std::string> starter_toolkits(const std::vector<FoundPackage>& packa
     return std::ranges::any_of(packages,
                                [&](const auto& p) { return has_needs_for(p, *CudaVersion::parse(text)); });
   });
+  for (const std::string older : {"11.8", "12.9"}) {
+    const auto cuda = *CudaVersion::parse(older);
+    if (std::ranges::any_of(packages, [&](const auto& p) { return has_needs_for(p, cuda); }) &&
+        CudaVersion::parse(toolkits.front())->major > cuda.major)
+      notes.add(fmt::format("CUDA {} has an extra or a group, but gets no rows", cuda.major));
+  }
   if (extends_torch && toolkits.size() > 1) {
     notes.add(
         "a build fits only the torch that it was made with, so the matrix has one toolkit: for more, "

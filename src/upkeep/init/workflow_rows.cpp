@@ -57,14 +57,30 @@ std::vector<std::pair<std::string, config::Node>> settings_of_job(const config::
   settings.emplace_back("container", container.is_map() ? workflow_node(container, {"image"}) : container);
   const auto& runner = workflow_node(job, {"runs-on"});
   settings.emplace_back("runs-on", runner.is_map() ? workflow_node(runner, {"labels"}) : runner);
+  settings.emplace_back("runner", workflow_node(runner, {"group"}));
   std::erase_if(settings, [](const auto& setting) { return setting.second.is_null(); });
   return settings;
 }
 
-bool has_versions_of_its_own(const config::Node& job) {
+std::string text_of_setting(const config::Node& node) {
+  if (!node.is_list()) return node.text;
+  std::vector<std::string> items;
+  for (const auto& item : node.items()) items.push_back(item.text);
+  return join(items, ",");
+}
+
+/// Such a text is JSON, of which a called workflow makes its own matrix.
+bool is_several_values(const std::string& text) {
+  return text.starts_with('[') || text.starts_with('{');
+}
+
+/// Whether it has a matrix, or else names a toolkit or a GPU.
+bool can_give_rows(const config::Node& job) {
   return !workflow_node(job, {"strategy", "matrix"}).is_null() ||
          std::ranges::any_of(settings_of_job(job), [](const auto& setting) {
-           return meaning_of_key(setting.first) == row_key::cuda_ver;
+           const auto meaning = meaning_of_key(setting.first), text = text_of_setting(setting.second);
+           if (is_several_values(text)) return false;
+           return meaning == row_key::cuda_ver || (meaning == "os" && is_gpu_machine(text));
          });
 }
 
@@ -82,14 +98,13 @@ public:
     if (jobs.empty())
       throw InputError({m_workflow.file}, "this has no `jobs`", "name a workflow of GitHub Actions");
     const bool has_test_job = std::ranges::any_of(jobs, [](const config::Entry& job) {
-      return has_versions_of_its_own(job.value) && !is_named_for_other_work(job.key.text);
+      return can_give_rows(job.value) && !is_named_for_other_work(job.key.text);
     });
     std::vector<MatrixEntry> entries;
     std::vector<std::string> passed_over;
     for (const auto& job : jobs) {
       const auto& id = job.key.text;
-      const bool likely =
-          has_versions_of_its_own(job.value) && !(has_test_job && is_named_for_other_work(id));
+      const bool likely = can_give_rows(job.value) && !(has_test_job && is_named_for_other_work(id));
       if (asked.empty() ? likely : std::ranges::count(asked, id) > 0) {
         taken.insert(id);
         std::ranges::move(read_job(job), std::back_inserter(entries));
@@ -99,7 +114,7 @@ public:
     }
     if (!passed_over.empty()) {
       m_notes.add(fmt::format(
-          "{}: left out for having no matrix, or for their names: {}; --job takes one all the same",
+          "{}: left out for having no matrix or GPU, or for their names: {}; --job takes one all the same",
           m_workflow.file, list_in_words(passed_over)));
     }
     return entries;
@@ -126,11 +141,9 @@ private:
     }
     for (const auto& [key, value] : result.matrix) context.emplace_back("matrix." + key, value);
     for (const auto& [key, node] : settings_of_job(job.value)) {
-      std::vector<std::string> items{node.text};
-      if (node.is_list()) items.clear();
-      for (const auto& item : node.items()) items.push_back(item.text);
-      const auto written = join(items, ",");
-      const auto text = fill_expressions(written, context);
+      const auto written = text_of_setting(node);
+      auto text = fill_expressions(written, context);
+      if (text && is_several_values(*text)) text.reset();
       if (text) result.settings.emplace_back(key, *text);
       if (!text) note_unread(node, written, "it is ignored");
     }
