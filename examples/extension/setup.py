@@ -10,7 +10,7 @@ NVCC += [f"-gencode=arch=compute_{gpu},code=sm_{gpu}" for gpu in GPUS]
 
 
 class BuildWithNvcc(build_ext):
-    def build_extension(self, extension):
+    def build_extension(self, extension: Extension) -> None:
         out = self.get_ext_fullpath(extension.name)
         os.makedirs(os.path.dirname(out), exist_ok=True)
         self.spawn([*NVCC, *extension.sources, "-o", out])

@@ -118,7 +118,7 @@ TEST(RulesFile, NamesEachFault) {
       {"name: {GPU}", "`name` must be text, not a map | if the text starts with {, put it in quotes"},
       {"name: '{versions.cuda.build.verison}'",
        "v.yml has no value cuda.build.verison | did you mean versions.cuda.build.version?"},
-      {"name: '{CUDA_VER:serie}'", "'serie' is not a part of a version | did you mean series?"},
+      {"name: '{CUDA_VER:serie}'", "'serie' is not a placeholder's form | did you mean series?"},
       {"name: '{resolved.torch}'",
        "{resolved.torch} is not known until the cell is resolved | use it whole, in a step's `run`, `dir` or "
        "`env`"},
@@ -271,7 +271,7 @@ steps:
 
 TEST(RulesFile, SetsPolicyBySelector) {
   const Cell cell = cell_of(R"(defaults: {GLIBC: [{when: {IMAGE: new}, value: 2.39}], GPU: x1, IMAGE: old}
-hardware: {gpus: {X1: 10.0}, toolkits: {13.0: {linux_driver: 999.1}}}
+hardware: {gpus: {X1: 10.0}, minimum_drivers: {13: {linux: 999.1}}}
 resolution: [{when: [{os: windows}, {PY_VER: '{versions.python.supported}'}], value: Oldest_Direct}]
 prereleases: [{unless: {sm: '<100'}, value: true}]
 constraints: ['numpy<3', {when: {ARCH: aarch64}, require: no}]

@@ -65,6 +65,7 @@ def check_details(page, cell):
     assert page.locator("img").count() == 0
     assert page.locator("#detail .command pre").all_inner_texts() == [
         f"cumatrix run --plan plan.json --cell {cell} --results results",
+        f"cumatrix run --plan plan.json --cell {cell} --results results --step test",
         "again",
     ]
     rows = page.locator("#detail tr").all_inner_texts()

@@ -1,0 +1,3 @@
+import numpy as np
+
+def saxpy(a: float, x: np.ndarray, y: np.ndarray, on_gpu: bool, /) -> None: ...
