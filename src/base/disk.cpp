@@ -12,15 +12,13 @@
 namespace cumatrix::disk {
 namespace {
 
-#ifdef _WIN32
 std::string native(const std::string& path) {
+#ifdef _WIN32
   return os::long_form(path);
-}
 #else
-const std::string& native(const std::string& path) {
   return path;
-}
 #endif
+}
 
 bool is_folder(const std::string& path) {
   const auto facts = facts_of(path);

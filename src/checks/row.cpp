@@ -24,6 +24,20 @@ std::string flaw_in_steps(const Cell& cell) {
                                           : "no step does anything in this cell, so it would test nothing";
 }
 
+/// A sanitizer from another toolkit than the row's has that toolkit's needs.
+void check_sanitizer(Declared declared, const ToolkitParts& from, const HardwareFacts& facts,
+                     Findings& found) {
+  if (from.version.empty() || from.version == declared.cuda ||
+      !check_hardware(declared, facts).problems.empty())
+    return;
+  declared.cuda = from.version;
+  for (auto& problem : check_hardware(declared, facts).problems) {
+    problem.message = "the step's sanitizer cannot run: " + problem.message;
+    problem.origin = from.origin;
+    found.add(std::move(problem));
+  }
+}
+
 }  // namespace
 
 Findings check_hardware(const Declared& declared, const HardwareFacts& facts) {
@@ -81,6 +95,7 @@ Findings check_row(const Cell& cell, const HardwareFacts& facts) {
     found.problems.insert(found.problems.begin(),
                           finding(Kind::no_steps, flaw, "correct the steps' selectors, or remove the row"));
   for (const auto& step : cell.steps) {
+    if (step.sanitizer) check_sanitizer(cell.declared, step.sanitizer->from, facts, found);
     if (!step.lost_command || !step.junit.empty()) continue;
     found.add(finding(
         Kind::no_command, fmt::format("no alternative of step {}'s `run` gives this cell a command", step.id),

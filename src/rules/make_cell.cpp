@@ -83,7 +83,7 @@ std::vector<Step> steps_for(Facts& facts, const Rules& rules) {
 }
 
 template <typename Parse, typename Value>
-Value setting_for(Facts& facts, const Choice& choice, const Parse& parse, Value otherwise) {
+Value setting_for(Facts& facts, const Choice& choice, const Parse& parse, const Value& otherwise) {
   const auto* chosen = facts.choose(choice);
   const std::string text = chosen ? facts.fill(chosen->value) : "";
   return text.empty() ? otherwise : parse(text, chosen->value.location);

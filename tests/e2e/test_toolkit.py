@@ -144,6 +144,13 @@ def test_no_archive_writes_outside_its_folder(runner, server, tmp_path, archives
     assert not (tmp_path / "escaped").exists()
 
 
+def test_a_sanitizer_that_dropped_the_rows_gpu_blocks(repo, server):
+    with_sanitizers(server)
+    rows = [row(cuda="12.9.1", GPU=gpu) for gpu in ("v100", "t4")]
+    repo.files(linux(*rows), rules=rules_for(server, sanitizer={"version": "13.3.0"}))
+    assert [kinds(cell["problems"]) for cell in repo.json("plan")[1]["cells"]] == [["unsupported-gpu"], []]
+
+
 def with_sanitizers(server):
     for version, year in (("13.0.2", 2025), ("13.3.0", 2026)):
         files = {"compute-sanitizer/compute-sanitizer": SANITIZER.format(year)}

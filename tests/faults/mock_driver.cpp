@@ -69,7 +69,7 @@ CUresult lock_context(int operation) {
 }
 
 CUresult load(void** module, const char* image) {
-  *module = module;
+  *module = static_cast<void*>(module);
   const char* path = std::getenv("MOCK_CUBIN");
   if (path && std::memcmp(image, ELFMAG, SELFMAG) == 0) std::ofstream(path).write(image, sizeof(Elf64_Ehdr));
   return CUDA_SUCCESS;
