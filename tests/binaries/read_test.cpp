@@ -167,7 +167,7 @@ TEST(Symbols, HaveANamespaceAndASpelling) {
     EXPECT_EQ(namespace_of(symbol), name_space) << symbol;
   EXPECT_EQ(demangled("_ZN3c106attachEl"), "c10::attach(long)");
   EXPECT_EQ(demangled("?attach@detail@c10@@YAXH@Z"), "c10::detail::attach");
-  EXPECT_EQ(demangled("_Zoops"), "_Zoops");
+  EXPECT_EQ(demangled("_Z!"), "_Z!");
 }
 
 TEST(Directory, KnowsWhereAMemberIsInstalledAndIsStoredWhole) {
