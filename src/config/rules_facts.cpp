@@ -73,8 +73,8 @@ void read_hardware(Reader& reader, const Node& node, HardwareFacts& facts) {
 }
 
 void read_package_facts(Reader& reader, const Node& node, PackageFacts& facts) {
-  const auto members =
-      reader.members(node, "`package_facts`", {"nvidia", "torch_builds", "torch_companions", "classifiers"});
+  const auto members = reader.members(
+      node, "`package_facts`", {"nvidia", "torch_builds", "torch_companions", "classifiers", "licenses"});
   const auto nvidia = reader.members(members["nvidia"], "`nvidia`",
                                      {"numbered_like_cuda", "numbered_otherwise", "linker_users"});
   const auto add = [&](const char* key, std::vector<std::string>& names, std::vector<std::string>& others) {
@@ -94,6 +94,7 @@ void read_package_facts(Reader& reader, const Node& node, PackageFacts& facts) {
   for (const auto& name : reader.texts(members["torch_companions"], "a package's name"))
     facts.torch_companions.push_back(normalize_name(name));
   facts.classifiers = reader.texts(members["classifiers"], "a classifier");
+  facts.licenses = reader.texts(members["licenses"], "an SPDX identifier");
   auto next = facts.torch_builds.begin();
   for (const Node& item : Reader::items(members["torch_builds"]))
     next = facts.torch_builds.insert(next, read_torch_build(reader, item)) + 1;

@@ -121,7 +121,7 @@ bool refuse_contents(const Version& version, const DistributionFile& wheel, cons
                                     headers.first("version")),
                         "build it again"});
   }
-  refuse_metadata(headers, facts.classifiers, refusals);
+  refuse_metadata(headers, facts, refusals);
   // Before 2.4 the field meant nothing, and twine leaves it out.
   for (const auto& licence : headers.all("license-file")) {
     const auto path = fmt::format("{}licenses/{}", folder, licence);

@@ -100,8 +100,7 @@ bool has_rst_description(const MetadataHeaders& headers) {
          !(trim(headers.body).empty() && headers.first("description").empty());
 }
 
-void refuse_metadata(const MetadataHeaders& headers, const std::vector<std::string>& classifiers,
-                     Refusals& refusals) {
+void refuse_metadata(const MetadataHeaders& headers, const PackageFacts& facts, Refusals& refusals) {
   const auto refuse = [&](std::string why, const char* fix = "correct the project's metadata") {
     refusals.push_back({std::move(why), fix});
   };
@@ -122,7 +121,8 @@ void refuse_metadata(const MetadataHeaders& headers, const std::vector<std::stri
   if (const auto python = headers.first("requires-python"); !SpecifierSet::try_parse(python))
     refuse(fmt::format("its Requires-Python, '{}', is invalid", python));
   if (characters_in(headers.first("summary")) > 512) refuse("its Summary is over 512 characters");
-  if (!headers.first("license-expression").empty()) {
+  if (const auto expression = headers.first("license-expression"); !expression.empty()) {
+    refuse_license_expression(expression, facts.licenses, refusals);
     if (dotted_order(format, "2.4") < 0) refuse("License-Expression needs Metadata-Version 2.4");
     if (!headers.first("license").empty()) refuse("it has both License and License-Expression");
   }
@@ -139,7 +139,7 @@ void refuse_metadata(const MetadataHeaders& headers, const std::vector<std::stri
       refuse(fmt::format("its {} may not be Dynamic", field));
   }
   refuse_addresses(headers, refusals);
-  refuse_classifiers(headers, classifiers, refusals);
+  refuse_classifiers(headers, facts.classifiers, refusals);
   refuse_description(headers, refusals);
 }
 

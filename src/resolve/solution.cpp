@@ -125,16 +125,19 @@ std::string sdist_to_build(ProjectTable& table, Project& project, std::size_t re
   return fmt::format("needs {}, and that {}", needs.front()->to_string_without_marker(), only());
 }
 
+bool all_allow(const Project& project, std::size_t release, const Resolved& package) {
+  return project.permitted.contains(release) &&
+         std::ranges::all_of(package.required_by, [&](const Requirer& by) {
+           return by.requirement->specifiers.contains(project.version(release));
+         });
+}
+
 /// The releases that every requirement allows and that come before the one taken, newest first.
 std::vector<std::size_t> passed_over(const ProjectTable& table, const Project& project, std::size_t taken,
                                      const Resolved& package) {
   std::vector<std::size_t> better;
   for (std::size_t release = project.releases; project.preferred != taken && release-- > 0;) {
-    const auto allows = [&](const Requirer& by) {
-      return by.requirement->specifiers.contains(project.version(release));
-    };
-    if (project.permitted.contains(release) && table.comes_before(project, release, taken) &&
-        std::ranges::all_of(package.required_by, allows))
+    if (table.comes_before(project, release, taken) && all_allow(project, release, package))
       better.push_back(release);
   }
   return better;
@@ -153,6 +156,19 @@ bool asks_for_prereleases(const Project& project, const Resolved& package) {
                              [&](const Root* root) { return names_one(root->requirement); });
 }
 
+/// The pre-releases that pip tries before it meets a wheel, and that we ranked after the one taken.
+std::vector<std::size_t> prereleases_that_pip_tries(const ProjectTable& table, Project& project,
+                                                    std::size_t taken, const Resolved& package) {
+  std::vector<std::size_t> tried;
+  if (project.preferred == taken || !asks_for_prereleases(project, package)) return tried;
+  for (std::size_t release = project.releases; --release > taken;) {
+    if (table.comes_before(project, release, taken) || !all_allow(project, release, package)) continue;
+    if (table.candidate(project, release).refusal == Refusal::none) break;
+    tried.push_back(release);
+  }
+  return tried;
+}
+
 /// Where pip would end elsewhere than we do, or its user with something of no use. The first reason counts.
 void note_fallback(ProjectTable& table, Project& project, std::size_t taken, const Resolved& package,
                    std::vector<Note>& notes) {
@@ -163,6 +179,10 @@ void note_fallback(ProjectTable& table, Project& project, std::size_t taken, con
                      fmt::format("{} is taken because {} {}", describe_releases(project, {taken}),
                                  project.version(release).to_string(), text)});
   };
+  for (const std::size_t release : prereleases_that_pip_tries(table, project, taken, package)) {
+    if (const auto how = sdist_to_build(table, project, release, package); !how.empty())
+      return note(Note::Kind::newer_sdist, release, how);
+  }
   auto better = passed_over(table, project, taken, package);
   std::ranges::sort(better, [&](std::size_t a, std::size_t b) { return table.comes_before(project, a, b); });
   std::optional<std::size_t> best;

@@ -1,10 +1,13 @@
 """Would PyPI take the upload, and is each wheel whole?"""
 
 import io
+import random
+import re
 import zipfile
 from datetime import UTC, datetime
 
 import pytest
+from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 from support.cells import built_for, kinds, linux, row, versions
 from support.index import Index, Response, write_wheels
 
@@ -48,6 +51,8 @@ def repack(wheel, change, stream=io.BytesIO):
         (with_headers("Classifier: Natural Language :: Ukranian"), "deprecated"),
         (with_headers("License-File: LICENSE"), "licenses/LICENSE"),
         (with_headers("License: MIT", "License-Expression: MIT"), "both"),
+        (with_headers("License-Expression: Apache 2.0"), "'Apache' in place of an SPDX identifier"),
+        (with_headers("License-Expression: MIT Zlib"), "malformed"),
         (with_headers("Summary: " + "x" * 513), "512"),
         (with_headers("Project-URL: Home, example"), "Project-URL"),
         (with_headers("Home-page: example"), "Home-page"),
@@ -74,6 +79,7 @@ def test_what_pypi_refuses_shuts_the_gate(repo, release, words):
     [
         with_headers("License-File: LICENSE", **{"licenses/LICENSE": "MIT"}),
         with_headers("License-File: LICENSE", version="2.1"),
+        with_headers("License-Expression: LicenseRef-NVIDIA-1.0 and (mit OR Apache-2.0 WITH LLVM-exception)"),
         with_headers("Home-page: UNKNOWN", "Author-email: A <a@a.example>", "Dynamic: summary"),
         with_headers(
             "Classifier: Environment :: GPU :: NVIDIA CUDA :: 12", "Project-URL: Home, https://a.example"
@@ -90,6 +96,37 @@ def test_what_pypi_refuses_shuts_the_gate(repo, release, words):
 def test_what_pypi_takes_goes_out(repo, release):
     write_wheels(repo.path / "dist", {"lib": {"1.0": release}})
     assert faults(repo, Index()) == ""
+
+
+def test_a_licence_expression_is_judged_as_packaging_judges_it(repo):
+    rng = random.Random(1)
+    sound = ["MIT", "( mit OR GPL-2.0+ ) and LicenseRef-a.1", "Apache-2.0 WITH LLVM-exception OR ( Zlib )"]
+    words = [*" ".join(sound).split(), "BSD", "LicenseRef-a_b", "LicenseRef-a+", ""]
+    releases, refused = {}, set()
+    for name in (f"lib{number}" for number in range(150)):
+        parts = rng.choice(sound).split()
+        for _ in range(rng.choice([0, 1, 1, 2])):
+            at = rng.randrange(len(parts) + 1)
+            parts[at : at + rng.randrange(2)] = [rng.choice(words)]
+        expression = " ".join(parts).strip() or "MIT"
+        text = f"Metadata-Version: 2.4\nName: {name}\nVersion: 1.0\nLicense-Expression: {expression}\n"
+        releases[name] = {"1.0": {"contents": {f"{name}-1.0.dist-info/METADATA": text}}}
+        try:
+            canonicalize_license_expression(expression)
+        except InvalidLicenseExpression:
+            refused.add(name)
+    write_wheels(repo.path / "dist", releases)
+    assert 15 < len(refused) < 135
+    assert set(re.findall(r"would refuse (lib\d+)-", faults(repo, Index()))) == refused
+
+
+def test_the_rules_add_what_pypi_has_added(repo):
+    release = with_headers("Classifier: Topic :: New", "License-Expression: New-1.0 WITH New-exception")
+    write_wheels(repo.path / "dist", {"lib": {"1.0": release}})
+    assert faults(repo, Index()).count("not-for-pypi") == 2
+    facts = "{classifiers: 'Topic :: New', licenses: [New-1.0, WITH New-exception]}"
+    (repo.path / "rules.yml").write_text(f"package_facts: {facts}\n")
+    assert faults(repo, Index(), "--rules", "rules.yml") == ""
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,16 @@ TEST_F(Users, ADependencyMayFallBackButNotToWhatPipWouldNotTakeOrNobodyWants) {
   EXPECT_EQ(with("lib 3.0rc1", elsewhere), "ready: app 1.0, lib 3.0rc1");
 }
 
+TEST_F(Users, PipBuildsAPreReleaseOnlyIfASpecifierNamesOne) {
+  index.releases = {{"lib 1.0"}, {"lib 2.0rc1", {}, {"sdist"}}};
+  build({"app 1.0", {"lib"}});
+  EXPECT_EQ(first_cell(), "ready: app 1.0, lib 1.0");
+  build({"app 1.0", {"lib>=1.0a1"}});
+  EXPECT_EQ(first_cell(), "blocked: newer-sdist");
+  index.releases.push_back({"lib 2.0rc2"});
+  EXPECT_EQ(first_cell(), "ready: app 1.0, lib 1.0");
+}
+
 TEST_F(Users, PipWouldAlsoBuildWhatANewerDependencyNeeds) {
   build({"app 1.0", {"lib"}});
   index.releases = {{"lib 1.0"}, {"lib 2.0", {"part"}}, {"part 1.0", {}, {"sdist"}}};

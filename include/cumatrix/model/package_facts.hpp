@@ -63,6 +63,7 @@ struct PackageFacts {
   std::vector<TorchDefault> torch_defaults;
   std::vector<std::string> torch_companions;  ///< Built once for each variant of torch.
   std::vector<std::string> classifiers;       ///< That PyPI takes, beside those of data/classifiers.txt.
+  std::vector<std::string> licenses;          ///< Likewise, beside those of data/licenses.txt.
   Starter init;
   Toolkit toolkit;
 
