@@ -110,8 +110,10 @@ std::vector<std::string> hashes_in(std::string_view options, const Location& loc
   constexpr std::string_view k_sha256 = "sha256:";
   std::vector<std::string> hashes;
   for (const auto& [name, value] : options_in(options)) {
-    if (name != "--hash")
-      throw InputError(location, fmt::format("{} after a requirement cannot be honoured", name), k_use_from);
+    if (name != "--hash") {
+      throw InputError(location, fmt::format("{} after a requirement cannot be honoured", name),
+                       k_refused_options.contains(name) ? k_refused_options.at(name) : k_use_from);
+    }
     if (!value.starts_with(k_sha256)) continue;
     const auto& hash = hashes.emplace_back(to_lower(value.substr(k_sha256.size())));
     if (hash.size() != 64 || hash.find_first_not_of("0123456789abcdef") != std::string::npos)
@@ -153,6 +155,11 @@ private:
   }
 
   void read_line(std::string_view line, const Location& location, bool constrains) {
+    // A plan must follow from the files alone. An address is left to the refusal that names its rule.
+    if (line.find("${") != std::string_view::npos && line.find("://") == std::string_view::npos) {
+      throw InputError(location, "a variable cannot be honoured here",
+                       "`require` it in a rule, with a placeholder for a key of the row");
+    }
     if (!line.starts_with('-')) {
       const auto options = std::min(find_word_start(line, "--"), line.size());
       (constrains ? m_result.constraints : m_result.requirements)
@@ -167,6 +174,8 @@ private:
           throw InputError(location, name + " must name a file of the repository");
         include(Path(location.file).parent_path() / replace_all(value, "\\", "/"), location,
                 constrains || names_constraints);
+      } else if (name == "--no-binary" && value == ":none:") {
+        continue;
       } else if (k_refused_options.contains(name)) {
         throw InputError(location, name + " cannot be honoured here", k_refused_options.at(name));
       } else if (!k_idle_options.contains(name)) {

@@ -29,7 +29,7 @@ def hash_of(index, name, version):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_includes_markers_comments_and_continued_lines(repo, index, encoding):
-    text = "# é \\\r\n--prefer-binary\r\n-r '../a base.txt'\r\n"
+    text = "# é \\\r\n--prefer-binary --no-binary :none:\r\n-r '../a base.txt'\r\n"
     text += "--constraint=pins.txt\r\nb \\\r\n >=1 # why\r\nc; os_name=='nt'"
     repo.write("tests/requirements.txt", text.encode(encoding))
     repo.write("a base.txt", "a\n")
@@ -46,6 +46,8 @@ def test_includes_markers_comments_and_continued_lines(repo, index, encoding):
         ("git+https://me:secret@host.example/x#egg=x", "artifact: x, from: git+"),
         ("x @ git+https://me:secret@host.example/x", "artifact: x, from: git+"),
         ("--pre", "prereleases: true"),
+        ("b --pre", "prereleases: true"),
+        ("b==${B_VERSION}", "with a placeholder"),
         ("-r requirements.txt", "break the cycle"),
         ("-r absent.txt", "there is no file tests/absent.txt"),
         ("a --hash=md5:00", "--hash=sha256:HEX"),
