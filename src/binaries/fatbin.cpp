@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 #include "binaries/bytes.hpp"
 #include "binaries/formats.hpp"
@@ -42,8 +43,7 @@ void add_concatenated(std::string_view header, std::vector<Code>& entries) {
   }
 }
 
-/// Whether this is a plain cubin with no executable section. nvcc adds such cubins, and no PTX, when it
-/// links.
+/// Whether this is a plain cubin with no executable section.
 bool is_empty_cubin(std::string_view cubin) {
   constexpr std::uint64_t k_header_size = 64, k_executable = 4;
   if (cubin.size() < k_header_size || !cubin.starts_with("\177ELF")) return false;
@@ -55,6 +55,35 @@ bool is_empty_cubin(std::string_view cubin) {
   return true;
 }
 
+/// Whether an entry holds no kernel. Of a packed one only the size is known, which must then be below that of
+/// a kernel that does nothing. ptxas 12.9 and 13.0 make that 1,864 bytes for sm_50, at least 2,344 from sm_70
+/// and 4,840 from sm_100. With no kernel they make at most 872, 1,736 and 2,248.
+bool is_empty(const Code& code, std::string_view header, std::string_view payload) {
+  constexpr std::uint64_t k_packed = 0x2000 | 0x8000, k_bare_ptx = 64;
+  const auto size = u64(header, 56);
+  if ((u64(header, 40) & k_packed) == 0) return code.kind == Code::Kind::cubin && is_empty_cubin(payload);
+  if (size == 0) return false;
+  if (code.kind == Code::Kind::ptx) return size <= k_bare_ptx;
+  return code.kind == Code::Kind::cubin && size < (code.sm < 70 ? 1400U : code.sm < 100 ? 1900U : 3000U);
+}
+
+/// nvcc makes a container with no kernel when it links, and of a source file that has only host code.
+class KernelSearch {
+public:
+  void add(const Code& code, bool empty) {
+    if (code.kind == Code::Kind::cubin && empty) m_empty_cubins.insert(code.sm);
+    if (empty) return;
+    if (code.kind == Code::Kind::ptx) m_ptx.insert(code.sm);
+    m_found |= code.kind != Code::Kind::ptx;
+  }
+  /// A cubin is made of the PTX beside it, which so has no kernel if the cubin has none.
+  bool found() const { return m_found || !std::ranges::includes(m_empty_cubins, m_ptx); }
+
+private:
+  std::set<int> m_empty_cubins, m_ptx;
+  bool m_found = false;
+};
+
 struct Chain {
   std::vector<Code> entries;
   bool has_kernels = false;
@@ -63,23 +92,26 @@ struct Chain {
 /// Moves `at` along the chain. Nothing, if the chain does not end at `end`.
 std::optional<Chain> read_chain(Pass& pass, std::uint64_t& at, std::uint64_t end) {
   Chain chain;
+  KernelSearch kernels;
   auto& entries = chain.entries;
   while (at < end) {
     if (end - at < k_entry_size || entries.size() > k_most_entries) return std::nullopt;
-    const auto header = pass.ahead(at, k_entry_size);
+    const std::string header(pass.ahead(at, k_entry_size).substr(0, k_entry_size));
     const auto length = u32(header, 4), payload = u64(header, 8);
     if (length < k_entry_size || length > end - at || payload > end - at - length) return std::nullopt;
     if (u16(header, 2) != 0x0101) return std::nullopt;
     if (u16(header, 0) == k_concatenation && length <= k_most_entries * k_entry_size) {
       add_concatenated(pass.ahead(at, length).substr(0, length), entries);
+      kernels.add({}, false);
     } else {
-      entries.push_back(code_of(header));
+      const auto& code = entries.emplace_back(code_of(header));
+      kernels.add(code, payload <= k_largest_empty_cubin &&
+                            is_empty(code, header, pass.ahead(at + length, payload).substr(0, payload)));
     }
-    chain.has_kernels = chain.has_kernels || payload > k_largest_empty_cubin ||
-                        !is_empty_cubin(pass.ahead(at + length, payload).substr(0, payload));
     at += length + payload;
   }
   std::ranges::sort(entries);
+  chain.has_kernels = kernels.found();
   return chain;
 }
 
@@ -130,7 +162,7 @@ void FatbinScan::take_section(std::uint64_t offset, std::uint64_t size) {
        next != m_found.end() && next->offset - offset < size; ++next) {
     m_has_unknown |= next->offset > covered;
     covered = next->padded_end;
-    if (next->has_kernels) next->place = Place::registered;
+    next->place = next->has_kernels ? Place::registered : Place::empty;
   }
   m_has_unknown |= covered - offset < size;
 }
@@ -143,12 +175,17 @@ void FatbinScan::ignore_section(std::uint64_t offset, std::uint64_t size) {
 
 void FatbinScan::give_to(Binary& binary) const {
   std::map<std::pair<const std::vector<Code>*, Place>, std::size_t> counts;
-  for (const auto& container : m_found) ++counts[{container.entries, container.place}];
+  for (const auto& container : m_found) {
+    if (container.has_kernels || container.place == Place::empty)
+      ++counts[{container.entries, container.place}];
+  }
   for (const auto& [entries, unused] : m_lists) {
     if (entries.empty()) continue;
-    if (const auto count = counts[{&entries, Place::registered}]) binary.code.push_back({entries, count});
-    if (const auto count = counts[{&entries, Place::elsewhere}])
-      binary.other_code.push_back({entries, count});
+    for (const auto& [place, code] : {std::pair(Place::registered, &binary.code),
+                                      {Place::elsewhere, &binary.other_code},
+                                      {Place::empty, &binary.empty_code}}) {
+      if (const auto count = counts[{&entries, place}]) code->push_back({entries, count});
+    }
   }
   if (m_has_unknown) binary.code.push_back({{Code{}}, 1});
 }

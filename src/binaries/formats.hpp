@@ -27,7 +27,7 @@ public:
   void give_to(Binary& binary) const;
 
 private:
-  enum class Place { elsewhere, registered, ignored };
+  enum class Place { elsewhere, registered, empty, ignored };
   struct Container {
     std::uint64_t offset = 0;
     std::uint64_t padded_end = 0;  ///< With the zeros that follow it.

@@ -68,4 +68,23 @@ bool is_toolkits(std::string_view name) {
   return matches_any(k_names, to_lower(name.substr(name.starts_with("lib") ? 3 : 0)));
 }
 
+bool is_for_other_gpus(std::string_view name) {
+  static const auto k_names = split(
+      "amdhip64* hipblas* hipfft* hiprand* hiprtc* hipsolver* hipsparse* hsa-runtime64* miopen* rccl.* "
+      "rocblas* rocfft* rocrand* rocsolver* rocsparse* sycl.* sycl?.dll ze_loader.*",
+      ' ');
+  return matches_any(k_names, to_lower(name.substr(name.starts_with("lib") ? 3 : 0)));
+}
+
+bool is_renamed(std::string_view name) {
+  const bool is_dll = name.ends_with(".dll");
+  const auto stem = name.substr(0, name.find('.'));
+  const auto dash = stem.rfind('-');
+  if (dash == stem.npos) return false;
+  const auto hash = stem.substr(dash + 1);
+  // Digits alone may be a date.
+  return hash.size() == (is_dll ? 32U : 8U) && hash.find_first_not_of("0123456789abcdef") == hash.npos &&
+         hash.find_first_not_of("0123456789") != hash.npos;
+}
+
 }  // namespace cumatrix::binaries

@@ -24,7 +24,7 @@ void stored_fields(auto& f, Import& symbol) {
 }
 void stored_fields(auto& f, Binary& b) {
   f(b.format, b.fault, b.over_limit, b.arch, b.is_module, b.glibc_minor, b.needed, b.imports, b.exports,
-    b.namespaces, b.code, b.other_code);
+    b.namespaces, b.code, b.other_code, b.empty_code);
 }
 
 struct StoredWriter {

@@ -68,6 +68,10 @@ std::string namespace_of(std::string_view symbol) {
   return name.empty() || name.starts_with("__gnu_") || name == "__cxxabiv1" ? "" : std::string(name) + "::";
 }
 
+bool is_global_cxx(std::string_view symbol) {
+  return symbol.starts_with("_Z") && symbol.find_first_of("123456789") == 2;
+}
+
 std::string demangled(const std::string& symbol) {
   if (symbol.starts_with('?')) return msvc_name(symbol);
 #if __has_include(<cxxabi.h>)

@@ -124,7 +124,7 @@ def inspect(cumatrix: str, wheel: Path) -> dict[str, Any]:
 def agrees_with_cuobjdump(binary: dict[str, Any], library: Path) -> bool | None:
     """None if it cannot read the library. It prints an `f` target as a plain one, and leaves out LTO-IR."""
     ours: Counter[tuple[str, str]] = Counter()
-    for group in binary["code"]:
+    for group in binary["code"] + binary["empty_code"]:
         for entry in group["entries"]:
             if entry["kind"] != "lto":
                 ours[entry["kind"], entry["target"].rstrip("f")] += group["containers"]

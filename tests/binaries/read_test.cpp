@@ -59,18 +59,43 @@ TEST(Fatbin, CountsOnlyInItsOwnSection) {
                    .has_code());
 }
 
-TEST(Fatbin, NeverHoldsEmptyCubinsAgainstALibrary) {
-  const auto kinds_beside_a_cubin_with = [](std::uint64_t section_flags) {
+TEST(Fatbin, CountsAContainerWithNoKernelNeitherWay) {
+  const auto plain = [](std::uint64_t section_flags) {
     auto cubin = "\177ELF" + std::string(124, '\0');
     put(cubin, 40, 64, 8);
     put(cubin, 60, 1, 2);
     put(cubin, 72, section_flags, 8);
     auto linked = entry(k_cubin, 75).substr(0, 64) + cubin;
     put(linked, 8, cubin.size(), 8);
-    return read_binary(ElfSample{.fatbin = container(linked) + k_code}.bytes(), "").code.size();
+    return linked;
   };
-  EXPECT_EQ(kinds_beside_a_cubin_with(2), 1U);
-  EXPECT_EQ(kinds_beside_a_cubin_with(6), 2U);
+  const auto packed = [](std::uint64_t kind, int sm, std::uint64_t size) {
+    auto bytes = entry(kind, sm, k_zstd);
+    put(bytes, 56, size, 8);
+    return bytes;
+  };
+  // The sizes are those that nvcc gives.
+  for (const auto& [entries, has_kernels] :
+       {std::pair(plain(2), false),
+        {plain(6), true},
+        {plain(2) + packed(k_ptx, 75, 469), false},
+        {plain(2) + packed(k_ptx, 90, 469), true},
+        {packed(k_ptx, 75, 56), false},
+        {packed(k_ptx, 75, 277), true},
+        {packed(k_cubin, 52, 872) + packed(k_cubin, 75, 1632), false},
+        {packed(k_cubin, 52, 1864), true},
+        {packed(k_cubin, 75, 2344), true},
+        {packed(k_cubin, 75, 0), true},
+        {packed(k_cubin, 100, 2248), false},
+        {packed(k_cubin, 90, 1736) + packed(k_cubin, 100, 4840), true}}) {
+    const auto binary = read_binary(ElfSample{.fatbin = container(entries)}.bytes(), "");
+    EXPECT_EQ(binary.code.size(), has_kernels ? 1U : 0U);
+    EXPECT_EQ(binary.empty_code.size(), has_kernels ? 0U : 1U);
+    EXPECT_EQ(best_fit(binary, 75).has_code() || best_fit(binary, 52).has_code() ||
+                  best_fit(binary, 100).has_code(),
+              has_kernels);
+    EXPECT_EQ(Binary::parse(binary.to_string()), binary);
+  }
 }
 
 TEST(Fatbin, NeverGuesses) {

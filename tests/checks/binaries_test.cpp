@@ -191,6 +191,89 @@ TEST_F(Binaries, AllowsABuildForEachMajor) {
   EXPECT_EQ(alone({{"app/a.so", linking("libcusparse.so.12")}}), "");
 }
 
+TEST_F(Binaries, TellsAStaleLibraryFromABuildForAnotherMajor) {
+  cell.declared.local_toolkit = true;
+  const auto beside_current = [&](const std::string& path, const std::string& symbol) {
+    return alone({{path, ElfSample{.exports = {symbol}, .needed = "libcudart.so.12"}.bytes()},
+                  {"app/ops.so", ElfSample{.exports = {"ops"}, .needed = "libcudart.so.13"}.bytes()}});
+  };
+  EXPECT_EQ(beside_current("app/io.cpython-312-x86_64-linux-gnu.so", "io"), "other-major");
+  EXPECT_EQ(beside_current("app/ops_cu12.so", "ops12"), "");
+  EXPECT_EQ(beside_current("app/legacy/ops.so", "ops"), "");
+}
+
+TEST_F(Binaries, JudgesTheCodeOfTheBuildForTheRowsMajor) {
+  cell.declared.local_toolkit = true;
+  const auto build = [](const std::string& runtime, int sm) {
+    return ElfSample{.needed = runtime, .fatbin = container(entry(binaries::k_cubin, sm))}.bytes();
+  };
+  const Files builds{{"cu12.so", build("libcudart.so.12", 90)}, {"cu13.so", build("libcudart.so.13", 100)}};
+  cell.declared.sm = 100;
+  EXPECT_EQ(alone(builds), "");
+  cell.declared.cuda = "12.9.1";
+  EXPECT_EQ(alone(builds), "no-device-code");
+}
+
+TEST_F(Binaries, FindsWhatItsOwnBuildLeftOut) {
+  const auto calling = [](const std::string& symbol, const std::string& needed = "libc.so.6") {
+    return Files{
+        {"app/a.so", ElfSample{.exports = {"_ZN3ops1fEv"}, .imports = {symbol}, .needed = needed}.bytes()}};
+  };
+  for (const auto* symbol :
+       {"_ZN3ops6launchEi", "_ZN3app6launchEi", "__cudaRegisterLinkedBinary_1_k_cu", "_Z6launchi"})
+    EXPECT_EQ(alone(calling(symbol)), "missing-symbol") << symbol;
+  EXPECT_EQ(found.problems.at(0).message,
+            "app 1.0 needs 1 symbol that no library of the cell has\n  app/a.so needs\n    launch(int)");
+  for (const auto* symbol : {"_Znwm", "_ZSt4cout", "_ZN4host6launchEi", "launch", "cudaMalloc"})
+    EXPECT_EQ(alone(calling(symbol)), "") << symbol;
+  EXPECT_EQ(alone(calling("_Z6launchi", "libcudart.so.13")), "missing-symbol absent-library?");
+  EXPECT_EQ(alone(calling("_Z6launchi", "libsolver.so")), "absent-library?");
+  auto with_host = calling("_Z6launchi");
+  with_host["app/program"] = ElfSample{.exports = {"_Z6launchi"}}.bytes();
+  EXPECT_EQ(alone(with_host), "");
+  for (const bool is_readable : {true, false}) {
+    restart();
+    add("app", calling("_Z6launchi"));
+    auto& base = add("base", {{"base/libglobal.so", ElfSample{.exports = {"_Z6launchi"}}.bytes()}});
+    if (!is_readable) base.unread["base/libglobal.so"] = "it is too large";
+    EXPECT_EQ(check(), is_readable ? "" : "not-inspected?");
+  }
+}
+
+TEST_F(Binaries, BlocksOnALibraryThatOnlyAWheelCouldHave) {
+  EXPECT_EQ(alone({{"a.so", ElfSample{.needed = "libgomp-a34b3233.so.1"}.bytes()}}), "absent-library");
+  EXPECT_EQ(alone({{"a.so", ElfSample{.needed = "libtool-20240101.so"}.bytes()}}), "absent-library?");
+  EXPECT_EQ(
+      alone({{"a.so", ElfSample{.needed = "libgomp-a34b3233.so.1", .also_needed = "libc10.so"}.bytes()}}),
+      "absent-library?");
+}
+
+TEST_F(Binaries, OnlyWarnsOfTheGlibcOfABackEndForOtherGpus) {
+  const auto needing = [](const std::string& library) {
+    return Files{
+        {"a.so", ElfSample{.imports = {"dlopen"}, .version = "GLIBC_2.34", .also_needed = library}.bytes()}};
+  };
+  EXPECT_EQ(alone(needing("libsycl.so.8")), "wrong-tag absent-library?");
+  for (const auto& [library, kinds] :
+       {std::pair("libsycl.so.8", "wrong-tag?"), {"libgomp.so.1", "wrong-tag absent-library?"}}) {
+    auto files = needing(library);
+    files["cuda.so"] = ElfSample{.fatbin = container(entry(binaries::k_cubin, 90))}.bytes();
+    EXPECT_EQ(alone(files), kinds);
+  }
+}
+
+TEST_F(Binaries, HoldsLibstdcxxToTheTag) {
+  const auto needing = [](const std::string& version) {
+    return Files{
+        {"a.so", ElfSample{.imports = {"_ZSt1fv"}, .needed = "libstdc++.so.6", .version = version}.bytes()}};
+  };
+  EXPECT_EQ(alone(needing("GLIBCXX_3.4.22")), "");
+  EXPECT_EQ(alone(needing("GLIBCXX_3.4.30")), "wrong-tag");
+  EXPECT_EQ(alone(needing("GLIBCXX_3.4.21"), "py3-none-manylinux2014_x86_64"), "wrong-tag?");
+  EXPECT_EQ(alone(needing("GLIBCXX_3.4.30"), "py3-none-manylinux_2_35_x86_64"), "");
+  EXPECT_EQ(alone(needing("GLIBCXX_3.4.30"), "py3-none-linux_x86_64"), "");
+}
+
 TEST_F(Binaries, HoldsMembersToTheTag) {
   const auto module = [](std::uint64_t machine = 62) {
     return ElfSample{.exports = {"PyInit_a"}, .machine = machine}.bytes();
@@ -200,6 +283,9 @@ TEST_F(Binaries, HoldsMembersToTheTag) {
   EXPECT_EQ(alone({{own, module()}}, "cp312-cp312-linux_x86_64"), "");
   EXPECT_EQ(alone({{other, module()}}, "cp312-cp312-linux_x86_64"), "wrong-tag");
   EXPECT_EQ(alone({{own, module()}}), "wrong-tag");
+  const std::string misnamed = "app/a.cpython-312-aarch64-linux-gnu.so";
+  EXPECT_EQ(alone({{misnamed, module()}}, "cp312-cp312-linux_x86_64"), "wrong-tag");
+  EXPECT_EQ(alone({{own, module()}, {misnamed, module()}}, "cp312-cp312-linux_x86_64"), "");
   EXPECT_EQ(alone({{own, module()}, {other, module()}}, "py3-none-linux_x86_64"), "");
   EXPECT_EQ(alone({{"app/a.abi3.so", module(183)}}), "wrong-tag");
   EXPECT_EQ(alone({{"app/a.abi3.so", module()}}, "py3-none-any"), "wrong-tag");

@@ -2,6 +2,7 @@
 
 import functools
 import random
+import shutil
 import struct
 import subprocess
 import sys
@@ -194,6 +195,20 @@ def test_a_large_directory_with_odd_names_is_read_and_recorded(repo):
         code, cell = plan(repo, index, *wanted, "--record", "said.json")
     assert (code, cell["problems"][0]["message"].splitlines()[1:]) == (1, ["  lib/é.py"])
     assert plan(repo, None, *wanted, "--replay", "said.json") == (code, cell)
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+@pytest.mark.parametrize("packing", ["", "-Xfatbin -compress-all"])
+def test_the_empty_cubin_that_nvcc_links_in_is_no_code(repo, tmp_path, packing):
+    (tmp_path / "k.cu").write_text("__global__ void k() {}")
+    compile_for_hopper = f"nvcc -c -Xcompiler -fPIC {packing} -gencode arch=compute_90,code=sm_90 k.cu"
+    link_for_turing = f"nvcc -shared -cudart none {packing} -arch=sm_75 k.o -o k.so"
+    subprocess.run(f"{compile_for_hopper} && {link_for_turing}", shell=True, cwd=tmp_path, check=True)
+    for gpu, status in {"h100": "ready", "t4": "blocked"}.items():
+        build(repo, {"app/k.so": (tmp_path / "k.so").read_bytes()}, GPU=gpu)
+        _, cell = plan(repo, None, "--wheels", "dist")
+        assert cell["status"] == status
+        assert ("no-device-code" in str(cell)) == (status == "blocked")
 
 
 def test_the_gate_refuses_to_lose_a_gpu_unannounced(repo):

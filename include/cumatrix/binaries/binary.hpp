@@ -47,7 +47,7 @@ struct Import {
 
 struct Binary {
   /// Changes with what is read or how it is written, and is part of a stored summary's key.
-  static constexpr int k_format = 1;
+  static constexpr int k_format = 2;
   enum class Format { other, elf, pe, device_code };
 
   Format format = Format::other;
@@ -63,6 +63,7 @@ struct Binary {
   std::vector<std::string> namespaces;  ///< Sorted: those of namespace_of() that it owns.
   std::vector<Containers> code;         ///< What CUDA's runtime registers on loading it.
   std::vector<Containers> other_code;   ///< In other sections: it may count for a library, never against.
+  std::vector<Containers> empty_code;   ///< Registered too, but with no kernel: it counts neither way.
 
   bool defines(std::string_view name, std::string_view version = {}) const;
   bool owns(std::string_view name_space) const;
@@ -76,6 +77,8 @@ struct Binary {
 /// The outermost C++ namespace, as "c10::", or a C prefix of four or more lower-case letters, as "nccl".
 /// Empty if it has none, or one of the compiler's.
 std::string namespace_of(std::string_view symbol);
+/// Whether it is a C++ function outside any namespace or class, and no operator.
+bool is_global_cxx(std::string_view symbol);
 /// As the source spells it, as far as that can be told.
 std::string demangled(const std::string& symbol);
 

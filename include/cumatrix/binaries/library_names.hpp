@@ -21,5 +21,9 @@ struct NumberedName {
 bool is_machines(std::string_view name);
 /// A local CUDA Toolkit has it.
 bool is_toolkits(std::string_view name);
+/// Of AMD's or Intel's GPU stack: what needs it is a back end that no CUDA machine loads.
+bool is_for_other_gpus(std::string_view name);
+/// auditwheel or delvewheel gave it this name, with a hash in it, so only a wheel can have it.
+bool is_renamed(std::string_view name);
 
 }  // namespace cumatrix::binaries

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "checks/binaries/back_ends.hpp"
 #include "checks/binaries/wording.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/binaries/gpu_fit.hpp"
@@ -80,6 +81,7 @@ DriverNeed check_device_code(const WheelFacts& wheel, const Declared& declared, 
   std::optional<DriverNeed> need;
   std::vector<std::string> gaps, unknown;
   each_native_binary(wheel, declared, [&](const std::string& path, const Binary& binary) {
+    if (is_other_majors_build(path, binary, wheel, declared)) return;
     const Suitability suits(path, binary, declared.sm, driver);
     if (binary.code.empty() && (binary.other_code.empty() || suits.best < Fit::Kind::ptx)) return;
     if (!binary.code.empty() || declared.sm != 0) best = std::max(best.value_or(suits.best), suits.best);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "checks/binaries/back_ends.hpp"
 #include "checks/binaries/symbol_search.hpp"
 #include "checks/binaries/wording.hpp"
 #include "cumatrix/base/text.hpp"
@@ -20,10 +21,10 @@ public:
       : m_wheel(wheel), m_pool(pool), m_declared(declared), m_found(found) {}
 
   void run(std::vector<Library>& wanted) {
-    each_native_binary(m_wheel, m_declared, [&](const std::string&, const Binary& binary) {
+    each_native_binary(m_wheel, m_declared, [&](const std::string& path, const Binary& binary) {
       for (const auto& name : binary.needed) {
         if (const auto numbered = NumberedName::parse(name); numbered && is_there(name, *numbered))
-          m_served_stems.insert(numbered->stem);
+          m_served[numbered->stem].emplace(path, &binary);
       }
     });
     each_native_binary(m_wheel, m_declared, [&](const std::string& path, const Binary& binary) {
@@ -32,6 +33,7 @@ public:
       wanted.insert(wanted.end(), search.wanted.begin(), search.wanted.end());
       for (const auto& [symbol, owner] : search.missing)
         m_missing[owner.wheel->title()].add(owner, path, symbol->name);
+      for (const auto* symbol : search.undefined) m_undefined.symbols[path].push_back(symbol->name);
       // A wheel that was not all read is reported as that.
       if (search.unread && m_wheel.unread.empty()) say_unread(*search.unread);
     });
@@ -40,7 +42,7 @@ public:
 
 private:
   struct Lack {
-    const WheelFacts* owner = nullptr;
+    const WheelFacts* owner = nullptr;                        ///< Null if no library answers for the symbols.
     std::map<std::string, std::vector<std::string>> symbols;  ///< By the path of the binary that needs them.
 
     void add(const Library& library, const std::string& path, const std::string& symbol) {
@@ -91,8 +93,9 @@ private:
     return OtherMajor{"the row has CUDA " + m_declared.cuda};
   }
 
-  /// False if the binary is one of several builds, and not the one for this cell.
+  /// False if the binary is a build for another stack than this cell's.
   bool check_needs(const std::string& path, const Binary& binary) {
+    if (is_other_back_end(binary, m_wheel)) return false;
     std::vector<std::string> absent;
     for (const auto& name : binary.needed) {
       if (!is_machines(name) && m_pool.named(name, m_wheel).empty()) absent.push_back(name);
@@ -103,13 +106,26 @@ private:
     }
     const auto has_a_twin = [&](const std::string& name) {
       const auto numbered = NumberedName::parse(name);
-      if (!numbered || !m_served_stems.contains(numbered->stem)) return false;
-      return other_major(name) || (numbered->cuda_major() && numbered->cuda_major() != cells_major());
+      if (!numbered || !m_served.contains(numbered->stem)) return false;
+      const auto major = numbered->cuda_major();
+      if (!other_major(name) && (!major || major == cells_major())) return false;
+      // Only the number of a CUDA major is sure to show in the name of a build.
+      return !m_wheel.ours || !major ||
+             std::ranges::any_of(m_served.at(numbered->stem), [&](const auto& other) {
+               return is_twin(path, binary, *major, other.first, *other.second);
+             });
     };
     if (std::ranges::any_of(absent, has_a_twin)) return false;
+    // One that lacks other libraries too may be a plug-in for a package that the cell does not have.
+    const auto is_explained = [](const std::string& name) {
+      return binaries::is_renamed(name) || is_toolkits(name);
+    };
+    const bool is_plug_in = !std::ranges::all_of(absent, is_explained);
     for (const auto& name : absent) {
       if (const auto other = other_major(name)) {
         m_other_majors.try_emplace(name, *other).first->second.paths.push_back(path);
+      } else if (m_wheel.ours && !is_plug_in && binaries::is_renamed(name)) {
+        m_lost.push_back(fmt::format("{} needs {}", path, name));
       } else if (m_wheel.ours && !(m_declared.local_toolkit && is_toolkits(name))) {
         m_absent.insert(name);
       }
@@ -140,6 +156,19 @@ private:
       lines.resize(k_most);
       lines.push_back(fmt::format("\n  and {} more of its binaries", count - k_most));
     }
+    if (!lack.owner) {
+      const auto is_device_links = [](const std::string& symbol) {
+        return symbol.starts_with(k_device_link);
+      };
+      return m_found.add(finding(Kind::missing_symbol,
+                                 fmt::format("{} needs {} that no library of the cell has{}", m_wheel.title(),
+                                             count_of(distinct.size(), "symbol"), join(lines, "")),
+                                 std::ranges::any_of(distinct, is_device_links)
+                                     ? "link its device code, with nvcc -dlink, or compile without -rdc"
+                                     : "add the source file or library that defines it to the build, or "
+                                       "require the release that has it",
+                                 {m_wheel.package.name}));
+    }
     const auto& owner = lack.owner->package;
     if (lack.owner == &m_wheel) {
       return m_found.add(
@@ -162,6 +191,7 @@ private:
 
   void report() {
     for (const auto& [title, lack] : m_missing) report_lack(lack);
+    if (!m_undefined.symbols.empty()) report_lack(m_undefined);
     for (const auto& [name, other] : m_other_majors) {
       std::vector<std::string> packages{m_wheel.package.name};
       if (!other.package.empty()) packages.push_back(other.package);
@@ -172,22 +202,34 @@ private:
           m_wheel.ours ? "build it against the cell's major" : "take a build of it for the cell's major",
           packages));
     }
+    if (!m_lost.empty()) {
+      m_found.add(finding(
+          Kind::absent_library,
+          fmt::format("{} needs libraries that were renamed for a wheel, and no wheel of the cell has them{}",
+                      m_wheel.title(), first_lines(m_lost)),
+          "link the library under its own name, or require the very wheel that it was linked from",
+          {m_wheel.package.name}));
+    }
     if (m_absent.empty()) return;
-    m_found.add(finding(Kind::absent_library,
-                        fmt::format("{} needs libraries that no wheel of the cell has, so the machine must{}",
-                                    m_wheel.title(), first_lines({m_absent.begin(), m_absent.end()})),
-                        "require the wheels that have them, or copy them in, as auditwheel and delvewheel do",
-                        {m_wheel.package.name}));
+    m_found.warn(
+        finding(Kind::absent_library,
+                fmt::format("{} needs libraries that no wheel of the cell has, so the machine must{}",
+                            m_wheel.title(), first_lines({m_absent.begin(), m_absent.end()})),
+                "require the wheels that have them, or copy them in, as auditwheel and delvewheel do",
+                {m_wheel.package.name}));
   }
 
   const WheelFacts& m_wheel;
   const LibraryPool& m_pool;
   const Declared& m_declared;
   Findings& m_found;
-  std::set<std::string> m_served_stems;  ///< Some binary of the wheel needs the cell's number of these.
+  /// By a library's stem, the wheel's binaries that need the cell's number of it.
+  std::map<std::string, std::map<std::string, const Binary*>> m_served;
   std::map<std::string, Lack> m_missing;
   std::map<std::string, OtherMajor> m_other_majors;
   std::set<std::string> m_absent;
+  std::vector<std::string> m_lost;  ///< Absent libraries that no machine can have.
+  Lack m_undefined;
 };
 
 }  // namespace

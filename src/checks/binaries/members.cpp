@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "checks/binaries/back_ends.hpp"
 #include "checks/binaries/wording.hpp"
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/checks/kinds.hpp"
@@ -36,6 +37,37 @@ std::optional<int> promised_glibc(const WheelTags& tags) {
     if (minor && (!oldest || *minor < *oldest)) oldest = static_cast<int>(*minor);
   }
   return oldest;
+}
+
+/// The N of the newest GLIBCXX_3.4.N that all systems with this glibc have; nothing if that is not known.
+std::optional<int> promised_glibcxx(int glibc_minor) {
+  for (const auto& [glibc, glibcxx] :
+       {std::pair(17, 19), {24, 22}, {28, 25}, {31, 28}, {34, 29}, {38, 30}, {41, 33}}) {
+    if (glibc_minor <= glibc) return glibcxx;
+  }
+  return std::nullopt;
+}
+
+int glibcxx_of(const Binary& binary) {
+  constexpr std::string_view k_prefix = "GLIBCXX_3.4.";
+  int newest = 0;
+  for (const auto& symbol : binary.imports) {
+    if (symbol.library != "libstdc++.so.6" || !symbol.version.starts_with(k_prefix)) continue;
+    const auto number = parse_integer(symbol.version.substr(k_prefix.size(), 3));
+    newest = std::max(newest, static_cast<int>(number.value_or(0)));
+  }
+  return newest;
+}
+
+/// "x86_64-linux-gnu" or "win_amd64", if the module's name has a platform.
+std::string named_platform(const std::string& path) {
+  const auto parts = split(path.substr(path.rfind('/') + 1), '.');
+  if (parts.size() != 3) return {};
+  const auto& suffix = parts[1];
+  const auto dash = glob_match("cpython-*-*", suffix) ? suffix.find('-', 8)
+                    : glob_match("cp3*-*", suffix)    ? suffix.find('-')
+                                                      : std::string::npos;
+  return dash == std::string::npos ? "" : suffix.substr(dash + 1);
 }
 
 /// "311" or "313t" for a module that only that Python imports, by its name or by the DLL that it links.
@@ -79,33 +111,67 @@ public:
   }
 
   void check_glibc() {
-    int needed = 0;
-    each_native_binary(m_wheel, m_cell.declared, [&](const std::string&, const Binary& binary) {
-      needed = std::max(needed, binary.glibc_minor);
-    });
-    const auto promised = promised_glibc(m_tags);
-    const auto over = [&](int minor) {
-      std::vector<std::string> lines;
-      each_native_binary(m_wheel, m_cell.declared, [&](const std::string& path, const Binary& binary) {
-        if (binary.glibc_minor > minor)
-          lines.push_back(fmt::format("{} needs GLIBC_2.{}", path, binary.glibc_minor));
-      });
-      return first_lines(lines);
-    };
-    if (m_wheel.ours && promised && needed > *promised) {
-      say(Kind::wrong_tag, true,
-          fmt::format("{} needs glibc 2.{}, but its tag promises 2.{}{}", m_wheel.package.file, needed,
-                      *promised, over(*promised)),
-          fmt::format("build it on a system with glibc 2.{}, or tag it manylinux_2_{}", *promised, needed));
-    } else if (needed > m_cell.target.glibc_minor) {
-      // A row with no GLIBC says nothing of its machine, which may be the one that built the wheel.
-      const bool stated =
-          m_cell.entry.kind == CellKind::gate || !m_cell.entry.row.get(row_key::glibc).empty();
-      say(Kind::newer_glibc, m_wheel.ours && stated,
-          fmt::format("{} needs glibc 2.{}, and the cell has 2.{}{}", m_wheel.title(), needed,
-                      m_cell.target.glibc_minor, over(m_cell.target.glibc_minor)),
-          m_wheel.ours ? "build it on an older system, or raise the cell's glibc" : "");
+    const auto glibc_of = [](const Binary& binary) { return binary.glibc_minor; };
+    const auto promised = m_wheel.ours ? promised_glibc(m_tags) : std::nullopt;
+    const auto over_tag = promised ? over(*promised, "GLIBC_2.", glibc_of) : Excess{};
+    if (!over_tag.lines.empty()) {
+      say(Kind::wrong_tag, over_tag.is_loaded,
+          fmt::format("{} needs glibc 2.{}, but its tag promises 2.{}{}", m_wheel.package.file,
+                      over_tag.newest, *promised, first_lines(over_tag.lines)),
+          fmt::format("build it on a system with glibc 2.{}, or tag it manylinux_2_{}", *promised,
+                      over_tag.newest));
+      return;
     }
+    const auto over_cell = over(m_cell.target.glibc_minor, "GLIBC_2.", glibc_of);
+    if (over_cell.lines.empty()) return;
+    // A row with no GLIBC says nothing of its machine, which may be the one that built the wheel.
+    const bool stated = m_cell.entry.kind == CellKind::gate || !m_cell.entry.row.get(row_key::glibc).empty();
+    say(Kind::newer_glibc, m_wheel.ours && stated && over_cell.is_loaded,
+        fmt::format("{} needs glibc 2.{}, and the cell has 2.{}{}", m_wheel.title(), over_cell.newest,
+                    m_cell.target.glibc_minor, first_lines(over_cell.lines)),
+        "build it on an older system, or raise the cell's glibc");
+  }
+
+  void check_glibcxx() {
+    const auto glibc = promised_glibc(m_tags);
+    const auto promised = glibc ? promised_glibcxx(*glibc) : std::nullopt;
+    const auto is_own_copy = [](const auto& entry) { return entry.first.ends_with("/libstdc++.so.6"); };
+    if (!promised || std::ranges::any_of(m_wheel.contents.binaries, is_own_copy)) return;
+    const auto excess = over(*promised, "GLIBCXX_3.4.", glibcxx_of);
+    if (excess.lines.empty()) return;
+    // Unlike glibc it can be replaced, so an old system may have a newer one.
+    const auto cells = promised_glibcxx(m_cell.target.glibc_minor);
+    say(Kind::wrong_tag, cells && over(*cells, "", glibcxx_of).is_loaded,
+        fmt::format("{} needs a newer libstdc++ than the GLIBCXX_3.4.{} of systems with glibc 2.{}{}",
+                    m_wheel.package.file, *promised, *glibc, first_lines(excess.lines)),
+        "build it in the manylinux image of its tag, or link with -static-libstdc++");
+  }
+
+  /// Python imports no module whose name has another platform, as a cross build may leave it.
+  void check_module_names() {
+    const bool is_arm = m_cell.declared.arch == Arch::arm64;
+    const std::string expected = m_cell.declared.os == Os::windows ? (is_arm ? "win_arm64" : "win_amd64")
+                                 : is_arm                          ? "aarch64-linux-gnu"
+                                                                   : "x86_64-linux-gnu";
+    std::map<std::string, std::string> misnamed;
+    std::set<std::string> found;
+    each_native_binary(m_wheel, m_cell.declared, [&](const std::string& path, const Binary& binary) {
+      if (!binary.is_module) return;
+      if (const auto named = named_platform(path); named.empty() || named == expected) {
+        found.insert(module_of(path));
+      } else {
+        misnamed[module_of(path)] = path;
+      }
+    });
+    std::vector<std::string> lines;
+    for (const auto& [name, path] : misnamed) {
+      if (!found.contains(name)) lines.push_back(path);
+    }
+    if (lines.empty()) return;
+    say(Kind::wrong_tag, true,
+        fmt::format("{} has modules that Python will not find, since their names lack {}{}",
+                    m_wheel.package.file, expected, first_lines(lines)),
+        "build them with the EXT_SUFFIX of the Python that they are for");
   }
 
   /// A wheel may carry libraries for several platforms, and choose among them.
@@ -142,8 +208,7 @@ public:
   void check_python() {
     std::map<std::string, std::map<std::string, std::string>> modules;  // By folder and name, then by Python.
     each_native_binary(m_wheel, m_cell.declared, [&](const std::string& path, const Binary& binary) {
-      if (binary.is_module)
-        modules[path.substr(0, path.rfind('/') + 1) + stem_of(path)][python_of(path, binary)] = path;
+      if (binary.is_module) modules[module_of(path)][python_of(path, binary)] = path;
     });
     const auto& python = m_cell.target.python;
     const bool for_many =
@@ -167,6 +232,32 @@ public:
   }
 
 private:
+  /// The binaries that need a newer version of something than a limit.
+  struct Excess {
+    std::vector<std::string> lines;
+    int newest = 0;
+    bool is_loaded = false;  ///< Not all of them are back ends for other makers' GPUs.
+  };
+
+  Excess over(int limit, std::string_view prefix, const std::function<int(const Binary&)>& needed_by) const {
+    Excess excess;
+    each_native_binary(m_wheel, m_cell.declared, [&](const std::string& path, const Binary& binary) {
+      const int needed = needed_by(binary);
+      if (needed <= limit) return;
+      const bool is_loaded = !is_other_back_end(binary, m_wheel);
+      excess.lines.push_back(
+          fmt::format("{} needs {}{}{}", path, prefix, needed, is_loaded ? "" : ", but is for other GPUs"));
+      excess.newest = std::max(excess.newest, needed);
+      excess.is_loaded |= is_loaded;
+    });
+    return excess;
+  }
+
+  /// With its folder.
+  static std::string module_of(const std::string& path) {
+    return path.substr(0, path.rfind('/') + 1) + stem_of(path);
+  }
+
   /// "_ext" of "app/_ext.abi3.so", and "work" of both libwork.so.1 and work.dll.
   static std::string stem_of(const std::string& path) {
     const auto name = path.substr(path.rfind('/') + 1);
@@ -198,7 +289,9 @@ void check_members(const WheelFacts& wheel, const Cell& cell, Findings& found) {
   check.check_whole();
   check.check_glibc();
   if (!wheel.ours) return;
+  check.check_glibcxx();
   check.check_processor();
+  check.check_module_names();
   check.check_python();
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cumatrix/base/text.hpp"
 #include "cumatrix/binaries/library_names.hpp"
 
 namespace cumatrix::checks {
@@ -22,18 +23,30 @@ bool defines(const Library& library, const Import& symbol) {
   return binary && binary->defines(symbol.name, symbol.version);
 }
 
+bool found_in(std::span<const Library> libraries, const Import& symbol) {
+  return std::ranges::any_of(libraries, [&](const Library& library) { return defines(library, symbol); });
+}
+
+/// As "my_ops::" is after my-ops. A module built with hidden symbols exports nothing of its own namespace.
+bool is_named_after(const WheelFacts& wheel, std::string_view name_space) {
+  return to_lower(name_space) == replace_all(wheel.package.name, "-", "_") + "::";
+}
+
 /// What the binary needs, directly or not, as far as that has been read; the direct ones first.
 struct Closure {
   std::vector<Library> libraries;
   std::size_t direct = 0;
-  bool has_absent = false;  ///< Some library is in no wheel, and not the system's.
+  bool has_absent = false;    ///< Some library is in no wheel, and not the system's.
+  bool may_lack_cxx = false;  ///< One of those may have a C++ interface.
 
   Closure(const Binary& binary, const WheelFacts& wheel, const LibraryPool& pool) {
     std::set<const binaries::Member*> seen;
     const auto add_needs = [&](const Binary& user, const WheelFacts& from) {
       for (const auto& name : user.needed) {
         const auto named = pool.named(name, from);
-        has_absent |= named.empty() && !binaries::is_machines(name);
+        const bool is_absent = named.empty() && !binaries::is_machines(name);
+        has_absent |= is_absent;
+        may_lack_cxx |= is_absent && !binaries::is_toolkits(name) && !name.starts_with("libgomp.");
         for (const auto& library : named) {
           if (seen.insert(library.member).second) libraries.push_back(library);
         }
@@ -80,9 +93,6 @@ bool have_all(std::span<const Library> libraries, std::optional<Library>& next,
 
 SymbolSearch::SymbolSearch(const Binary& binary, const WheelFacts& wheel, const LibraryPool& pool) {
   const Closure closure(binary, wheel, pool);
-  const auto found_in = [](std::span<const Library> libraries, const Import& symbol) {
-    return std::ranges::any_of(libraries, [&](const Library& library) { return defines(library, symbol); });
-  };
   std::map<std::string, std::vector<const Import*>> by_library, by_namespace;
   for (const auto& symbol : binary.imports) {
     if (!symbol.library.empty()) {
@@ -91,7 +101,15 @@ SymbolSearch::SymbolSearch(const Binary& binary, const WheelFacts& wheel, const 
       by_namespace[binaries::namespace_of(symbol.name)].push_back(&symbol);
     }
   }
+  std::vector<const Import*> unowned;
+  std::ranges::copy_if(by_namespace[""], std::back_inserter(unowned),
+                       [](const Import* symbol) { return binaries::is_global_cxx(symbol->name); });
   by_namespace.erase("");
+  // This one is no call to the CUDA runtime, whatever its prefix says.
+  std::erase_if(by_namespace["cuda"], [&](const Import* symbol) {
+    if (wheel.ours && symbol->name.starts_with(k_device_link)) unowned.push_back(symbol);
+    return symbol->name.starts_with(k_device_link);
+  });
 
   for (const auto& [name, symbols] : by_library) {
     const auto named = pool.named(name, wheel);
@@ -133,10 +151,42 @@ SymbolSearch::SymbolSearch(const Binary& binary, const WheelFacts& wheel, const 
     if (owner) look_in(pool.all(), true);
     look_in(needed.first(closure.direct), false);
     if (own_next && (!next || own_next->member->span < next->member->span)) next = own_next;
+    // Any other namespace may be that of an optional package, which the cell lacks.
+    if (complete && !owner && name_space.ends_with("::") &&
+        (binary.owns(name_space) || is_named_after(wheel, name_space)))
+      unowned.insert(unowned.end(), symbols.begin(), symbols.end());
     if (!complete || !owner) continue;
     for (const auto* symbol : symbols) missing.push_back({symbol, *owner});
   }
   if (next) wanted.push_back(*next);
+  if (wheel.ours && wanted.empty() && !unowned.empty())
+    find_undefined(std::move(unowned), binary, wheel, pool);
+}
+
+void SymbolSearch::find_undefined(std::vector<const Import*> symbols, const Binary& binary,
+                                  const WheelFacts& wheel, const LibraryPool& pool) {
+  const Closure closure(binary, wheel, pool);
+  std::erase_if(symbols, [&](const Import* symbol) {
+    // The wheel's programs count too: a plug-in takes symbols from what loads it.
+    const auto has_it = [&](const auto& entry) {
+      return entry.second->over_limit || entry.second->defines(symbol->name);
+    };
+    return std::ranges::any_of(wheel.contents.binaries, has_it) || found_in(pool.all(), *symbol) ||
+           (closure.may_lack_cxx && !symbol->name.starts_with(k_device_link));
+  });
+  const auto is_cxx = [](const Import* symbol) { return !symbol->name.starts_with(k_device_link); };
+  if (std::ranges::any_of(symbols, is_cxx)) {
+    // What it names, and then any library that may have been loaded for all. NVIDIA's have a C interface.
+    auto others = pool.all();
+    std::erase_if(others,
+                  [](const Library& library) { return library.wheel->package.name.starts_with("nvidia-"); });
+    std::optional<Library> next;
+    bool complete = have_all(std::span(closure.libraries).first(closure.direct), next, unread);
+    if (!next) complete &= have_all(others, next, unread);
+    if (next) wanted.push_back(*next);
+    if (!complete || pool.unlisted()) std::erase_if(symbols, is_cxx);
+  }
+  undefined = std::move(symbols);
 }
 
 }  // namespace cumatrix::checks

@@ -99,7 +99,8 @@ Json wheel_as_data(const InspectedWheel& wheel, const HardwareFacts& hardware) {
                                 {"needs", binary->needed},
                                 {"gpus", gpus},
                                 {"code", containers_as_data(binary->code)},
-                                {"other_code", containers_as_data(binary->other_code)}});
+                                {"other_code", containers_as_data(binary->other_code)},
+                                {"empty_code", containers_as_data(binary->empty_code)}});
   }
   return data;
 }
