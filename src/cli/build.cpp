@@ -64,13 +64,13 @@ void keep_only(const std::vector<std::string>& names, std::vector<Recipe>& recip
   });
 }
 
-/// The checkout may have changed since. What was built for other cells stays, as their results do.
-void remove_older_builds(const Path& folder, const Recipe& recipe) {
-  while (true) {
-    const auto listing =
-        plan::of_variant(index::WheelFolder(folder).listing(recipe.artifact.name), recipe.artifact.variant);
-    const auto* wheel = listing ? plan::best_wheel(*listing, recipe.target) : nullptr;
-    if (!wheel || !std::filesystem::remove(wheel->url)) return;
+/// What an earlier run made of the checkout must not stand in for a wheel that this one is given.
+void forget_builds_of_checkout(const Path& folder) {
+  for (const auto& wheel : files_matching(folder, "*.whl")) std::filesystem::remove(wheel);
+  const index::WheelFolder rest(folder);
+  for (const auto& record : rest.build_records()) {
+    if (!is_dependency_source(BuildRecord::load(record).from))
+      std::filesystem::remove_all(record.parent_path());
   }
 }
 
@@ -127,12 +127,8 @@ void build_what_is_lacking(PlanOptions& planning, const run::Options& options, b
   for (const auto& recipe : recipes) {
     const Path folder = options.results / "wheels" / recipe.source;
     std::filesystem::create_directories(folder);
-    remove_older_builds(folder, recipe);
     if (!building.folders.emplace(recipe.source, folder).second) continue;
-    // What an earlier run built must not stand in for a wheel that this one is given.
-    if (has_other_folders) {
-      for (const auto& wheel : files_matching(folder, "*.whl")) std::filesystem::remove(wheel);
-    }
+    if (has_other_folders) forget_builds_of_checkout(folder);
     planning.install.wheels.push_back(recipe.source + "=" + folder.generic_string());
   }
   run::build_wheels(recipes, building, client);

@@ -30,9 +30,23 @@ GitSources git_failure(const std::string& url, const ProcessResult& process) {
                                 fatal == said.end() ? "" : ": " + *fatal)};
 }
 
+bool is_start_of_commit_id(const std::string& ref) {
+  constexpr std::size_t k_shortest = 7;
+  return ref.size() >= k_shortest && ref.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
 bool is_commit_id(const std::string& ref) {
-  return (ref.size() == 40 || ref.size() == 64) &&
-         ref.find_first_not_of("0123456789abcdef") == std::string::npos;
+  return (ref.size() == 40 || ref.size() == 64) && is_start_of_commit_id(ref);
+}
+
+/// No server looks up a short id, so this takes the history of all branches and tags.
+GitSources complete_commit_id(const std::string& url, const std::string& start, const Path& folder) {
+  const auto fetched = run_git(folder, {"fetch", "--quiet", "--filter=blob:none", "--tags", "origin"});
+  if (!fetched.succeeded()) return git_failure(url, fetched);
+  const auto parsed = run_git(folder, {"rev-parse", "--quiet", "--verify", start + "^{commit}"});
+  if (parsed.succeeded()) return {.state = State::ready, .commit = std::string(trim(parsed.out))};
+  return {.state = State::absent,
+          .reason = fmt::format("{} has no tag, branch or single commit {}", url, start)};
 }
 
 GitSources find_commit(const std::string& url, const std::string& ref, const Path& folder) {
@@ -55,19 +69,17 @@ GitSources find_commit(const std::string& url, const std::string& ref, const Pat
 GitSources fetch_commit(const std::string& url, const std::string& ref, const Path& folder, History history) {
   std::filesystem::create_directories(folder);
   auto found = find_commit(url, ref, folder);
-  if (found.state != State::ready) return found;
-  const std::vector<std::vector<std::string>> commands{
-      {"init", "--quiet"},
-      {"remote", "add", "--", "origin", url},
-      {"fetch", "--quiet", "--filter=blob:none", history == History::whole ? "--tags" : "--depth=1", "origin",
-       found.commit}};
-  for (const auto& words : commands) {
-    const auto process = run_git(folder, words);
-    if (process.succeeded()) continue;
-    if (process.error.find("not our ref") == std::string::npos) return git_failure(url, process);
-    return {.state = State::absent, .reason = fmt::format("{} has no commit {}", url, found.commit)};
-  }
-  return found;
+  const bool may_be_short = found.state == State::absent && is_start_of_commit_id(ref);
+  if (found.state != State::ready && !may_be_short) return found;
+  auto process = run_git(folder, {"init", "--quiet"});
+  if (process.succeeded()) process = run_git(folder, {"remote", "add", "--", "origin", url});
+  if (!process.succeeded()) return git_failure(url, process);
+  if (may_be_short) return complete_commit_id(url, ref, folder);
+  process = run_git(folder, {"fetch", "--quiet", "--filter=blob:none",
+                             history == History::whole ? "--tags" : "--depth=1", "origin", found.commit});
+  if (process.succeeded()) return found;
+  if (process.error.find("not our ref") == std::string::npos) return git_failure(url, process);
+  return {.state = State::absent, .reason = fmt::format("{} has no commit {}", url, found.commit)};
 }
 
 }  // namespace

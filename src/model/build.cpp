@@ -21,6 +21,8 @@ void fields(Fields& f, BuildRecord& record) {
   f.always("platform", record.platform);
   f.always("python", record.python);
   f.always("outcome", record.outcome);
+  f.if_set("prefer", record.choice.prefer);
+  f.if_set("limits", record.choice.limits);
   f.if_set("version", record.version);
   f.if_set("built_from", record.built_from);
   f.if_set("reason", record.reason);
@@ -94,8 +96,9 @@ std::string Recipe::identity() const {
 
 std::string Recipe::folder_name() const {
   const auto record = BuildRecord::of(artifact, target);
+  const auto wanted = join({source, artifact.from, artifact.variant, choice.prefer, choice.limits}, "\n");
   return fmt::format("{}-{}-py{}-{}", artifact.name, record.platform, record.python,
-                     sha256(identity()).substr(0, 8));
+                     sha256(wanted).substr(0, 8));
 }
 
 BuildRecord BuildRecord::of(const Artifact& artifact, const Target& target) {

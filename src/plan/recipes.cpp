@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cumatrix/checks/kinds.hpp"
 #include "plan/resolution/built_wheels.hpp"
 #include "plan/resolution/listed_requirements.hpp"
 #include "plan/target_facts.hpp"
@@ -20,6 +21,7 @@ void choose_sdist(Shared& shared, const Cell& cell, Recipe& recipe) {
   recipe.state = page.state == State::failed ? State::failed : State::absent;
   const auto lines = lines_on(shared, cell, name);
   const auto limits = limits_of(lines);
+  recipe.choice = sdist_choice(cell, limits);
   recipe.reason = page.state == State::failed
                       ? page.reason
                       : fmt::format("the index has no sdist of {}{} for Python {}", name, limits.to_string(),
@@ -51,8 +53,7 @@ void choose_sdist(Shared& shared, const Cell& cell, Recipe& recipe) {
 }
 
 /// A variant is built against what its own rule requires, and against the cell's torch.
-void add_what_it_is_built_against(const Shared& shared, const Cell& cell, const Install& own,
-                                  Recipe& recipe) {
+void add_what_it_is_built_against(Shared& shared, const Cell& cell, const Install& own, Recipe& recipe) {
   for (const auto& step : cell.steps) {
     for (const auto& install : step.installs) {
       for (const auto& text : install.requirements) {
@@ -65,23 +66,30 @@ void add_what_it_is_built_against(const Shared& shared, const Cell& cell, const 
       }
     }
   }
+  // A constraint, a lock, a group or a file may be what pins it.
+  if (const auto limits = limits_of(lines_on(shared, cell, "torch")); !limits.clauses().empty())
+    recipe.against.push_back("torch" + limits.to_string());
 }
 
 Recipe recipe_for(Shared& shared, const Cell& cell, const Install& install, const Artifact& artifact) {
   Recipe recipe{.artifact = artifact,
                 .source = install.source,
                 .target = cell.target,
+                .tags = tag_target_of(cell.target),
                 .index = shared.options.addresses.apply(cell.default_index, cell.entry.row)};
   if (!artifact.variant.empty()) add_what_it_is_built_against(shared, cell, install, recipe);
   if (artifact.from == k_from_sdist) choose_sdist(shared, cell, recipe);
   return recipe;
 }
 
-bool has_wheel_for(Shared& shared, const Cell& cell, const Install& install, const Artifact& artifact) {
-  if (!shared.wheels.folder(install.source)) return false;
+/// What else is wrong with a folder, such as a failed build, another wheel would not mend.
+bool lacks_wheel(Shared& shared, const Cell& cell, const Install& install, const Artifact& artifact) {
+  if (!shared.wheels.folder(install.source)) return true;
   const auto found = built_wheels(shared, cell, install, artifact);
-  const auto* built = std::get_if<CellProvider::Built>(&found);
-  return built && built->listing && best_wheel(*built->listing, cell.target);
+  if (const auto* problem = std::get_if<Finding>(&found))
+    return checks::is(*problem, checks::Kind::not_built) || checks::is(*problem, checks::Kind::no_variant);
+  const auto& listing = std::get<CellProvider::Built>(found).listing;
+  return !listing || !best_wheel(*listing, cell.target);
 }
 
 }  // namespace
@@ -96,7 +104,7 @@ std::vector<Recipe> recipes_for(const Planner& planner, const std::vector<Cell>&
       for (const auto& install : step.installs) {
         for (const auto* artifact : wheels_to_build(install)) {
           if (artifact->from.empty()) continue;
-          if (wanted == Wanted::lacking && has_wheel_for(shared, cell, install, *artifact)) continue;
+          if (wanted == Wanted::lacking && !lacks_wheel(shared, cell, install, *artifact)) continue;
           auto recipe = recipe_for(shared, cell, install, *artifact);
           if (seen.insert(recipe.folder_name()).second) all.push_back(std::move(recipe));
         }

@@ -2,11 +2,12 @@
 
 import json
 import subprocess
+import sysconfig
 
 import pytest
 from support.cells import kinds, linux, row, versions
-from support.index import Index, write_wheels
-from support.machine import Runner
+from support.index import Index, build_wheel, write_wheels
+from support.machine import PYTHON, Runner
 from support.sources import sdist_of, source_tree
 
 TORCH_ROWS = [row(cuda="12.9.1", TORCH_VER="2.8.0"), row(TORCH_VER="2.9.1")]
@@ -102,6 +103,98 @@ def test_an_sdist_is_offered_as_a_fix_and_held_to_its_hash(runner, index):
     assert (done.returncode, "has none of the hashes in all.txt:1" in done.stderr) == (1, True)
 
 
+def test_a_build_replaces_the_wheels_that_a_plan_would_take_in_its_place(runner, index):
+    ours = f"cp{PYTHON.replace('.', '')}"
+    stale = [("1.0", "py3-none-any"), ("0.9+gaaa", "py3-none-any"), ("0.9+gbbb", f"{ours}-none-any")]
+    others = [
+        build_wheel("app", "0.9+gbbb", "cp39-none-any", {}),
+        build_wheel("lib", "1", "py3-none-any", {}),
+    ]
+    for wheel in others + [build_wheel("app", version, tag, {}) for version, tag in stale]:
+        runner.write(f"dist/{wheel.name}", wheel.data)
+    write_tree(runner, "src", source_tree("app", "0.9+gbbb"))
+    rules = one_step({"own": {"artifact": "app", "from": "src"}}, "true")
+    runner.plan(rules)
+    done = runner.run("build", "--wheels", "dist")
+    assert "removed dist/app-1.0-py3-none-any.whl" in done.stderr
+    assert {path.name for path in runner.path.glob("dist/*")} == {
+        "app-0.9+gbbb-py3-none-any.whl",
+        *(wheel.name for wheel in others),
+    }
+
+
+def test_a_wheel_for_the_stable_abi_serves_later_pythons_that_the_machine_lacks(runner, index):
+    platform = sysconfig.get_platform().replace("-", "_")
+    write_tree(runner, "src", source_tree("app", "1.0", tag=f"cp310-abi3-{platform}"))
+    arguments = one_step({"own": {"artifact": "app", "from": "src"}}, "true"), {"PY_VER": "3.29"}, {}
+    runner.plan(*arguments)
+    done = runner.run("build", "--wheels", "dist")
+    assert (done.returncode, done.stderr.count("== build")) == (0, 1), done.stderr
+    assert [cell["status"] for cell in runner.plan(*arguments, options=["--wheels", "dist"])] == ["ready"] * 2
+
+
+def test_each_cell_gets_the_sdist_that_was_last_chosen_for_it(runner, index):
+    for version in ("1", "2", "3", "4rc1"):
+        index.add("stats", sdist_of("stats", version))
+    rules = one_step({"stats": {"artifact": "stats", "from": "sdist"}}, "true")
+    rules["prereleases"] = [{"when": {"MODE": "pre"}, "value": True}]
+    arguments = rules, {}, {"MODE": "pre"}
+
+    def built():
+        assert runner.run("build", "--wheels", "dist", "--refresh").returncode == 0
+        return [versions(cell)["stats"] for cell in runner.plan(*arguments, options=["--wheels", "dist"])]
+
+    runner.plan(*arguments)
+    assert built() == ["3", "4rc1"]
+    index.remove("stats-3.tar.gz")
+    assert built() == ["2", "4rc1"]
+    cell, _ = runner.plan(*arguments, options=["--wheels", "dist", "--resolution", "oldest"])
+    assert kinds(cell["problems"]) == ["not-built"]
+
+
+def test_an_sdist_is_one_that_the_wheel_under_test_allows(runner, index):
+    for version in "123":
+        index.add("stats", sdist_of("stats", version))
+    runner.write(
+        "pyproject.toml",
+        '[project]\nname = "app"\ndependencies = ["stats<3"]\n'
+        'optional-dependencies = { old = ["stats<2"], none = ["stats<1"] }',
+    )
+    own = {"artifact": "app[old]", "pyproject": "pyproject.toml"}
+    runner.plan(one_step({"own": own, "stats": {"artifact": "stats", "from": "sdist"}}, "true"))
+    assert runner.run("build", "--wheels", "dist").stdout.endswith("/stats-1-py3-none-any.whl\n")
+
+
+def test_a_variant_is_built_against_the_torch_that_a_constraint_gives(runner, index):
+    tree = source_tree("app", "1.0")
+    tree["pyproject.toml"] = tree["pyproject.toml"].replace(b"[]", b'["torch"]')
+    tree["backend.py"] += b"import torch; assert torch.__version__ == '2.8.0'"
+    write_tree(runner, "src", tree)
+    own = {"artifact": "app", "from": "src", "variant": "torch{TORCH_VER}"}
+    rules = one_step({"own": own, "torch": {"require": "torch"}}, "true")
+    runner.plan({**rules, "constraints": "torch=={TORCH_VER}"}, {"TORCH_VER": "2.8.0"})
+    done = runner.run("build", "--wheels", "dist")
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_short_commit_id_is_completed_and_its_build_serves_offline(runner, index):
+    url, commit = release(runner, "v1", source_tree("helper", "1"))
+    release(runner, "v2", source_tree("helper", "2"))
+    remote = "http://127.0.0.1:1/helper"
+    runner.env.update(
+        GIT_CONFIG_COUNT="1", GIT_CONFIG_KEY_0=f"url.{url}.insteadOf", GIT_CONFIG_VALUE_0=remote
+    )
+    rules = one_step({"helper": {"artifact": "helper", "from": f"git+{remote}@{commit[:8]}"}}, "true")
+    runner.plan(rules)
+    for options in ([], ["--offline"]):
+        done = runner.run("build", "--wheels", "dist", *options)
+        assert done.returncode == 0, done.stderr
+        (cell,) = runner.plan(rules, options=["--wheels", "dist"])
+        assert [p["built_from"] for p in cell["packages"]] == [f"git+{remote}@{commit}"]
+    runner.plan(one_step({"helper": {"artifact": "helper", "from": f"git+{url}@0000000"}}, "true"))
+    assert "has no tag, branch or single commit 0000000" in runner.run("build", "--wheels", "dist").stderr
+
+
 def test_a_run_keeps_what_it_built_for_another_cell(runner, index):
     write_tree(runner, "src", source_tree("app", "1.0"))
     own = {"artifact": "app", "from": "src", "variant": "{MODE}"}
@@ -124,6 +217,8 @@ def test_a_failed_build_shows_its_log_and_blocks_only_its_cells(runner, index):
     assert "nvcc fatal: no such GPU" in broken["problems"][0]["message"]
 
     (runner.path / "ext/broken").unlink()
+    done = runner.run("run", "--wheels", "dist", "--where", "MODE=ext")
+    assert (done.returncode, "== build" in done.stderr) == (1, False)
     assert runner.run("build", "--wheels", "dist").returncode == 0
     assert [path.name for path in (runner.path / "dist").iterdir()] == ["ext-1.0-py3-none-any.whl"]
 

@@ -10,7 +10,7 @@
 // Other repositories, through the git on PATH and with the user's own credentials. These calls block.
 namespace cumatrix::index {
 
-/// What a repository has at a tag, a branch or a whole commit id.
+/// What a repository has at a tag, a branch or a commit id, which may be cut short.
 struct GitSources {
   State state = State::failed;  ///< `absent`: the repository answered, and has no such ref.
   std::string commit;

@@ -9,6 +9,7 @@
 #include "cumatrix/model/cell.hpp"
 #include "cumatrix/packaging/answer.hpp"
 #include "cumatrix/packaging/distribution.hpp"
+#include "cumatrix/packaging/tags.hpp"
 
 // What is not a wheel yet, and what came of making one.
 namespace cumatrix {
@@ -41,11 +42,20 @@ std::string artifact_in_words(const Artifact& artifact);
 /// Its address and ref, with the commit once it is planned, and its groups.
 std::string checkout_in_words(const Checkout& checkout);
 
+/// What a cell asks of an sdist. Each has a build of its own, which the next one replaces.
+struct SdistChoice {
+  std::string prefer;  ///< "newest" or "oldest", and whether pre-releases count.
+  std::string limits;
+
+  bool operator==(const SdistChoice&) const = default;
+};
+
 /// How to make one wheel.
 struct Recipe {
   Artifact artifact;
   std::string source;  ///< Names its wheel folder.
   Target target;
+  TagTarget tags;  ///< Of the target.
   IndexRef index;  ///< For the sdist, and for what the build needs.
   /// What a variant is built against, and the indexes that it comes from.
   std::vector<std::string> against;
@@ -53,11 +63,12 @@ struct Recipe {
 
   /// For an sdist: the file and its version if `ready`, else the reason why there is none.
   State state = State::ready;
+  SdistChoice choice;
   DistributionFile sdist;
   std::string version;
   std::string reason;
 
-  /// Equal among the recipes that differ in their target alone.
+  /// Equal among the recipes that build the same sources in the same way, for whatever target.
   std::string identity() const;
   /// Safe as a folder's name, and another for each recipe.
   std::string folder_name() const;
@@ -73,7 +84,8 @@ struct BuildRecord {
   std::string platform;
   std::string python;
   Outcome outcome = Outcome::unknown;
-  std::string version;     ///< Of the sdist; otherwise empty.
+  SdistChoice choice;      ///< Of an sdist; otherwise empty.
+  std::string version;     ///< Likewise.
   std::string built_from;  ///< As Package::built_from.
   std::string reason;      ///< Why there is no wheel, with the end of the log.
 

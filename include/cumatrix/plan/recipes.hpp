@@ -5,7 +5,7 @@
 
 namespace cumatrix::plan {
 
-/// `lacking`: those that the wheel folders have no wheel for.
+/// `lacking`: those that the wheel folders have no wheel for, and no failed build.
 enum class Wanted { all, lacking };
 
 /// How to make what the cells have a `from` for, each once. Asks the index about sdists alone.

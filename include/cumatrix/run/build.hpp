@@ -23,8 +23,9 @@ struct BuildResult {
   Path wheel;  ///< Empty unless it was built.
 };
 
-/// Makes each recipe's wheel, with the log on stderr. A wheel under test goes to the top of its folder. A
-/// dependency, and the record of any failure, gets a folder of its own under `built/` there.
+/// Makes each recipe's wheel, with the log on stderr. A wheel under test goes to the top of its folder,
+/// where it replaces the earlier builds for its target. A dependency, and the record of any failure, gets a
+/// folder of its own under `built/` there.
 std::vector<BuildResult> build_wheels(const std::vector<Recipe>& recipes, const BuildOptions& options,
                                       index::Client& client);
 

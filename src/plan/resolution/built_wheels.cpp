@@ -25,12 +25,15 @@ Finding failure_of(const Made& made, const Install& install) {
                          install.origin);
 }
 
-/// What `build` left for this artifact: the target's own first, then by the versions that the cell prefers.
+/// What `build` left for this artifact: the target's own first, then what was chosen as this cell would
+/// choose, then by the versions that the cell prefers.
 std::vector<const Made*> made_for(Shared& shared, const Cell& cell, const Install& install,
                                   const Artifact& artifact) {
   const auto wanted = BuildRecord::of(artifact, cell.target);
-  const auto limits =
-      artifact.from == k_from_sdist ? limits_of(lines_on(shared, cell, artifact.name)) : SpecifierSet();
+  const bool of_sdist = artifact.from == k_from_sdist;
+  const auto limits = of_sdist ? limits_of(lines_on(shared, cell, artifact.name)) : SpecifierSet();
+  const auto choice = of_sdist ? sdist_choice(cell, limits) : SdistChoice();
+  const auto is_exact = [&](const Made* made) { return made->record.choice == choice; };
   const auto is_own = [&](const Made* made) {
     return made->record.platform == wanted.platform && made->record.python == wanted.python;
   };
@@ -40,16 +43,18 @@ std::vector<const Made*> made_for(Shared& shared, const Cell& cell, const Instal
     const auto& record = made.record;
     if (record.package != wanted.package || record.from != wanted.from || record.variant != wanted.variant)
       continue;
-    if (const auto version = version_of(&made); version && !limits.contains(*version)) continue;
+    // One that was chosen within other limits will do, as when only `plan` is given a further constraint.
+    const auto version = version_of(&made);
+    const bool is_alike = limits.has_pin() || record.choice.prefer == choice.prefer;
+    if (!is_exact(&made) && !(is_alike && version && limits.contains(*version))) continue;
     const auto listing = made.wheels.listing(artifact.name);
     if (is_own(&made) || (listing && best_wheel(*listing, cell.target))) found.push_back(&made);
   }
   std::ranges::stable_sort(found, [&](const Made* one, const Made* other) {
     if (is_own(one) != is_own(other)) return is_own(one);
-    // A record with no version is of an attempt that found no sdist.
-    if (!version_of(one) || !version_of(other) || cell.strategy == Strategy::newest)
-      return version_of(one) > version_of(other);
-    return version_of(one) < version_of(other);
+    if (is_exact(one) != is_exact(other)) return is_exact(one);
+    return cell.strategy == Strategy::newest ? version_of(one) > version_of(other)
+                                             : version_of(one) < version_of(other);
   });
   return found;
 }
@@ -107,6 +112,12 @@ Finding no_such_variant(const Listing& all, const Install& install, const Artifa
 
 }  // namespace
 
+SdistChoice sdist_choice(const Cell& cell, const SpecifierSet& limits) {
+  return {fmt::format("{}{}", cell.strategy == Strategy::newest ? "newest" : "oldest",
+                      cell.prereleases ? ", with pre-releases" : ""),
+          limits.to_string()};
+}
+
 std::variant<CellProvider::Built, Finding> built_wheels(Shared& shared, const Cell& cell,
                                                         const Install& install, const Artifact& artifact) {
   const auto made =
@@ -123,7 +134,8 @@ std::variant<CellProvider::Built, Finding> built_wheels(Shared& shared, const Ce
         checks::Kind::not_built,
         fmt::format("the wheel folder of {} has no {} that was built from {} for this cell", install.source,
                     artifact.name, artifact.from),
-        "run 'cumatrix build' on its platform, and keep all that it writes", {artifact.name}, install.origin);
+        "run 'cumatrix build' on its platform, with the same options, and keep all that it writes",
+        {artifact.name}, install.origin);
   }
   const auto* folder = shared.wheels.folder(install.source);
   const auto all = folder->listing(artifact.name);

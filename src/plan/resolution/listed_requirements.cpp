@@ -77,6 +77,26 @@ config::RequirementLine any_of_pins(const Lines& pins) {
   return line;
 }
 
+/// What the artifact's pyproject.toml, if it is at hand, asks of that package.
+Lines declared_lines(Shared& shared, const Artifact& artifact, const std::string& name) {
+  if (artifact.pyproject.empty() && artifact.from.empty()) return {};
+  const Path file =
+      artifact.pyproject.empty() ? Path(artifact.from) / "pyproject.toml" : Path(artifact.pyproject);
+  if (!std::filesystem::exists(file)) return {};
+  const auto& pyproject = shared.pyproject(file.lexically_normal().generic_string(), {});
+  Lines lines;
+  const auto add = [&](const config::Pyproject::Dependencies& dependencies) {
+    for (const auto& [requirement, location] : dependencies) {
+      if (requirement.name == name && requirement.url.empty()) lines.push_back({requirement, location});
+    }
+  };
+  add(pyproject.dependencies);
+  for (const auto& extra : artifact.extras) {
+    if (pyproject.extras.contains(extra)) add(pyproject.extras.at(extra));
+  }
+  return lines;
+}
+
 }  // namespace
 
 Lines listed_requirements(Shared& shared, const Cell& cell, const Install& install) {
@@ -138,6 +158,9 @@ Lines lines_on(Shared& shared, const Cell& cell, const std::string& name) {
         lines.push_back({Requirement::parse(text), install.origin});
       add_all(listed_requirements(shared, cell, install));
       add_all(listed_constraints(shared, cell, install));
+      if (install.no_deps) continue;
+      for (const auto& artifact : install.artifacts)
+        take_lines(cell, declared_lines(shared, artifact, name), install.without, lines);
     }
   }
   const auto markers = markers_of(cell.target);

@@ -16,7 +16,7 @@ Lines listed_constraints(Shared& shared, const Cell& cell, const Install& instal
 /// Of the cell's files of constraints and lock files.
 Lines constraints_in_files(Shared& shared, const Cell& cell);
 
-/// All that the cell itself says of that package.
+/// All that the cell itself says of that package, with the pyproject.toml of each wheel under test.
 Lines lines_on(Shared& shared, const Cell& cell, const std::string& name);
 SpecifierSet limits_of(const Lines& lines);
 /// The first that gives hashes, but not this one of an sdist; null if there is none.

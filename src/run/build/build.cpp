@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
+#include <tuple>
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/index/git.hpp"
@@ -57,10 +57,36 @@ std::string name_for_wheel(const Path& wheel, const Artifact& artifact) {
   return file.insert(file.find('-', file.find('-') + 1), "+" + artifact.variant);
 }
 
-bool serves_every_python(const Path& wheel) {
+bool serves(const Path& wheel, const Recipe& recipe) {
   const auto name = WheelName::parse(wheel.filename().string());
-  return name && name->tags.abis == std::vector<std::string>{"none"} &&
-         std::ranges::find(name->tags.pythons, "py3") != name->tags.pythons.end();
+  return name && TagSet(recipe.tags).fits_python(name->tags);
+}
+
+/// Whether a cell of the recipe could take `older` in place of `newer`, or be unable to choose.
+bool is_rival(const WheelName& older, const WheelName& newer, const Recipe& recipe) {
+  // The cells of one recipe may differ in their glibc.
+  constexpr int k_any_glibc = 999;
+  auto target = recipe.tags;
+  target.glibc_minor = k_any_glibc;
+  const TagSet tags(target);
+  if (older.name != newer.name || !is_of_variant(older.version, recipe.artifact.variant) || !tags.rank(older))
+    return false;
+  // One that loses to it may be another Python's.
+  return older.version != newer.version || tags.rank(older) <= tags.rank(newer) ||
+         (older.tags.pythons == newer.tags.pythons && older.tags.abis == newer.tags.abis);
+}
+
+/// A plan takes the highest version and the best tag, whichever was built last.
+void remove_rivals(const Path& wheel, const Recipe& recipe, const std::vector<BuildResult>& fresh,
+                   Workspace& space) {
+  const auto newer = *WheelName::parse(wheel.filename().string());
+  for (const auto& other : files_matching(wheel.parent_path(), "*.whl")) {
+    const auto older = WheelName::parse(other.filename().string());
+    const auto is_it = [&](const BuildResult& result) { return result.wheel.filename() == other.filename(); };
+    if (!older || std::ranges::any_of(fresh, is_it) || !is_rival(*older, newer, recipe)) continue;
+    std::filesystem::remove(other);
+    space.say(fmt::format("removed {}, which this build replaces", other.generic_string()));
+  }
 }
 
 /// One attempt at one recipe.
@@ -72,6 +98,7 @@ public:
         m_client(client),
         m_own_folder(options.folders.at(recipe.source) / "built" / recipe.folder_name()),
         m_result{BuildRecord::of(recipe.artifact, recipe.target)} {
+    m_result.record.choice = recipe.choice;
     m_result.record.version = recipe.version;
   }
 
@@ -84,8 +111,10 @@ public:
         throw Halt(RunOutcome::unknown,
                    fmt::format("there is no Python {} on PATH or to be had from uv", record.python));
       }
-      const Path sources = fetch_sources();
-      if (!reuse_last()) make(python, sources);
+      if (!reuse_last_offline()) {
+        const Path sources = fetch_sources();
+        if (!reuse_last()) make(python, sources);
+      }
       record.outcome = BuildRecord::Outcome::built;
     } catch (const Halt& halt) {
       forget_last();
@@ -98,6 +127,19 @@ public:
     return std::move(m_result);
   }
 
+  /// Takes another recipe's wheel for this one's. A dependency gets a copy, so that no plan has to guess.
+  void share(const BuildResult& other) && {
+    if (!is_dependency()) {
+      forget_last();
+      return;
+    }
+    m_result.record.built_from = other.record.built_from;
+    keep(other.wheel, other.wheel.filename().string());
+    m_result.record.outcome = BuildRecord::Outcome::built;
+    write_file(record_file(), m_result.record.to_json());
+  }
+
+private:
   /// Removes what an earlier attempt left.
   void forget_last() const {
     std::filesystem::remove_all(m_own_folder);
@@ -105,14 +147,18 @@ public:
     std::filesystem::remove(m_own_folder.parent_path(), unless_empty);
   }
 
-private:
   bool is_dependency() const { return is_dependency_source(m_recipe.artifact.from); }
   Path record_file() const { return m_own_folder / index::WheelFolder::k_build_record; }
+
+  bool is_out_of_reach() const {
+    const auto address = GitAddress::parse(m_recipe.artifact.from);
+    return m_options.offline && address && !address->url.starts_with("file:");
+  }
 
   Path fetch_sources() {
     const auto& from = m_recipe.artifact.from;
     if (auto address = GitAddress::parse(from)) {
-      if (m_options.offline && !address->url.starts_with("file:"))
+      if (is_out_of_reach())
         throw Halt(RunOutcome::unknown, "it is in another repository, and --offline is set");
       const Path folder = m_space.folder() / "sources";
       const auto found = index::check_out(address->url, address->ref, folder, index::History::whole);
@@ -133,8 +179,17 @@ private:
     return copy;
   }
 
+  /// As with an index's pages, what was last seen stands for what is there.
+  bool reuse_last_offline() {
+    if (!is_out_of_reach() || !std::filesystem::exists(record_file())) return false;
+    m_result.record.built_from = BuildRecord::load(record_file()).built_from;
+    return reuse_last();
+  }
+
   bool reuse_last() {
-    if (!m_options.reuse || !is_dependency() || !std::filesystem::exists(record_file())) return false;
+    if (!(m_options.reuse || is_out_of_reach()) || !is_dependency() ||
+        !std::filesystem::exists(record_file()))
+      return false;
     const auto wheels = files_matching(m_own_folder, "*.whl");
     if (wheels.size() != 1 || BuildRecord::load(record_file()).built_from != m_result.record.built_from)
       return false;
@@ -157,13 +212,16 @@ private:
     const auto wheels = files_matching(out, "*.whl");
     if (wheels.size() != 1)
       throw Halt(RunOutcome::failed, "the build made " + count_of(wheels.size(), "wheel"));
-    const auto name = name_for_wheel(wheels.front(), m_recipe.artifact);
+    keep(wheels.front(), name_for_wheel(wheels.front(), m_recipe.artifact));
+  }
+
+  void keep(const Path& wheel, const std::string& name) {
     forget_last();
     // The record comes first: without one beside it, a dependency would pass for a part of the release.
     if (is_dependency()) write_file(record_file(), m_result.record.to_json());
     m_result.wheel = (is_dependency() ? m_own_folder : m_options.folders.at(m_recipe.source)) / name;
     AtomicFile kept(m_result.wheel);
-    read_file_in_pieces(wheels.front(), [&](std::string_view piece) { kept.write(piece); });
+    read_file_in_pieces(wheel, [&](std::string_view piece) { kept.write(piece); });
     kept.commit();
   }
 
@@ -179,30 +237,39 @@ private:
 
 std::vector<BuildResult> build_wheels(const std::vector<Recipe>& recipes, const BuildOptions& options,
                                       index::Client& client) {
-  const Workspace space;
+  Workspace space;
   std::map<std::string, std::string> pythons;
   const auto python_for = [&](const Recipe* recipe) -> const std::string& {
     const auto [known, is_new] = pythons.try_emplace(recipe->target.python.to_string());
     if (is_new) known->second = python_to_build_with(recipe->target, options, space);
     return known->second;
   };
-  // Those whose Python is absent come last, since a pure wheel of another's may serve them.
+  // A pure wheel serves every Python, and one for the stable ABI the later ones. So the oldest come first,
+  // and those that are absent last.
   std::vector<const Recipe*> order;
   order.reserve(recipes.size());
   for (const auto& recipe : recipes) order.push_back(&recipe);
-  std::ranges::stable_partition(
-      order, [&](const Recipe* recipe) { return Path(python_for(recipe)).has_parent_path(); });
+  std::ranges::stable_sort(order, {}, [&](const Recipe* recipe) {
+    return std::tuple(!Path(python_for(recipe)).has_parent_path(), recipe->target.python.minor);
+  });
 
   std::vector<BuildResult> results;
-  std::set<std::string> served;
+  std::vector<std::string> identities;
   for (const auto* recipe : order) {
     WheelBuild build(*recipe, options, client);
-    if (served.contains(recipe->identity())) {
-      build.forget_last();
-      continue;
+    std::size_t at = 0;
+    while (at < results.size() &&
+           (identities[at] != recipe->identity() || !serves(results[at].wheel, *recipe)))
+      ++at;
+    if (at < results.size() && recipe->state == State::ready) {
+      std::move(build).share(results[at]);
+    } else {
+      at = results.size();
+      results.push_back(std::move(build).run(python_for(recipe)));
+      identities.push_back(recipe->identity());
     }
-    const auto& result = results.emplace_back(std::move(build).run(python_for(recipe)));
-    if (serves_every_python(result.wheel)) served.insert(recipe->identity());
+    if (!results[at].wheel.empty() && !is_dependency_source(recipe->artifact.from))
+      remove_rivals(results[at].wheel, *recipe, results, space);
     if (interrupted()) break;
   }
   return results;

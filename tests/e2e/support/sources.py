@@ -14,9 +14,9 @@ def build_wheel(to, *_, **__):
 """
 
 
-def source_tree(name, version, *requires):
+def source_tree(name, version, *requires, tag="py3-none-any"):
     """A project whose build needs nothing from an index."""
-    wheel = build_wheel(name, version, "py3-none-any", {"requires": list(requires)})
+    wheel = build_wheel(name, version, tag, {"requires": list(requires)})
     return {
         "pyproject.toml": b'[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
         "backend.py": BACKEND.format(wheel.name).encode(),
