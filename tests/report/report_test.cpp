@@ -62,7 +62,7 @@ What unplanned steps installed
   step  package  version  cells
   test  cupy     14.0     1
 
-GPU time: 4 min 0 s
+Runner time: 4 min 0 s
   part              time        share
   step test         1 min 30 s  38%
   earlier attempts  1 min 0 s   25%

@@ -153,9 +153,10 @@ std::vector<Table> report_appendix(const Report& report) {
   std::vector<Table> tables = {left_out_table(report.plan.left_out), skipped_table(tests_never_run(report)),
                                checks, added};
   if (time.total > 0)
-    tables.push_back(time_table("GPU time: " + duration_text(time.total), "part", time.by_part, time.total));
+    tables.push_back(
+        time_table("Runner time: " + duration_text(time.total), "part", time.by_part, time.total));
   if (time.by_gpu.size() > 1)
-    tables.push_back(time_table("GPU time by model", "GPU", time.by_gpu, time.total));
+    tables.push_back(time_table("Runner time by GPU", "GPU", time.by_gpu, time.total));
   std::erase_if(tables, [](const Table& table) { return table.lines.empty(); });
   return tables;
 }
