@@ -14,7 +14,8 @@ FILES_A_WORKER = 40
 
 
 def compile_all(pairs: list[tuple[str, str]]) -> None:
-    warnings.simplefilter("ignore")
+    # Bytecode would hide the warnings of its source, which a step may take for errors.
+    warnings.simplefilter("error")
     for source, target in pairs:
         # Wheels hold templates and test data that are no valid Python.
         with contextlib.suppress(py_compile.PyCompileError, OSError):

@@ -59,8 +59,20 @@ std::optional<Facts> facts_of(const std::string& path) {
                                          : Facts::Kind::other,
                .size = status.st_size,
                .permissions = static_cast<unsigned>(status.st_mode & 0777),
+               .owner = status.st_uid,
                .modified = status.st_mtim.tv_sec * k_second + status.st_mtim.tv_nsec,
                .changed = status.st_ctim.tv_sec * k_second + status.st_ctim.tv_nsec};
+}
+
+std::optional<Space> space_at(const std::string& path) {
+  uv_fs_t request;
+  std::optional<Space> space;
+  if (uv_fs_statfs(nullptr, &request, native(path).c_str(), nullptr) == 0) {
+    const auto& found = *static_cast<const uv_statfs_t*>(request.ptr);
+    if (found.f_blocks > 0) space = Space{found.f_bavail * found.f_bsize, found.f_blocks * found.f_bsize};
+  }
+  uv_fs_req_cleanup(&request);
+  return space;
 }
 
 std::vector<std::string> names_in(const std::string& folder) {
@@ -145,8 +157,15 @@ void set_modified(const std::string& path, std::int64_t seconds) {
 
 void make_executable(const std::string& path) {
   const unsigned now = facts_of(path).value_or(Facts{}).permissions;
-  const auto wanted = static_cast<int>(now | (now & 0444) >> 2);
-  check_call(file_call(uv_fs_chmod, native(path).c_str(), wanted), "write", path);
+  set_permissions(path, now | (now & 0444) >> 2);
+}
+
+void set_permissions(const std::string& path, unsigned permissions) {
+  check_call(file_call(uv_fs_chmod, native(path).c_str(), static_cast<int>(permissions)), "write", path);
+}
+
+bool may_execute(const std::string& path) {
+  return file_call(uv_fs_access, native(path).c_str(), X_OK) == 0;
 }
 
 File::File(std::string path, Mode mode)

@@ -105,6 +105,7 @@ std::vector<Cell> cells_planned_now(RunArguments& given) {
   const auto chosen = plan.cells.size();
   require_choice(given, chosen);
   given.plan = (Path(given.results) / "plan.json").generic_string();
+  run::make_room(run_options_of(given), planning.client);
   run::Turn turn;
   turn.take(given.plan);
   const auto saved = cells_saved_in(given.plan);

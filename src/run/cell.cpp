@@ -165,9 +165,25 @@ public:
     save_unfinished("before its first step");
   }
 
+  /// If the disk fills up before the first step, half of the cache gives way to another try, and then all.
   Result run(index::Client& client) {
+    const Result unbegun = m_result;
+    for (const double share : {0.5, 0.0}) {
+      if (!attempt(client, share) || m_began || interrupted()) return m_result;
+      write_to(Stream::error, "the disk is full: starting again with less in the cache\n");
+      m_result = unbegun;
+      save_unfinished("before its first step");
+    }
+    attempt(client, 1);
+    return m_result;
+  }
+
+private:
+  /// Returns whether a full disk stopped the cell, and the cache was then cut to `share` of its size.
+  bool attempt(index::Client& client, double share) {
     std::optional<Room> room;
     std::optional<Wheels> wheels;
+    bool broke = false;
     try {
       room.emplace(m_cell, m_options, client);
       wheels.emplace(m_cell, m_options, client, room->store(), room->space());
@@ -181,7 +197,7 @@ public:
                   .folder = m_folder,
                   .secrets = m_secrets};
       try {
-        run_steps(run);
+        run_steps(run, *room);
       } catch (const Halt& halt) {
         if (halt.outcome() == RunOutcome::failed) require_room(run.space);
         throw;
@@ -193,18 +209,21 @@ public:
     } catch (const std::exception& error) {
       stop(RunOutcome::unknown, error.what());
       wheels.reset();
-      room.reset();  // The disk may be full.
+      broke = true;
     }
+    const bool full = m_result.outcome == RunOutcome::unknown && speaks_of_a_full_disk(m_result.reason);
+    const bool gave_way = full && room && room->give_way(share);
+    if (broke || full) room.reset();  // So that the result finds space.
     // Before the workspace goes, which takes a while: a cancelled job has only seconds left.
     save();
     if (room) room->space().close_heading();
     if (wheels) as_upkeep([&] { wheels->close(); });
-    return m_result;
+    return gave_way;
   }
 
-private:
-  void run_steps(CellRun& run) {
+  void run_steps(CellRun& run, const Room& room) {
     prepare(run);
+    m_began = true;
     m_result.python = run.python.version.to_string();
     for (std::size_t i = 0; i < m_cell.steps.size(); ++i) {
       m_step = &m_result.steps[i];
@@ -216,6 +235,9 @@ private:
       run.wheels.check_links(run.python);
       if (!m_step->faults.empty() || std::ranges::any_of(m_step->checks, &CheckResult::is_bad))
         require_room(run.space);
+      if (std::ranges::count(m_step->faults, StepFault::Kind::full_disk, &StepFault::kind) > 0 &&
+          room.is_cramped())
+        throw SystemError("the disk is full: the step found no space left on device");
       if (!step.fresh || &step == &m_cell.closing_step())
         m_result.installed = versions_of(run.python.packages);
       if (interrupted()) throw Halt(RunOutcome::cancelled, {});
@@ -260,6 +282,7 @@ private:
   Result m_result;
   Path m_folder;
   std::string m_place;
+  bool m_began = false;  ///< With its steps.
   StepResult* m_step = nullptr;
   Stopwatch m_clock;
   Stopwatch m_step_clock;
@@ -268,6 +291,7 @@ private:
 }  // namespace
 
 Result run_cell(const Cell& cell, const Options& options, index::Client& client) {
+  make_room(options, client);
   return ResultKeeper(cell, options).run(client);
 }
 

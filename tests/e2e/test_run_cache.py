@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import random
 import resource
 import shutil
 import subprocess
@@ -122,6 +123,41 @@ def test_an_edit_beside_another_cell_is_unknown_once(runner):
     assert let_go(runner, other)[1] == 0
 
 
+def test_a_run_that_came_and_went_casts_no_doubt_on_a_later_edit(runner):
+    editor = held(runner, EDITS["appended"])
+    assert outcome(runner, PRISTINE) == "passed"
+    assert let_go(runner, editor)[1] == 0
+
+
+@pytest.mark.parametrize("installer", ["uv", "pip"])
+def test_a_later_step_runs_no_bytecode_of_the_release_that_it_replaced(runner, installer):
+    runner.index.publish({"lib": {f"{n}.0": {"contents": {"single.py": f"x = {n}"}} for n in (2, 3)}})
+    check = "for option in -s -O; do python $option -c 'from single import x; exit(x != %d)'; done"
+    steps = [{"id": f"s{n}", "install": f"v{n}", "run": check % n} for n in (2, 3)]
+    install = {f"v{n}": {"require": f"lib=={n}.0"} for n in (2, 3)}
+    runner.plan({"install": install, "steps": steps}, options=["--refresh"])
+    done = runner.run_plan("--installer", installer)
+    assert done.returncode == 0, done.stderr
+
+
+def test_kept_bytecode_hides_no_warning_of_its_source(runner):
+    runner.index.publish({"lib": {"2.0": {"contents": {"lib/odd.py": "x = 1; x is 1"}}}})
+    runner.plan(rules(), options=["--refresh"])
+    assert outcome(runner, "python -c 'import lib.odd'") == "passed"
+    assert outcome(runner, "python -W error -c 'import lib.odd'") == "failed"
+
+
+def test_no_umask_or_owner_of_an_earlier_run_reaches_a_later_cell(runner):
+    was = os.umask(0o077)
+    try:
+        assert outcome(runner, "true") == "passed"
+    finally:
+        os.umask(was)
+    as_installed = f"test $(stat -c %a {FILE}) = 755 -a -O {FILE}"
+    assert outcome(runner, f"{as_installed}; chown 1234 {FILE} || test $UID != 0") == "passed"
+    assert outcome(runner, as_installed) == "passed"
+
+
 def test_an_edit_stays_in_the_environment_that_it_was_made_in(runner):
     steps = [{"run": PRISTINE}, {"fresh": True, "run": EDITS["appended"]}, {"run": PRISTINE}]
     runner.plan(rules(*steps, {"run": EDITS["appended"]}, {"fresh": True, "run": PRISTINE}))
@@ -197,6 +233,75 @@ def test_a_full_disk_is_unknown(runner, when):
     [result] = json.loads(done.stdout)["results"]
     assert (done.returncode, result["outcome"]) == (3, "unknown")
     assert "file too large" in result["reason"]
+
+
+def with_own_mounts(runner, script):
+    """Runs bash where it may mount what no one else sees. `$RUN` runs a cell."""
+    bash = ["unshare", "--user", "--map-root-user", "--mount", "bash", "-exc"]
+    if not shutil.which("unshare") or subprocess.run([*bash, "true"], check=False).returncode != 0:
+        pytest.skip("needs unshare, and user namespaces")
+    env = {**runner.env, "RUN": f"{runner.machine.program} run", "DO": "true"}
+    done = subprocess.run(
+        [*bash, script], cwd=runner.path, env=env, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stderr
+
+
+@pytest.mark.parametrize(("folder", "options"), [("disk", "noexec"), ("a:b", "exec")])
+def test_no_environment_goes_in_a_cache_where_its_programs_would_not_run(runner, folder, options):
+    runner.write("do", f"{PRISTINE}; test -x {FILE}")
+    with_own_mounts(
+        runner,
+        f"""mkdir {folder}; mount -t tmpfs -o {options} none {folder}
+        DO='. ./do' $RUN --plan plan.json --cache-dir {folder}""",
+    )
+
+
+def test_a_tree_of_another_user_is_copied(runner):
+    outcome(runner, "true")
+    for tree in runner.cache.glob("trees/*"):
+        for path in [*tree.iterdir(), tree]:
+            path.chmod(path.stat().st_mode & 0o555)
+    runner.write("do", f"{PRISTINE}; test $(stat -c %h {FILE}) = 1")
+    # In a namespace that maps no user, permissions stop root too.
+    with_own_mounts(runner, "DO='. ./do' unshare --user $RUN --plan plan.json")
+
+
+@pytest.fixture
+def small_disk(runner):
+    """The start of a script: a disk of 16 MiB has the cache and the results, and a to c take 6 MB each."""
+    noise = random.Random(1).randbytes(3 * 10**6)
+    runner.index.publish({name: {"1.0": {"contents": {f"{name}/big": noise}}} for name in "abc"})
+    for name in "abc":
+        runner.plan(rules(package=name))
+        (runner.path / "plan.json").rename(runner.path / f"{name}.json")
+    return """mkdir disk; mount -t tmpfs -o size=16m none disk
+        run() { $RUN --cache-dir disk/cache --results disk/results "$@"; }
+        run --plan a.json; run --plan b.json
+        """
+
+
+def test_the_cache_gives_way_on_a_disk_that_fills_below_its_limit(runner, small_disk):
+    log = with_own_mounts(
+        runner,
+        small_disk
+        + """run --plan c.json
+        cat /dev/zero > disk/other || true
+        $RUN --cache-dir disk/cache --plan c.json --offline
+        run --plan c.json""",
+    )
+    assert log.count("the disk is full: starting again") == 1
+
+
+def test_a_step_that_the_cache_left_no_space_is_unknown_once(runner, small_disk):
+    with_own_mounts(
+        runner,
+        small_disk
+        + """export DO='trap "rm disk/big" EXIT; head -c 6000000 /dev/zero > disk/big' LC_ALL=C
+        run --plan b.json || code=$?; test $code = 3
+        run --plan b.json""",
+    )
 
 
 class Unseekable(io.BytesIO):

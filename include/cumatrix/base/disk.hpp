@@ -20,6 +20,7 @@ struct Facts {
   Kind kind = Kind::other;
   std::uint64_t size = 0;
   unsigned permissions = 0;
+  std::uint64_t owner = 0;
   std::int64_t modified = 0;  ///< In nanoseconds since 1970.
   std::int64_t changed = 0;   ///< The same for the inode. No program can set it, and a new link moves it.
 };
@@ -27,6 +28,14 @@ inline constexpr std::int64_t k_second = 1'000'000'000;
 
 /// Of the name itself, not of what it links to. Nothing if that cannot be had.
 std::optional<Facts> facts_of(const std::string& path);
+
+/// Of a file system, in bytes.
+struct Space {
+  std::uint64_t free = 0;
+  std::uint64_t total = 0;
+};
+/// Nothing if the file system of `path` does not tell.
+std::optional<Space> space_at(const std::string& path);
 
 /// None if the folder cannot be listed.
 std::vector<std::string> names_in(const std::string& folder);
@@ -51,6 +60,9 @@ void copy(const std::string& from, const std::string& to);
 void set_modified(const std::string& path, std::int64_t seconds);
 /// For those who may read it.
 void make_executable(const std::string& path);
+void set_permissions(const std::string& path, unsigned permissions);
+/// False also for an executable on a file system that is mounted with `noexec`.
+bool may_execute(const std::string& path);
 
 class File {
 public:

@@ -38,6 +38,10 @@ struct Options {
 /// Throws InputError if the cell was not planned, or was edited since.
 void require_as_planned(const Cell& cell);
 
+/// Sweeps the cache, and drops from it if its disk is nearly full. run_cell() begins with this; call it also
+/// before writing anything else that a full disk would stop.
+void make_room(const Options& options, const index::Client& client);
+
 /// Installs and tests a ready cell, with its log on stderr. Its result is on disk from the start, and is
 /// brought up to date after each step. Call catch_interrupts() first.
 Result run_cell(const Cell& cell, const Options& options, index::Client& client);

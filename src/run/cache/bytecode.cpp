@@ -90,8 +90,11 @@ void Bytecode::compile(const std::vector<Job>& jobs, const Path& stop) {
                .time_limit = std::chrono::minutes(5)});
   disk::remove_all(list);
   for (const auto& [wheel, tree] : made) {
-    for (const auto& name : disk::contents_of(tree->root()).files) {
-      if (!name.ends_with(".pyc")) disk::remove_all(tree->root() + '/' += name);  // A worker was stopped.
+    const auto is_compiled = [](const std::string& name) { return name.ends_with(".pyc"); };
+    const auto names = disk::contents_of(tree->root()).files;
+    if (std::ranges::none_of(names, is_compiled)) continue;
+    for (const auto& name : names) {
+      if (!is_compiled(name)) disk::remove_all(tree->root() + '/' += name);  // A worker was stopped.
     }
     if (Tree* known = find(*wheel)) known->place("", tree->root(), Tree::Sharing::copy);
     m_store.add(*tree, key_of(*wheel));

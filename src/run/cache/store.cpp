@@ -6,10 +6,14 @@
 #include <random>
 
 #include "cumatrix/base/diagnostic.hpp"
+#include "cumatrix/base/process.hpp"
+#include "cumatrix/base/system.hpp"
 #include "cumatrix/base/text.hpp"
 
 namespace cumatrix::run {
 namespace {
+
+constexpr std::string_view k_mark = "user-";
 
 std::string random_name() {
   std::random_device random;
@@ -29,9 +33,26 @@ std::string text_in(const std::string& path) {
   }
 }
 
+std::vector<std::string> marks_on(const Tree& tree) {
+  auto names = disk::names_in(tree.folder());
+  std::erase_if(names, [](const std::string& name) { return !name.starts_with(k_mark); });
+  return names;
+}
+
+/// Whether programs beside this file could run, and be found through PATH.
+bool could_hold_programs(const std::string& file) {
+  try {
+    disk::make_executable(file);
+  } catch (const SystemError&) {
+    return false;
+  }
+  return disk::may_execute(file) && file.find(path_separator()) == std::string::npos;
+}
+
 }  // namespace
 
-Store::Store(const Path& cache) : m_cache(cache.generic_string()), m_name(random_name()) {
+Store::Store(const Path& cache)
+    : m_cache(cache.generic_string()), m_name(std::string(k_mark) + random_name()) {
   try {
     if (cache.empty()) throw SystemError("there is no cache");
     open(m_cache);
@@ -57,7 +78,9 @@ Store::Lease& Store::hold(const std::string& folder, bool lock) {
   Lease& lease = m_leases.emplace_back(folder);
   lease.tree.may_link = lock;
   if (lock) {
-    lease.crowded = !m_locks->try_alone(name_of(lease.tree));
+    if (m_locks->try_alone(name_of(lease.tree))) {
+      for (const auto& mark : marks_on(lease.tree)) disk::remove_all(folder + '/' += mark);
+    }
     m_locks->share(name_of(lease.tree));
   }
   return lease;
@@ -71,7 +94,11 @@ Tree& Store::start() {
 
 void Store::mark_as_used(Lease& lease) {
   Tree& tree = lease.tree;
-  if (tree.may_link) disk::File(tree.folder() + "/user", disk::File::Mode::overwrite).write(m_name);
+  try {
+    if (tree.may_link) const disk::File mark(tree.folder() + '/' + m_name, disk::File::Mode::create);
+  } catch (const SystemError&) {
+    tree.may_link = false;  // It is another user's, such as that of root in a container.
+  }
   for (auto& name : split(text_in(m_root + "/edited/" + tree.key()), '\n')) tree.always_copied.insert(name);
   const std::lock_guard guard(m_mutex);
   lease.named = true;
@@ -129,7 +156,7 @@ Path Store::scratch() {
   const std::string trial = folder.generic_string() + "/trial";
   const bool linked = disk::link(own + "/scratch", trial);
   disk::remove_all(trial);
-  return linked ? folder : Path(start().root());
+  return linked || !could_hold_programs(own + "/scratch") ? folder : Path(start().root());
 }
 
 void Store::retire(const Tree& tree, const std::vector<std::string>& edited) {
@@ -148,7 +175,7 @@ std::vector<Store::Edit> Store::take_edits() {
     // A file that was removed from the cache is still whole in the environments.
     std::erase_if(names, [&](const auto& name) { return !disk::facts_of(lease.tree.root() + '/' += name); });
     retire(lease.tree, names);
-    const bool ours = names.empty() || (!lease.crowded && text_in(lease.tree.folder() + "/user") == m_name);
+    const bool ours = names.empty() || marks_on(lease.tree) == std::vector{m_name};
     edits.push_back({&lease.tree, std::move(names), ours});
   }
   return edits;
@@ -164,7 +191,9 @@ void Store::remove_scratch() {
 void Store::close() {
   remove_scratch();
   for (const auto& lease : m_leases) {
-    if (lease.tree.is_linked && !lease.edited) lease.tree.seal();
+    if (lease.edited || !lease.tree.may_link) continue;
+    if (lease.tree.is_linked) lease.tree.seal();
+    disk::remove_all(lease.tree.folder() + '/' + m_name);
   }
 }
 

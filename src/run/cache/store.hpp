@@ -14,7 +14,8 @@ namespace cumatrix::run {
 /// whatever other runs evict. Several threads may find and add at once.
 ///
 /// In the cache, `keys/KEY` names a folder of `trees/`. Each folder there has a lock, and one that is
-/// neither locked nor named by a key is rubbish.
+/// neither locked nor named by a key is rubbish. A run marks each tree that it may link, until it has left
+/// that tree whole.
 class Store {
 public:
   /// Where `cache` cannot be written, its trees are copied, and new ones go in a temporary folder.
@@ -35,14 +36,14 @@ public:
   /// Makes it the tree that `key` names.
   void add(Tree& tree, const std::string& key, const Checksums& known = {});
 
-  /// A new folder that trees can be linked into: a temporary one if that will do, else one in the cache.
-  /// It goes with this object or, if we are killed, at the next sweep.
+  /// A new folder for environments: a temporary one, unless links reach only one in the cache and programs
+  /// can run there. It goes with this object or, if we are killed, at the next sweep.
   Path scratch();
 
   struct Edit {
     const Tree* tree;
     std::vector<std::string> names;
-    bool surely_ours;  ///< No other run has had the tree since we took it.
+    bool surely_ours;  ///< Any other run that had the tree with us has left it whole.
   };
   /// The linked trees that have changed since the last call. They are never found again, and the same files
   /// of the next tree under that key are copied.
@@ -56,8 +57,7 @@ private:
     explicit Lease(std::string folder) : tree(std::move(folder)) {}
 
     Tree tree;
-    bool named = false;    ///< By a key, so that it outlasts us.
-    bool crowded = false;  ///< Another run had it when we came.
+    bool named = false;  ///< By a key, so that it outlasts us.
     bool edited = false;
   };
 
@@ -70,7 +70,7 @@ private:
 
   std::string m_cache;
   std::string m_root;  ///< The cache, or the temporary folder.
-  std::string m_name;  ///< Tells this run from others.
+  std::string m_name;  ///< Of this run's marks.
   std::optional<TemporaryFolder> m_temporary;
   std::optional<disk::Locks> m_locks;
   std::mutex m_mutex;

@@ -15,6 +15,7 @@ namespace cumatrix::run {
 namespace {
 
 constexpr std::size_t k_files_a_batch = 128;
+constexpr std::uint32_t k_spread_of_times = 80'000;  // In seconds; cleaners of /tmp spare a day.
 
 std::uint32_t crc_of(std::string_view bytes, std::uint32_t so_far = 0) {
   return static_cast<std::uint32_t>(
@@ -46,6 +47,15 @@ void copy_keeping_time(const std::string& from, const std::string& to, std::int6
   disk::set_modified(to, modified);  // Bytecode holds the time of its source.
 }
 
+/// So that the umask of the run that unpacks a file does not reach the later ones.
+disk::Facts opened_to_readers(const std::string& path) {
+  const auto facts = disk::facts_of(path).value_or(disk::Facts{});
+  const unsigned wanted = facts.permissions | ((facts.permissions & 0100) != 0 ? 0555 : 0444);
+  if (facts.kind != disk::Facts::Kind::file || facts.permissions == wanted) return facts;
+  disk::set_permissions(path, wanted);
+  return disk::facts_of(path).value_or(disk::Facts{});
+}
+
 }  // namespace
 
 std::optional<Tree::About> Tree::About::read(const std::string& folder) {
@@ -59,7 +69,9 @@ std::optional<Tree::About> Tree::About::read(const std::string& folder) {
 
 void Tree::list(const std::string& key, const Checksums& known) {
   m_key = key;
-  m_modified = now().time_since_epoch().count() - 2;
+  // Python knows a source by its size and its time in seconds. Were two releases of one time, the bytecode
+  // that an installer leaves of the first would pass for that of the second.
+  m_modified = now().time_since_epoch().count() - 2 - crc_of(key) % k_spread_of_times;
   const std::string top = root() + '/';
   auto names = disk::contents_of(root()).files;
   std::sort(names.begin(), names.end());
@@ -67,7 +79,7 @@ void Tree::list(const std::string& key, const Checksums& known) {
   disk::in_parallel(names.size(), k_files_a_batch, [&](std::size_t i) {
     const std::string path = top + names[i];
     disk::set_modified(path, m_modified);
-    const auto facts = disk::facts_of(path).value_or(disk::Facts{});
+    const auto facts = opened_to_readers(path);
     const auto found = known.find(names[i]);
     m_entries[i] = {std::move(names[i]), facts.size, facts.permissions,
                     found == known.end() ? crc_of_file(path, facts) : found->second};
@@ -102,6 +114,7 @@ bool Tree::load() {
 std::vector<std::string> Tree::changes() {
   const std::lock_guard alone(m_mutex);
   const std::int64_t sealed = About::read(m_folder).value_or(About{}).sealed;
+  const auto owner = disk::facts_of(m_folder + "/list").value_or(disk::Facts{}).owner;
   const std::string top = root() + '/';
   std::vector<std::string> names;
   std::mutex mutex;
@@ -110,7 +123,7 @@ std::vector<std::string> Tree::changes() {
     const std::string path = top + entry.name;
     const auto facts = disk::facts_of(path);
     if (facts && facts->size == entry.size && facts->permissions == entry.permissions &&
-        facts->modified == m_modified * disk::k_second &&
+        facts->owner == owner && facts->modified == m_modified * disk::k_second &&
         (facts->changed <= sealed || crc_of_file(path, *facts) == entry.checksum))
       return;
     const std::lock_guard lock(mutex);

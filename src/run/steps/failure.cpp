@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cumatrix/base/text.hpp"
+#include "run/environment/room.hpp"
 
 namespace cumatrix::run {
 namespace {
@@ -22,13 +23,6 @@ bool pytest_found_no_tests(const ProcessResult& process) {
   return process.code == k_usage
              ? says("ERROR: file or directory not found") || says("error: unrecognized arguments")
              : process.code == k_none_collected && (says("no tests ran") || says(" deselected"));
-}
-
-bool speaks_of_a_full_disk(const std::string& text) {
-  return std::ranges::any_of(
-      std::initializer_list<const char*>{"No space left on device", "Disk quota exceeded",
-                                         "not enough space on the disk"},
-      [&](const char* words) { return text.find(words) != std::string::npos; });
 }
 
 }  // namespace
