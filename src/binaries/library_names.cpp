@@ -60,6 +60,14 @@ bool is_machines(std::string_view name) {
   return matches_any(name.ends_with(".dll") ? k_windows : k_linux, name);
 }
 
+bool is_distributions(std::string_view name) {
+  static const auto k_names = split(
+      "libavcodec.* libavdevice.* libavfilter.* libavformat.* libavutil.* libswresample.* libswscale.* "
+      "libcrypto.* libssl.* libcurl.* libffi.* libgfortran.* libicu* libjpeg.* libtiff.* libwebp.* libxml2.*",
+      ' ');
+  return matches_any(k_names, name);
+}
+
 bool is_toolkits(std::string_view name) {
   static const auto k_names = split(
       "cudart* cublas* cufft* cufile* cupti* curand* cusolver* cusparse.* cusparse64* "

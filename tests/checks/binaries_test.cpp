@@ -191,6 +191,25 @@ TEST_F(Binaries, AllowsABuildForEachMajor) {
   EXPECT_EQ(alone({{"app/a.so", linking("libcusparse.so.12")}}), "");
 }
 
+TEST_F(Binaries, FollowsALinkToALibraryOfAnotherMajor) {
+  for (const auto& [low, kinds] : {std::pair("low/liblow.so.1", ""), {"low/liblow.so.2", "other-major"}}) {
+    restart();
+    add("app", {{"app/a.so", ElfSample{.imports = {"solve"}, .needed = "libmid.so"}.bytes()}});
+    add("mid", {{"mid/libmid.so", ElfSample{.exports = {"solve"}, .needed = "liblow.so.1"}.bytes()}});
+    add("low", {{low, ElfSample{}.bytes()}});
+    ASSERT_EQ(check(), kinds);
+  }
+  EXPECT_EQ(
+      found.problems[0].message,
+      "app 1.0 needs liblow.so.1, but low 1.0 has liblow.so.2\n  app/a.so, through libmid.so of mid 1.0");
+}
+
+TEST_F(Binaries, LeavesADistributionsLibraryToTheMachineThoughAWheelHasAnotherMajor) {
+  add("app", {{"app/a.so", ElfSample{.needed = "libavcodec.so.59"}.bytes()}});
+  add("qt", {{"qt/libavcodec.so.61", ElfSample{}.bytes()}});
+  EXPECT_EQ(check(), "absent-library?");
+}
+
 TEST_F(Binaries, TellsAStaleLibraryFromABuildForAnotherMajor) {
   cell.declared.local_toolkit = true;
   const auto beside_current = [&](const std::string& path, const std::string& symbol) {

@@ -19,6 +19,8 @@ struct NumberedName {
 
 /// Of the OS, the compiler's runtime, Python or the driver: no wheel answers for it.
 bool is_machines(std::string_view name);
+/// Distributions have it, and some wheels carry a copy for their own use, as Qt's do of ICU and FFmpeg.
+bool is_distributions(std::string_view name);
 /// A local CUDA Toolkit has it.
 bool is_toolkits(std::string_view name);
 /// Of AMD's or Intel's GPU stack: what needs it is a back end that no CUDA machine loads.

@@ -33,6 +33,7 @@ public:
       wanted.insert(wanted.end(), search.wanted.begin(), search.wanted.end());
       for (const auto& [symbol, owner] : search.missing)
         m_missing[owner.wheel->title()].add(owner, path, symbol->name);
+      if (m_wheel.ours) check_providers(path, binary, wanted);
       for (const auto* symbol : search.undefined) m_undefined.symbols[path].push_back(symbol->name);
       // A wheel that was not all read is reported as that.
       if (search.unread && m_wheel.unread.empty()) say_unread(*search.unread);
@@ -54,6 +55,7 @@ private:
     std::string instead;  ///< What the cell has.
     std::string package;
     std::vector<std::string> paths;
+    std::string through;  ///< The package whose library needs it, if that is not the wheel's own.
   };
 
   std::optional<int> rows_major() const {
@@ -77,7 +79,7 @@ private:
   /// What the cell has under another number, if anything.
   std::optional<OtherMajor> other_major(const std::string& name) const {
     const auto numbered = NumberedName::parse(name);
-    if (!numbered) return std::nullopt;
+    if (!numbered || binaries::is_distributions(name)) return std::nullopt;
     const auto major = numbered->cuda_major();
     if (m_declared.local_toolkit && is_toolkits(name) && (!major || major == rows_major()))
       return std::nullopt;
@@ -131,6 +133,37 @@ private:
       }
     }
     return true;
+  }
+
+  /// A binary does not load if a library that it links does not. A large one is not fetched for this alone.
+  void check_providers(const std::string& path, const Binary& binary, std::vector<Library>& wanted) {
+    constexpr std::uint64_t k_largest_fetched = 8 << 20;
+    for (const auto& direct : binary.needed) {
+      const auto named = m_pool.named(direct, m_wheel);
+      // Of several with one name, the package may choose.
+      if (named.size() != 1 || named.front().wheel->ours || m_pool.unlisted()) continue;
+      const auto& [wheel, member] = named.front();
+      const bool is_read_for_symbols =
+          std::ranges::find(binary.imports, direct, &binaries::Import::library) != binary.imports.end();
+      if (!is_read_for_symbols && member->span > k_largest_fetched) continue;
+      const auto* provider = wheel->binary(*member);
+      if (!provider) {
+        if (wheel->unread.contains(member->path)) {
+          say_unread(named.front());
+        } else if (std::ranges::find(wanted, named.front()) == wanted.end()) {
+          wanted.push_back(named.front());
+        }
+        continue;
+      }
+      for (const auto& name : provider->needed) {
+        if (is_machines(name) || !m_pool.named(name, *wheel).empty()) continue;
+        auto other = other_major(name);
+        if (!other || other->package.empty()) continue;
+        other->through = wheel->package.name;
+        m_other_majors.try_emplace(name, *other)
+            .first->second.paths.push_back(fmt::format("{}, through {} of {}", path, direct, wheel->title()));
+      }
+    }
   }
 
   void say_unread(const Library& library) {
@@ -195,12 +228,15 @@ private:
     for (const auto& [name, other] : m_other_majors) {
       std::vector<std::string> packages{m_wheel.package.name};
       if (!other.package.empty()) packages.push_back(other.package);
-      m_found.add(finding(
-          Kind::other_major,
-          fmt::format("{} needs {}, but {}{}", m_wheel.title(), shown(name), other.instead,
-                      first_lines(other.paths)),
-          m_wheel.ours ? "build it against the cell's major" : "take a build of it for the cell's major",
-          packages));
+      if (!other.through.empty() && other.through != other.package) packages.push_back(other.through);
+      m_found.add(finding(Kind::other_major,
+                          fmt::format("{} needs {}, but {}{}", m_wheel.title(), shown(name), other.instead,
+                                      first_lines(other.paths)),
+                          m_wheel.ours && other.through.empty()
+                              ? "build it against the cell's major"
+                              : fmt::format("take a build of {} for the cell's major",
+                                            other.through.empty() ? "it" : other.through),
+                          packages));
     }
     if (!m_lost.empty()) {
       m_found.add(finding(
