@@ -70,6 +70,10 @@ std::optional<Space> space_at(const std::string& path) {
   if (uv_fs_statfs(nullptr, &request, native(path).c_str(), nullptr) == 0) {
     const auto& found = *static_cast<const uv_statfs_t*>(request.ptr);
     if (found.f_blocks > 0) space = Space{found.f_bavail * found.f_bsize, found.f_blocks * found.f_bsize};
+    // Bytes are of no use without inodes, so each that is free counts for a megabyte at most.
+    constexpr std::uint64_t k_megabyte = 1'000'000;
+    if (space && found.f_files > 0 && found.f_ffree < space->free / k_megabyte)
+      space->free = found.f_ffree * k_megabyte;
   }
   uv_fs_req_cleanup(&request);
   return space;

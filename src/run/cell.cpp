@@ -213,9 +213,15 @@ private:
     }
     const bool full = m_result.outcome == RunOutcome::unknown && speaks_of_a_full_disk(m_result.reason);
     const bool gave_way = full && room && room->give_way(share);
-    if (broke || full) room.reset();  // So that the result finds space.
-    // Before the workspace goes, which takes a while: a cancelled job has only seconds left.
-    save();
+    if (broke || full) room.reset();
+    try {
+      // Before the workspace goes, which takes a while: a cancelled job has only seconds left.
+      save();
+    } catch (const SystemError&) {
+      wheels.reset();
+      room.reset();  // It may have taken the last of the disk.
+      save();
+    }
     if (room) room->space().close_heading();
     if (wheels) as_upkeep([&] { wheels->close(); });
     return gave_way;

@@ -294,6 +294,15 @@ def test_the_cache_gives_way_on_a_disk_that_fills_below_its_limit(runner, small_
     assert log.count("the disk is full: starting again") == 1
 
 
+def test_a_disk_with_no_inode_left_is_full_too(runner):
+    runner.write("do", "trap 'rm -r disk/many' EXIT; mkdir disk/many; touch disk/many/{1..2000}")
+    with_own_mounts(
+        runner,
+        """mkdir disk; mount -t tmpfs -o size=10g,nr_inodes=900 none disk
+        LC_ALL=C DO='. ./do' $RUN --plan plan.json --cache-dir disk || code=$?; test $code = 3""",
+    )
+
+
 def test_a_step_that_the_cache_left_no_space_is_unknown_once(runner, small_disk):
     with_own_mounts(
         runner,
