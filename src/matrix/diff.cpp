@@ -41,6 +41,10 @@ void add_step_values(const Step& step, Named& values) {
   if (step.sanitizer) values[name + ": sanitizer"] = sanitizer_in_words(*step.sanitizer);
   values[name + ": junit"] = join(step.junit, ", ");
   values[name + ": unplanned"] = step.unplanned;
+  values[name + ": require_env"] = join(step.required_env, ", ");
+  if (const auto& least = step.min_tests; least != MinTests{})
+    values[name + ": min_tests"] =
+        least.percent > 0 ? fmt::format("{}%", least.percent) : std::to_string(least.count);
   if (step.time_limit > 0)
     values[name + ": timeout"] = format_duration(std::chrono::seconds(step.time_limit));
   for (const auto& [variable, value] : step.env) values[fmt::format("{}: {}", name, variable)] = value;
@@ -66,6 +70,8 @@ Named job_values(const Cell& cell) {
     values["constraint " + constraint.requirement] =
         constraint.until == Exemption::k_never ? "holds" : "until " + format_date(constraint.until);
   }
+  for (const auto& file : cell.constraint_files) values["the constraints in " + file.path] = "hold";
+  values["inherit_env"] = join(cell.inherit_env, ", ");
   if (cell.strategy != Strategy::newest)
     values["resolution"] = cell.strategy == Strategy::oldest ? "oldest" : "oldest-direct";
   if (cell.prereleases) values["pre-releases"] = "allowed";
@@ -111,6 +117,19 @@ void compare_packages(const Cell& old, const Cell& now, ChangeList& changes) {
     const auto twin = std::ranges::find(old.steps, step.id, &Step::id);
     if (twin != old.steps.end())
       compare(old.environment_of(*twin), now.environment_of(step), " (step " + step.id + ")");
+  }
+}
+
+/// Two builds of one commit seldom have one hash, so this is no change to count.
+void note_rebuilt_wheels(const Cell& old, const Cell& now, std::set<std::string>& names) {
+  for (const auto& step : now.steps) {
+    for (const auto& package : step.packages) {
+      const auto is_other_build = [&](const Package& twin) {
+        return twin.source == package.source && twin.file == package.file && twin.sha256 != package.sha256;
+      };
+      const auto has_one = [&](const Step& one) { return std::ranges::any_of(one.packages, is_other_build); };
+      if (!package.source.empty() && std::ranges::any_of(old.steps, has_one)) names.insert(package.name);
+    }
   }
 }
 
@@ -200,6 +219,7 @@ std::set<std::string> artifacts_tested_by(const Cell& cell) {
 Diff diff(const Plan& before, const Plan& after) {
   Diff result{.coverage_lost = coverage_lost_between(before, after)};
   ChangeList rows, sources, jobs, packages, verdicts;
+  std::set<std::string> rebuilt;
   const auto old_selves = predecessors(before, after);
   for (std::size_t i = 0; i < after.cells.size(); ++i) {
     const Cell& now = after.cells[i];
@@ -221,6 +241,11 @@ Diff diff(const Plan& before, const Plan& after) {
     verdicts.compare(verdict_values(*old), verdict_values(now), now.id);
     if (old->verdict->packages.empty() || now.verdict->packages.empty()) continue;
     compare_packages(*old, now, packages);
+    note_rebuilt_wheels(*old, now, rebuilt);
+  }
+  if (!rebuilt.empty()) {
+    result.remarks.push_back(fmt::format("The plans have different builds of {}, with the same version.",
+                                         list_in_words({rebuilt.begin(), rebuilt.end()})));
   }
   const std::set<const Cell*> kept(old_selves.begin(), old_selves.end());
   for (const auto& cell : before.cells) {

@@ -22,14 +22,21 @@ Named outcomes_by_test(const Tested& tested) {
 
 struct RunChanges {
   ChangeList tests, counts, packages, machines;
+  std::size_t moved_unseen = 0;
 
   /// What moved is of interest only where the results did.
   void compare(const Tested& before, const Tested& after, const std::string& id, bool changed) {
-    const auto old = outcomes_by_test(before);
-    for (const auto& [name, now] : outcomes_by_test(after)) {
+    const auto old = outcomes_by_test(before), current = outcomes_by_test(after);
+    for (const auto& [name, now] : current) {
       const auto was = old.find(name);
       if (was == old.end() ? now != "failed" : was->second == now) continue;
       tests.compare(was == old.end() ? Named{} : Named{*was}, {{name, now}}, id);
+      changed = true;
+    }
+    // New tests can make up the count.
+    for (const auto& [name, was] : old) {
+      if (current.contains(name) || was == "skipped") continue;
+      tests.compare({{name, was}}, {}, id);
       changed = true;
     }
     for (const auto& [step, count] : before.ran) {
@@ -38,7 +45,10 @@ struct RunChanges {
       counts.compare({{"step " + step, std::to_string(count)}}, {{"step " + step, std::to_string(now)}}, id);
       changed = true;
     }
-    if (!changed) return;
+    if (!changed) {
+      moved_unseen += before.packages != after.packages ? 1 : 0;
+      return;
+    }
     packages.compare(before.packages, after.packages, id);
     machines.compare(before.machine, after.machine, id);
   }
@@ -71,6 +81,11 @@ Diff diff(const RunRecord& before, const RunRecord& after) {
   if (unrecorded > 0) {
     result.remarks.push_back(fmt::format("Only the outcome is compared for {}, whose tests a report lacks.",
                                          count_of(unrecorded, "cell")));
+  }
+  if (changes.moved_unseen > 0) {
+    result.remarks.push_back(
+        fmt::format("Packages moved in {} with the same results; a diff of the plans lists them.",
+                    count_of(changes.moved_unseen, "cell")));
   }
   result.verdicts = outcomes.changes();
   result.tests = changes.tests.changes();

@@ -12,10 +12,12 @@ void pin_to(Cell& cell, const Cell& earlier) {
   if (earlier.steps.empty()) return;
   for (auto& step : cell.steps) {
     const auto twin = std::ranges::find(earlier.steps, step.id, &Step::id);
-    step.pins = {};
+    step.pins = {.freed = step.pins.freed};
     for (const auto& package :
          earlier.environment_of(twin == earlier.steps.end() ? earlier.closing_step() : *twin)) {
-      if (!package.index.empty()) step.pins.preferred.emplace_back(package.name, package.version);
+      if (package.index.empty()) continue;
+      step.pins.preferred.emplace_back(package.name, package.version);
+      step.pins.files.push_back(package);
     }
   }
 }
@@ -32,10 +34,15 @@ void pin_to(Cell& cell, const Plan& earlier) {
 void note_pins_not_kept(Cell& cell) {
   for (const auto& step : cell.steps) {
     for (const auto& package : step.packages) {
-      const auto* pinned = find_value(step.pins.preferred, package.name);
-      if (pinned && *pinned != package.version && !package.index.empty()) {
-        cell.notes.push_back(fmt::format("{} {} could not be kept: step {} gets {}", package.name, *pinned,
-                                         step.id, package.version));
+      const auto old = std::ranges::find(step.pins.files, package.name, &Package::name);
+      if (old == step.pins.files.end() || package.index.empty()) continue;
+      if (old->version != package.version) {
+        cell.notes.push_back(fmt::format("{} {} could not be kept: step {} gets {}", package.name,
+                                         old->version, step.id, package.version));
+      } else if (old->file != package.file) {
+        cell.notes.push_back(fmt::format("{} has given way to {}", old->file, package.file));
+      } else if (old->sha256 != package.sha256 && !old->sha256.empty() && !package.sha256.empty()) {
+        cell.notes.push_back(old->file + " has other contents now");
       }
     }
   }

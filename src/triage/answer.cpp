@@ -24,21 +24,6 @@ std::string constraint_for(const Bisection::Culprit& culprit) {
                      (by_good ? good : bad).without_local().to_string());
 }
 
-/// A release may bring in packages that the search does not know.
-void remark_on_companions(const Edge& edge, const Stacks& stacks, Bisection& answer) {
-  const auto before = stacks.versions_at(edge.passes);
-  std::vector<std::string> others;
-  for (const auto& [name, version] : stacks.versions_at(edge.fails)) {
-    const bool same = before.contains(name) && before.at(name) == version;
-    if (!same && std::ranges::count(answer.culprits, name, &Bisection::Culprit::name) == 0)
-      others.push_back(fmt::format("{} {}", name, version));
-  }
-  if (others.empty()) return;
-  const auto& last = answer.culprits.back();
-  answer.remarks.push_back(
-      fmt::format("{} {} also brings in {}", last.name, last.bad, list_in_words(others)));
-}
-
 void add_culprits(const Edge& edge, int cause, const Stacks& stacks, Bisection& answer) {
   const auto packages = edge.packages();
   for (const auto package : packages) {
@@ -50,7 +35,6 @@ void add_culprits(const Edge& edge, int cause, const Stacks& stacks, Bisection& 
     for (auto release = edge.passes[package] + 1; release < edge.fails[package]; ++release)
       culprit.untried.push_back(stacks.moves()[package].releases[release]);
   }
-  remark_on_companions(edge, stacks, answer);
 }
 
 }  // namespace
@@ -73,6 +57,24 @@ void write_answer(const Found& found, const Stacks& stacks, Bisection& answer) {
   if (found.end != Found::End::stopped) return;
   for (const auto package : found.open.packages())
     answer.suspects.push_back(culprit_at(found.open, package, stacks));
+}
+
+void remark_on_companions(const Found& found, const Stacks& stacks, Bisection& answer) {
+  for (const auto& cause : found.causes) {
+    for (const auto& edge : cause) {
+      const auto before = stacks.versions_at(edge.passes);
+      std::vector<std::string> others;
+      for (const auto& [name, version] : stacks.versions_at(edge.fails)) {
+        const bool same = before.contains(name) && before.at(name) == version;
+        if (!same && std::ranges::count(answer.culprits, name, &Bisection::Culprit::name) == 0)
+          others.push_back(fmt::format("{} {}", name, version));
+      }
+      if (others.empty()) continue;
+      const auto last = culprit_at(edge, edge.packages().back(), stacks);
+      answer.remarks.push_back(
+          fmt::format("{} {} also brings in {}", last.name, last.bad, list_in_words(others)));
+    }
+  }
 }
 
 std::string title_of(const Point& point, const Stacks& stacks) {

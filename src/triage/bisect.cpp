@@ -40,22 +40,6 @@ std::set<std::string> own_wheels(const Cell& cell) {
   return hashes;
 }
 
-/// A release can gain a wheel that suits the cell better than the one that was planned.
-std::set<std::string> new_files(const Cell& saved, const Cell& now) {
-  std::set<std::string> remarks;
-  for (const auto& step : now.steps) {
-    const auto twin = std::ranges::find(saved.steps, step.id, &Step::id);
-    if (twin == saved.steps.end()) continue;
-    for (const auto& package : step.packages) {
-      const auto old = std::ranges::find(twin->packages, package.name, &Package::name);
-      if (old == twin->packages.end() || package.index.empty() || old->version != package.version) continue;
-      if (old->file != package.file)
-        remarks.insert(fmt::format("{} has given way to {}", old->file, package.file));
-    }
-  }
-  return remarks;
-}
-
 class Bisector : public Lab {
 public:
   Bisector(const Cell& good, const Cell& bad, const Options& options, plan::Planner& planner,
@@ -71,12 +55,23 @@ public:
     try {
       m_bad = plan_end(m_saved_bad, "--bad");
       m_good = plan_end(m_saved_good, "--good");
-      if (find_symptom() && (ends_differ() || ends_differ_without_limits())) search_between();
+      if (find_symptom() && (ends_differ() || find_other_good_end())) {
+        do search_between();
+        while (culprit_brings_the_cause());
+      }
     } catch (const Stopped&) {
       m_answer.verdict = Answered::stopped;
     } catch (const SystemError& error) {
       m_answer.verdict = Answered::unknown;
       m_answer.remarks.emplace_back(error.what());
+    }
+    if (!m_answer.culprits.empty()) remark_on_companions(m_found, *m_stacks, m_answer);
+    m_answer.tests.assign(m_symptom.checks.begin(), m_symptom.checks.end());
+    m_answer.tests.insert(m_answer.tests.end(), m_symptom.tests.begin(), m_symptom.tests.end());
+    if (!m_failing_anyway.empty()) {
+      m_answer.remarks.push_back(fmt::format(
+          "left out, for failing with the good versions too: {}{}", m_failing_anyway.front(),
+          m_failing_anyway.size() > 1 ? fmt::format(" and {} more", m_failing_anyway.size() - 1) : ""));
     }
     if (m_answer.verdict != Answered::stopped && m_answer.verdict != Answered::unknown) m_trials.finish();
     m_answer.runs = m_trials.count();
@@ -96,9 +91,8 @@ private:
   Cell plan_end(const Cell& versions, const char* option) {
     auto cell = plan_again(m_planner, m_saved_bad, versions);
     require_ready(cell, option);
-    auto notes = new_files(versions, cell);
-    notes.insert(cell.notes.begin(), cell.notes.end());
-    for (const auto& note : notes) m_answer.remarks.push_back(fmt::format("of {}, {}", option, note));
+    for (const auto& note : std::set(cell.notes.begin(), cell.notes.end()))
+      m_answer.remarks.push_back(fmt::format("of {}, {}", option, note));
     return cell;
   }
 
@@ -110,8 +104,22 @@ private:
     return part;
   }
 
-  Trial trial_of(const Cell& cell, const std::string& title) {
-    const auto trial = m_symptom.shown_by(m_trials.run(part_of(cell, m_extent), m_symptom.step, title));
+  Result run_part(const Cell& cell, const std::string& title) {
+    return m_trials.run(part_of(cell, m_extent), m_symptom.step, title);
+  }
+
+  Trial trial_of(const Cell& cell, const std::string& title) { return judged(run_part(cell, title)); }
+
+  /// Of a cell that is to be the good end.
+  bool is_good(const Cell& cell, const std::string& title) {
+    const auto result = run_part(cell, title);
+    if (judged(result) != Trial::passes) return false;
+    m_symptom.compare_with_good(result);
+    return true;
+  }
+
+  Trial judged(const Result& result) const {
+    const auto trial = m_symptom.shown_by(result);
     constexpr std::array k_words{"passes", "fails", "cannot be tested"};
     show_progress(fmt::format("run {} {}", m_trials.count(), k_words.at(static_cast<std::size_t>(trial))));
     return trial;
@@ -130,8 +138,6 @@ private:
       if (!symptom) continue;
       m_symptom = *symptom;
       m_answer.step = symptom->step;
-      m_answer.tests.assign(symptom->checks.begin(), symptom->checks.end());
-      m_answer.tests.insert(m_answer.tests.end(), symptom->tests.begin(), symptom->tests.end());
       const auto failed = run::up_to_step(part, symptom->step);
       if (run == 0 || (run == 1 && !step.empty() && !is_same(failed, part_of(m_bad, Extent::step)))) {
         m_failed = failed;
@@ -170,21 +176,32 @@ private:
         m_answer.verdict = Answered::random;
         return false;
       }
-      if (trial_of(m_good, "the good versions") == Trial::passes) return true;
+      if (is_good(m_good, "the good versions")) return true;
     }
-    m_answer.verdict =
-        trial_of(m_good, "the good versions") == Trial::passes ? Answered::random : why_good_fails();
+    if (auto result = run_part(m_good, "the good versions"); judged(result) != Trial::passes)
+      m_failure_of_good = std::move(result);
+    m_answer.verdict = Answered::random;
+    return false;
+  }
+
+  /// The good end may fail for what it could not take from the good plan, or in only some of the tests.
+  bool find_other_good_end() {
+    if (!m_failure_of_good) return false;
+    if (ends_differ_without_limits() || older_newcomers_pass(m_saved_good, m_good)) return true;
+    m_failing_anyway = m_symptom.compare_with_good(*m_failure_of_good);
+    if (!m_failing_anyway.empty()) return true;
+    m_answer.verdict = why_good_fails();
     return false;
   }
 
   /// A pin that was raised keeps the good versions out, and the first bad release may lie below it.
   bool ends_differ_without_limits() {
     const auto names = not_kept(m_good);
-    if (m_answer.verdict != Answered::plan || names.empty()) return false;
+    if (names.empty()) return false;
     const auto loose = without_limits_on(names, m_saved_bad);
     auto good = plan_again(m_planner, loose, m_saved_good), bad = plan_again(m_planner, loose, m_saved_bad);
     if (!good.is(Status::ready) || !bad.is(Status::ready) || not_kept(good) == names ||
-        trial_of(good, "the good versions, past today's limits") != Trial::passes)
+        !is_good(good, "the good versions, past today's limits"))
       return false;
     m_basis = loose;
     m_good = std::move(good);
@@ -195,12 +212,64 @@ private:
     return true;
   }
 
+  /// A package that only `failing` has was never seen to pass, so this looks for a release that does, twice
+  /// as far back each time. That becomes the good end.
+  bool older_newcomers_pass(const Cell& before, const Cell& failing) {
+    auto packages = newcomers(before, failing, m_symptom.step);
+    std::erase_if(packages, [&](const Package& one) { return !m_newcomers.insert(one.name).second; });
+    std::set<std::string> tried{failing.verdict->digest};
+    for (std::size_t back = 1;; back *= 2) {
+      m_trials.check_time();
+      auto older = with_older(m_planner, basis(), failing, packages, back);
+      if (!older) return false;
+      if (!older->is(Status::ready) || !tried.insert(older->verdict->digest).second) continue;
+      std::vector<std::string> names, releases;
+      for (const auto& now : newcomers(before, *older, m_symptom.step)) {
+        const auto was = std::ranges::find(packages, now.name, &Package::name);
+        if (was == packages.end() || was->version == now.version) continue;
+        names.push_back(now.name);
+        releases.push_back(now.name + " " + now.version);
+      }
+      if (names.empty() || !is_good(*older, "what failed, but " + list_in_words(releases))) continue;
+      m_good = std::move(*older);
+      m_answer.remarks.push_back("the good plan has no " + list_in_words(names, "or"));
+      return true;
+    }
+  }
+
+  /// Whether the release that was found only brings in another that is at fault.
+  bool culprit_brings_the_cause() {
+    if (m_answer.verdict != Answered::release) return false;
+    for (const auto& cause : m_found.causes) {
+      for (const auto& edge : cause) {
+        if (older_newcomers_pass(m_stacks->cell_at(edge.passes), m_stacks->cell_at(edge.fails))) return true;
+      }
+    }
+    return false;
+  }
+
+  /// Today's wheel is not at fault if it passes with the good plan's own steps and files.
+  std::optional<Trial> todays_wheel_in_the_good_plan() {
+    Cell cell;
+    try {
+      cell = plan_again(m_planner, m_saved_good, m_saved_good);
+    } catch (const InputError&) {
+      return std::nullopt;  // It names a file that the checkout no longer has.
+    }
+    if (!cell.is(Status::ready)) return std::nullopt;
+    cell = with_files_of(m_saved_good, std::move(cell));
+    if (digest_of(part_of(cell, m_extent)) == digest_of(part_of(m_good, m_extent))) return Trial::fails;
+    return trial_of(cell, "the good plan, but today's wheel");
+  }
+
   Answered why_good_fails() {
     const bool new_wheel = own_wheels(m_saved_good) != own_wheels(m_good);
     const bool had_step = std::ranges::count(m_saved_good.steps, m_symptom.step, &Step::id) > 0;
     if (!had_step) return Answered::plan;
     const auto saved = part_of(m_saved_good, m_extent);
     if (digest_of(saved) == digest_of(part_of(m_good, m_extent))) return Answered::machine;
+    const auto with_new_wheel = new_wheel ? todays_wheel_in_the_good_plan() : Trial::passes;
+    if (new_wheel && with_new_wheel == Trial::passes) return Answered::plan;
     const Trial trial = trial_of(m_saved_good, "the good plan as it was saved");
     if (trial == Trial::fails) return Answered::machine;
     if (trial == Trial::untestable) {
@@ -209,12 +278,19 @@ private:
           "the good versions fail here, and the good plan can no longer be run as it was saved");
       return Answered::unknown;
     }
-    return new_wheel && is_same(saved, part_of(m_good, m_extent)) ? Answered::own_wheel : Answered::plan;
+    const bool by_wheel =
+        with_new_wheel == Trial::fails || (new_wheel && is_same(saved, part_of(m_good, m_extent)));
+    return by_wheel ? Answered::own_wheel : Answered::plan;
   }
 
+  const Cell& basis() const { return m_basis ? *m_basis : m_saved_bad; }
+
   void search_between() {
-    const auto& stacks = m_stacks.emplace(m_planner, m_basis.value_or(m_saved_bad), m_good, m_bad,
-                                          m_symptom.step, m_extent == Extent::earlier_steps_too);
+    m_answer.culprits.clear();
+    m_answer.constraints.clear();
+    m_answer.constraints_checked = false;
+    const auto& stacks = m_stacks.emplace(m_planner, basis(), m_good, m_bad, m_symptom.step,
+                                          m_extent == Extent::earlier_steps_too);
     std::size_t releases = 0;
     for (const auto& move : stacks.moves()) releases += move.releases.size() - 1;
     if (releases == 0) {
@@ -227,7 +303,8 @@ private:
     }
     show_progress(fmt::format("{} moved in step {}, by {} in all", count_of(stacks.moves().size(), "package"),
                               m_symptom.step, count_of(releases, "release")));
-    write_answer(search(*this, stacks.bad_end(), m_trials.count()), stacks, m_answer);
+    m_found = search(*this, stacks.bad_end(), m_trials.count());
+    write_answer(m_found, stacks, m_answer);
   }
 
   const Cell& m_saved_good;
@@ -241,7 +318,11 @@ private:
   Cell m_failed;                ///< The part of the bad one that showed the symptom.
   Symptom m_symptom;
   Extent m_extent = Extent::failing_tests;
+  std::optional<Result> m_failure_of_good;
+  std::vector<std::string> m_failing_anyway;
+  std::set<std::string> m_newcomers;  ///< Whose older releases have been tried.
   std::optional<Stacks> m_stacks;
+  Found m_found;
   Bisection m_answer;
 };
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "cumatrix/packaging/requirement.hpp"
+#include "cumatrix/packaging/version.hpp"
 #include "cumatrix/plan/pins.hpp"
 #include "cumatrix/run/one_step.hpp"
 
@@ -118,18 +118,50 @@ std::vector<std::string> not_kept(const Cell& planned) {
 }
 
 Cell without_limits_on(const std::vector<std::string>& names, Cell cell) {
-  const auto loosen = [&](std::string& text) {
-    auto requirement = Requirement::parse(text);
-    if (std::ranges::count(names, requirement.name) == 0) return;
-    requirement.specifiers = {};
-    text = requirement.to_string();
-  };
-  for (auto& constraint : cell.constraints) loosen(constraint.requirement);
-  for (auto& file : cell.constraint_files)
-    file.without.insert(file.without.end(), names.begin(), names.end());
-  for (auto& step : cell.steps) {
-    for (auto& install : step.installs) std::ranges::for_each(install.requirements, loosen);
+  for (auto& step : cell.steps) step.pins.freed = names;
+  return cell;
+}
+
+std::vector<Package> newcomers(const Cell& before, const Cell& after, const std::string& step) {
+  const auto twin = std::ranges::find(before.steps, step, &Step::id);
+  if (twin == before.steps.end()) return {};
+  const auto known = before.environment_of(*twin);
+  auto packages = after.environment_of(run::find_step(after, step));
+  std::erase_if(packages, [&](const Package& package) {
+    return package.index.empty() || std::ranges::count(known, package.name, &Package::name) > 0;
+  });
+  return packages;
+}
+
+std::optional<Cell> with_older(plan::Planner& planner, const Cell& saved, Cell versions,
+                               const std::vector<Package>& packages, std::size_t back) {
+  bool further = false;
+  for (const auto& package : packages) {
+    const auto older = plan::releases_between(planner, versions, {.version = "0"}, package);
+    if (older.empty()) continue;
+    further |= older.size() > back / 2;
+    for (auto& step : versions.steps) {
+      for (auto& one : step.packages) {
+        if (one == package) one.version = older[older.size() - std::min(back, older.size())];
+      }
+    }
   }
+  return further ? std::optional(plan_again(planner, saved, versions)) : std::nullopt;
+}
+
+Cell with_files_of(const Cell& saved, Cell cell) {
+  for (auto& step : cell.steps) {
+    for (auto& package : step.packages) {
+      for (const auto& old_step : saved.steps) {
+        const auto old = std::ranges::find(old_step.packages, package.name, &Package::name);
+        if (old != old_step.packages.end() && !package.index.empty() && old->index == package.index &&
+            old->version == package.version)
+          package = *old;
+      }
+    }
+  }
+  cell.verdict->packages = cell.environment_of(cell.closing_step());
+  cell.verdict->digest = digest_of(cell);
   return cell;
 }
 

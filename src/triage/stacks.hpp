@@ -17,8 +17,19 @@ Cell plan_again(plan::Planner& planner, const Cell& saved, const Cell& versions)
 /// The packages that plan_again() could not keep at their version.
 std::vector<std::string> not_kept(const Cell& planned);
 
-/// The cell with no limit on the versions of these packages in its rules and its files of constraints.
+/// The cell with no limit on the versions of these packages in its rules and the files that they name.
 Cell without_limits_on(const std::vector<std::string>& names, Cell cell);
+
+/// What the step takes from an index in `after`, and does not have in `before`.
+std::vector<Package> newcomers(const Cell& before, const Cell& after, const std::string& step);
+
+/// plan_again(), with each of these packages of `versions` set back by that many releases, or to its first.
+/// Nothing if half as many would do the same.
+std::optional<Cell> with_older(plan::Planner& planner, const Cell& saved, Cell versions,
+                               const std::vector<Package>& packages, std::size_t back);
+
+/// A planned cell, with the file that `saved` has for each release that both take from an index.
+Cell with_files_of(const Cell& saved, Cell cell);
 
 /// The resolutions of one step that lie between two plans of a cell.
 class Stacks {

@@ -16,6 +16,31 @@ bool failed_to_install(const StepResult& step) {
   return std::ranges::count(step.faults, StepFault::Kind::install, &StepFault::kind) > 0;
 }
 
+struct Seen {
+  std::set<std::string> passed, failed;
+  bool any = false;
+};
+
+/// What became of the symptom's tests and checks.
+Seen seen_in(const StepResult& step, const Symptom& symptom) {
+  Seen seen;
+  const auto note = [&](const std::string& name, bool passed, bool failed) {
+    seen.any = true;
+    if (passed) seen.passed.insert(name);
+    if (failed) seen.failed.insert(name);
+  };
+  for (const auto& test : step.tests) {
+    if (symptom.tests.contains(test.name))
+      note(test.name, test.outcome == TestOutcome::passed, test.outcome == TestOutcome::failed);
+  }
+  for (const auto& check : step.checks) {
+    if (symptom.checks.contains(check.name()))
+      note(check.name(), check.outcome == CheckOutcome::passed, check.is_bad());
+  }
+  for (const auto& name : seen.failed) seen.passed.erase(name);
+  return seen;
+}
+
 /// For pytest's -k; empty unless each of a few tests is plainly a function's.
 std::string keywords_for(const std::set<std::string>& tests) {
   constexpr std::size_t k_most = 50;
@@ -53,23 +78,25 @@ std::optional<Symptom> Symptom::of(const Result& result, const std::string& step
 Trial Symptom::shown_by(const Result& result) const {
   const auto found = std::ranges::find(result.steps, step, &StepResult::id);
   if (std::any_of(result.steps.begin(), found, failed_to_install)) return Trial::untestable;
-  if (found->outcome == StepOutcome::passed) return Trial::passes;
+  const auto seen = seen_in(*found, *this);
+  const auto pass = std::ranges::includes(seen.passed, must_pass) ? Trial::passes : Trial::untestable;
+  if (found->outcome == StepOutcome::passed) return pass;
   if (!has_failed(*found)) return Trial::untestable;
   if (failed_to_install(*found)) return install ? Trial::fails : Trial::untestable;
   if (install) return Trial::passes;
-  if (tests.empty() && checks.empty()) return Trial::fails;
-  bool seen = false;
-  for (const auto& test : found->tests) {
-    if (!tests.contains(test.name)) continue;
-    if (test.outcome == TestOutcome::failed) return Trial::fails;
-    seen = true;
+  if ((tests.empty() && checks.empty()) || !seen.failed.empty()) return Trial::fails;
+  return seen.any ? pass : Trial::untestable;
+}
+
+std::vector<std::string> Symptom::compare_with_good(const Result& result) {
+  const auto seen = seen_in(*std::ranges::find(result.steps, step, &StepResult::id), *this);
+  must_pass = seen.passed;
+  if (seen.passed.empty()) return {};
+  for (const auto& name : seen.failed) {
+    tests.erase(name);
+    checks.erase(name);
   }
-  for (const auto& check : found->checks) {
-    if (!checks.contains(check.name())) continue;
-    if (check.is_bad()) return Trial::fails;
-    seen = true;
-  }
-  return seen ? Trial::passes : Trial::untestable;
+  return {seen.failed.begin(), seen.failed.end()};
 }
 
 void Symptom::narrow(Step& planned) const {

@@ -1,5 +1,6 @@
 """`bisect`, with real installs of small wheels."""
 
+import hashlib
 import json
 import signal
 import sys
@@ -12,10 +13,10 @@ from support.machine import Runner
 # As much of pytest as matters here: it honours -k, and writes a JUnit file.
 TESTS = """
     import os, sys, a, b
-    results = {"test_sum": eval(os.environ["HOLDS"]), "test_other": True}
+    results = {"test_sum": eval(os.environ["HOLDS"]), "test_other": eval(os.environ.get("OTHER", "True"))}
     chosen = [name for name in results if name in os.environ.get("PYTEST_ADDOPTS", name)]
     print(*chosen, file=open("ran", "a"))
-    bodies = {name: "" if results[name] else "<failure/>" for name in chosen}
+    bodies = {name: {True: "", False: "<failure/>", "skip": "<skipped/>"}[results[name]] for name in chosen}
     cases = (f'<testcase classname="t" name="{name}">{body}</testcase>' for name, body in bodies.items())
     open("junit.xml", "w").write(f"<testsuite>{''.join(cases)}</testsuite>")
     sys.exit(not all(results[name] for name in chosen))
@@ -74,7 +75,7 @@ def test_it_runs_only_what_fails_and_the_report_names_the_release(runner, nights
     for line in (
         "cause: b 1.2; 1.1 passes",
         "fails: t::test_sum",
-        "(checked: it passes)",
+        "(checked: these tests pass)",
         "require: 'b<1.2'",
     ):
         assert line in done.stdout
@@ -86,6 +87,46 @@ def test_it_runs_only_what_fails_and_the_report_names_the_release(runner, nights
     assert report.returncode == 1
     assert "cause: b 1.2; 1.1 passes" in report.stdout
     assert "b 1.2; 1.1 passes" in (runner.path / "report.html").read_text()
+
+
+def run_tests(runner, **env):
+    runner.write("tests.py", TESTS)
+    return {"id": "t", "install": "libs", "run": "python tests.py", "junit": "junit.xml", "env": env}
+
+
+@pytest.mark.parametrize(
+    ("holds", "good", "untried"),
+    [
+        ("'skip' if a.__version__ == '1.1' else a.__version__ == '1.0'", "1.0", ["1.1"]),
+        ("'skip' if a.__version__ < '1.2' else False", "1.1", []),
+    ],
+)
+def test_a_skip_is_no_pass_unless_the_good_versions_skip_too(runner, nights, holds, good, untried):
+    nights({"a": releases(3), "b": releases(1)}, run_tests(runner, HOLDS=holds))
+    answer = runner.json(*BISECT)[1]
+    assert (blamed(answer), answer["culprits"][0].get("untried", [])) == ([("a", good, "1.2")], untried)
+
+
+def test_a_test_that_fails_at_both_ends_does_not_hide_the_others_cause(runner, nights):
+    step = run_tests(runner, HOLDS="a.__version__ < '1.1'", OTHER="False")
+    nights({"a": releases(3), "b": releases(1)}, step)
+    answer = runner.json(*BISECT)[1]
+    assert (blamed(answer), answer["tests"]) == ([("a", "1.0", "1.1")], ["t::test_sum"])
+    assert answer["remarks"] == ["left out, for failing with the good versions too: t::test_other"]
+
+
+@pytest.mark.parametrize(
+    ("first_bad", "culprit", "remark"),
+    [
+        ("1.2", ("new", "1.1", "1.2"), "the good plan has no new"),
+        ("1.0", ("a", "1.0", "1.1"), "a 1.1 also brings in new 1.3"),
+    ],
+)
+def test_a_package_that_only_the_bad_plan_has_is_searched(runner, nights, first_bad, culprit, remark):
+    step = asserting(f"a.__version__ == '1.0' or __import__('new').__version__ < '{first_bad}'")
+    nights({"a": {"1.0": {}, "1.1": {"requires": ["new"]}}, "b": releases(1), "new": releases(4)}, step)
+    answer = runner.json(*BISECT)[1]
+    assert (blamed(answer), answer["remarks"]) == ([culprit], [remark])
 
 
 def test_packages_that_move_in_step_are_named_together(runner, nights):
@@ -151,34 +192,65 @@ def test_a_release_that_only_an_earlier_step_has_is_found(runner, nights):
     assert blamed(runner.json(*BISECT)[1]) == [("a", "1.1", "1.2")]
 
 
-def test_the_releases_below_a_raised_pin_are_searched(runner):
+def plan_with_own_build(runner, name, libs, step, **rules):
+    """As in CI, each plan has a build of its own, in the folder of its name."""
+    write_wheels(runner.path / name, {"app": {"1": {"contents": {"app/built.py": f"# {name}"}}}})
+    step = {**step, "install": ["own", "libs"], "run": "python -c 'import app'; " + step["run"]}
+    rules = {"install": {"own": {"artifact": "app"}, "libs": libs}, "steps": [step], **rules}
+    runner.plan(rules, options=["--refresh", "--wheels", name, "--save", f"{name}.json"])
+
+
+OWN_BUILDS = (
+    "bisect",
+    "--good",
+    "good.json",
+    "--bad",
+    "bad.json",
+    "--wheels",
+    "bad",
+    "--good-wheels",
+    "good",
+)
+
+
+@pytest.mark.parametrize("where", ["require", "requirements", "groups"])
+def test_the_releases_below_a_raised_pin_are_searched(runner, where):
     with Index({"a": releases(3), "b": releases(1)}) as index:
         runner.env["PIP_INDEX_URL"] = index.url
-        for pin, name in (("a==1.0", "good.json"), ("a==1.2", "plan.json")):
-            rules = {
-                "install": {"libs": {"require": [pin, "b"]}},
-                "steps": [asserting("a.__version__ < '1.1'")],
-            }
-            runner.plan(rules, options=["--save", name])
-        answer = runner.json(*BISECT)[1]
+        for version, name in (("1.0", "good"), ("1.2", "bad")):
+            pins = [f"a=={version}", "b"]
+            digest = hashlib.sha256(build_wheel("a", version, "py3-none-any", {}).data).hexdigest()
+            runner.write("test.txt", f"{pins[0]} --hash=sha256:{digest}\nb\n")
+            runner.write("pyproject.toml", f"[dependency-groups]\ntest = {pins}\n")
+            libs = {where: {"require": pins, "requirements": "test.txt", "groups": "test"}[where]}
+            plan_with_own_build(runner, name, libs, asserting("a.__version__ < '1.1'"))
+        answer = runner.json(*OWN_BUILDS)[1]
     assert blamed(answer) == [("a", "1.0", "1.1")]
     assert "the rules refuse the good plan's a" in answer["remarks"][0]
 
 
 def test_a_new_wheel_of_the_same_release_is_named(runner):
-    rules = {"install": {"libs": {"require": ["a", "b"]}}, "steps": [asserting("True")]}
     with Index({"a": releases(1), "b": releases(1)}) as index:
         runner.env["PIP_INDEX_URL"] = index.url
-        runner.plan(rules, options=["--save", "good.json"])
+        plan_with_own_build(runner, "good", {"require": ["a", "b"]}, asserting("True"))
         broken = {"contents": {"a/__init__.py": "raise ImportError"}}
         tag = "py{}{}-none-any".format(*sys.version_info)
         index.add("a", build_wheel("a", "1.0", tag, broken))
-        runner.plan(rules, options=["--refresh"])
-        answer = runner.json(*BISECT)[1]
-    assert (answer["verdict"], answer["remarks"]) == (
-        "plan",
-        [f"of --good, a-1.0-py3-none-any.whl has given way to a-1.0-{tag}.whl"],
-    )
+        plan_with_own_build(runner, "bad", {"require": ["a", "b"]}, asserting("True"))
+        answer = runner.json(*OWN_BUILDS)[1]
+        pinned = runner.json("plan", "--wheels", "bad", "--pin-from", "good.json")[1]
+    note = f"a-1.0-py3-none-any.whl has given way to a-1.0-{tag}.whl"
+    assert (answer["verdict"], answer["remarks"]) == ("plan", [f"of --good, {note}"])
+    assert pinned["cells"][0]["notes"] == [note]
+
+
+def test_a_changed_variable_is_not_blamed_on_our_wheel(runner):
+    for name in ("good", "bad"):
+        plan_with_own_build(
+            runner, name, {"require": []}, {"id": "t", "run": "[ $X = good ]"}, env={"X": name}
+        )
+    assert runner.json(*OWN_BUILDS)[1]["verdict"] == "plan"
+    assert "different builds of app" in runner.run("diff", "good.json", "bad.json").stdout
 
 
 def test_it_goes_on_after_ctrl_c_and_keeps_to_its_time(runner, nights):

@@ -115,6 +115,37 @@ def test_a_constraint_holds_until_its_date(runner, until, version, warned):
     assert ("this constraint ended on" in runner.run("lint").stdout) == bool(warned)
 
 
+def test_a_constraint_that_blocks_gives_its_reason(runner):
+    constraint = {"require": "lib<1.1", "reason": "a bug", "until": "2999-01-01"}
+    (cell,) = runner.plan({"install": {"lib": {"require": "lib>=2"}}, "constraints": [constraint]})
+    assert "allows only lib<1.1\n  reason: a bug (until 2999-01-01)\n" in cell["problems"][0]["message"]
+
+
+def test_a_lower_bar_for_tests_is_a_change(runner):
+    runner.plan({"steps": [{"id": "t", "run": "true", "min_tests": "50%"}]}, options=["--save", "old.json"])
+    runner.plan({"steps": [{"id": "t", "run": "true", "min_tests": 0}]})
+    (change,) = runner.json("diff", "old.json", "plan.json")[1]["jobs"]
+    assert (change["subject"], change["before"], change["after"]) == ("step t: min_tests", "50%", "0")
+
+
+def test_a_failure_is_reproduced_with_the_variables_that_it_inherited(runner):
+    runner.plan(
+        {"inherit_env": ["PYTEST_ADDOPTS"], "steps": [{"id": "t", "run": '[ -z "$PYTEST_ADDOPTS" ]'}]}
+    )
+    runner.run_plan(env={"PYTEST_ADDOPTS": "-W error"})
+    command = runner.json("report", "--plan", "plan.json", "results")[1]["cells"][0]["reproduce"]
+    assert shlex.split(command)[:4] == ["env", "PYTEST_ADDOPTS=-W error", "cumatrix", "run"]
+
+
+def test_two_runs_say_that_packages_moved_where_no_result_did(runner):
+    for pin in ("1.0", "1.1"):
+        step = {"id": "t", "install": "lib", "run": "true"}
+        runner.plan({"install": {"lib": {"require": f"lib=={pin}"}}, "steps": [step]})
+        runner.run_plan("--results", pin)
+        runner.run("report", "--plan", "plan.json", pin, "--save", f"{pin}.json")
+    assert "Packages moved in 1 cell" in runner.run("diff", "1.0.json", "1.1.json").stdout
+
+
 def test_two_runs_are_compared_and_a_failure_can_be_reproduced(runner):
     step = {"id": "t", "install": "lib", "run": "cp given.xml junit.xml", "junit": "junit.xml"}
     for night, pin, cases in (
@@ -132,7 +163,7 @@ def test_two_runs_are_compared_and_a_failure_can_be_reproduced(runner):
         key: [(c["subject"], c["before"], c["after"]) for c in diff[key]]
         for key in ("tests", "counts", "packages", "machines")
     } == {
-        "tests": [("t: a", "passed", "failed")],
+        "tests": [("t: a", "passed", "failed"), ("t: b", "passed", "")],
         "counts": [("step t", "2", "1")],
         "packages": [("lib", "1.0", "1.1")],
         "machines": [("runner", "good-box", "bad-box")],

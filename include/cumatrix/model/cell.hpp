@@ -113,6 +113,9 @@ struct MinTests {
 struct Pins {
   KeyValues preferred;              ///< Packages, and the version to take wherever it is allowed.
   std::vector<std::string> limits;  ///< Constraints, for this step alone.
+  std::vector<Package> files;       ///< Those that the preferred versions had.
+  std::vector<std::string>
+      freed;  ///< Packages whose versions and hashes the rules and their files do not limit.
 
   bool operator==(const Pins&) const = default;
 };

@@ -13,7 +13,7 @@ void pin_to(Cell& cell, const Cell& earlier);
 /// The same, from the cell of its id in the plan. If that has no versions, the cell gets a note.
 void pin_to(Cell& cell, const Plan& earlier);
 
-/// Gives a resolved cell a note for each package that got another version than it was pinned to.
+/// Gives a resolved cell a note for each package that got another version or file than it was pinned to.
 void note_pins_not_kept(Cell& cell);
 
 /// The versions after `from` and before `to`, in that direction, that have an unyanked wheel for the cell on

@@ -25,9 +25,10 @@ std::string resolution_key(const Cell& cell, const IndexAddresses& addresses) {
   add(cell.target.python.to_string(), cell.target.platform.name(), cell.target.glibc_minor,
       static_cast<int>(cell.strategy), cell.prereleases, static_cast<int>(cell.entry.kind));
   add_index(cell.default_index);
-  for (const auto& constraint : cell.constraints) add(constraint.requirement, constraint.origin.to_string());
+  for (const auto& constraint : cell.constraints)
+    add(constraint.requirement, constraint.origin.to_string(), constraint.reason);
   for (const auto& step : cell.steps) {
-    add(step.pins.preferred, step.pins.limits);
+    add(step.pins.preferred, step.pins.limits, step.pins.freed);
     if (const auto& checkout = step.checkout) {
       add("checkout", checkout->git, checkout->ref, checkout->without);
       for (const auto& group : checkout->groups) add(group.pyproject, group.name);
@@ -45,6 +46,22 @@ std::string resolution_key(const Cell& cell, const IndexAddresses& addresses) {
     }
   }
   return key;
+}
+
+/// Each constraint's reason goes under the line that cites it.
+std::string with_reasons(const resolve::Conflict& conflict, const Cell& cell) {
+  std::vector<std::string> lines;
+  for (const auto& line : conflict.lines) {
+    lines.push_back(line);
+    for (const auto& [requirement, origin, reason, until] : cell.constraints) {
+      if (reason.empty() || !line.starts_with(origin.to_string() + ' ') ||
+          !line.ends_with(' ' + Requirement::parse(requirement).to_string_without_marker()))
+        continue;
+      lines.push_back(fmt::format("  reason: {}{}", reason,
+                                  until == Exemption::k_never ? "" : " (until " + format_date(until) + ")"));
+    }
+  }
+  return join(lines, "\n");
 }
 
 }  // namespace
@@ -128,7 +145,7 @@ bool Resolution::take(const resolve::Failure& failure) {
 
 void Resolution::take(const resolve::Conflict& found) {
   conflict = found;
-  problem = checks::finding(kind_of(found.kind), join(found.lines, "\n"), {}, {found.package});
+  problem = checks::finding(kind_of(found.kind), with_reasons(found, m_cell), {}, {found.package});
   problem->cause = found.cause;
   if (found.kind == resolve::Conflict::Kind::no_package && provider.suspects_address())
     problem->fixes.emplace_back("check the default index's address: as a rule it ends in /simple/");

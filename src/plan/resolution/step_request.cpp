@@ -136,9 +136,17 @@ std::optional<Finding> check_bindings(const Step& step) {
   return std::nullopt;
 }
 
-void add_pins(const Pins& pins, resolve::Request& request) {
+void add_pins(const Pins& pins, resolve::Request& request, CellProvider& provider) {
   constexpr const char* k_origin = "the pins";
   std::erase_if(request.constraints, [&](const resolve::Root& root) { return root.origin == k_origin; });
+  for (const auto& name : pins.freed) {
+    std::erase_if(request.constraints,
+                  [&](const resolve::Root& root) { return root.requirement.name == name; });
+    for (auto& root : request.roots) {
+      if (root.requirement.name == name) root.requirement.specifiers = {};
+    }
+    provider.bindings().hashes.erase(name);
+  }
   for (const auto& limit : pins.limits) request.constraints.push_back({Requirement::parse(limit), k_origin});
   for (const auto& [name, text] : pins.preferred) {
     const auto version = Version::parse(text);
@@ -243,7 +251,7 @@ std::optional<Finding> ask_for_step(Shared& shared, const Cell& cell, const Step
     if (install.index) provider.bind(floor.package, *install.index);
   }
   provider.prefer(preferred);
-  add_pins(step.pins, request);
+  add_pins(step.pins, request, provider);
   return std::nullopt;
 }
 

@@ -83,8 +83,9 @@ Note note_of(const Bisection& bisection) {
     note.body.push_back(fmt::format("still open: {} from {} to {}", suspect.name, suspect.good, suspect.bad));
   note.body.insert(note.body.end(), bisection.remarks.begin(), bisection.remarks.end());
   if (found) {
+    const auto* checked = tests.empty() ? " (checked: the step passes)" : " (checked: these tests pass)";
     note.body.push_back(fmt::format("fix: add to `constraints` in the rules{}",
-                                    bisection.constraints_checked ? " (checked: it passes)" : ""));
+                                    bisection.constraints_checked ? checked : ""));
   }
   for (const auto& constraint : bisection.constraints) {
     note.body.push_back(fmt::format("  - {{ require: '{}', reason: found by bisect, until: {} }}", constraint,

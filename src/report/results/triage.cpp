@@ -23,6 +23,18 @@ std::vector<std::string> failing_steps(const JudgedCell& judged) {
   return steps;
 }
 
+/// With what the run took from its runner. A secret is left to the user's own environment.
+std::string command_like_the_run(const JudgedCell& judged) {
+  const auto* result = judged.result();
+  if (result == nullptr) return replay_of(judged);
+  std::vector<std::string> words{"env"};
+  for (const auto& [name, value] : result->inherited) {
+    if (value.find("***") == std::string::npos) words.push_back(name + "=" + value);
+  }
+  return (words.size() > 1 ? shell_line(words) + " " : "") + replay_of(judged) +
+         (result->stand_in ? " --stand-in" : "");
+}
+
 }  // namespace
 
 std::string machine_of(const Result& result) {
@@ -68,8 +80,8 @@ std::string reproduction_of(const JudgedCell& judged) {
 std::vector<std::string> reproductions_of(const JudgedCell& judged) {
   std::vector<std::string> commands;
   for (const auto& step : failing_steps(judged))
-    commands.push_back(replay_of(judged) + " " + shell_line({"--step", step}));
-  if (commands.empty()) commands.push_back(replay_of(judged));
+    commands.push_back(command_like_the_run(judged) + " " + shell_line({"--step", step}));
+  if (commands.empty()) commands.push_back(command_like_the_run(judged));
   return commands;
 }
 
