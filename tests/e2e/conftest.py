@@ -5,8 +5,8 @@ from support.repo import Repo
 
 
 def fail_a_skip_under_ci(report):
-    """A test skips only for a missing tool, and CI must have them all."""
-    if report.skipped and os.environ.get("CI"):
+    """CI must have every tool. But no package brings what the kernel forbids, as in most containers."""
+    if report.skipped and os.environ.get("CI") and "the kernel forbids" not in report.longrepr[-1]:
         report.outcome, report.longrepr = "failed", f"CI must run every test. {report.longrepr[-1]}"
     return report
 

@@ -238,8 +238,10 @@ def test_a_full_disk_is_unknown(runner, when):
 def with_own_mounts(runner, script):
     """Runs bash where it may mount what no one else sees. `$RUN` runs a cell."""
     bash = ["unshare", "--user", "--map-root-user", "--mount", "bash", "-exc"]
-    if not shutil.which("unshare") or subprocess.run([*bash, "true"], check=False).returncode != 0:
-        pytest.skip("needs unshare, and user namespaces")
+    if not shutil.which("unshare"):
+        pytest.skip("needs unshare")
+    if subprocess.run([*bash, "true"], check=False).returncode != 0:
+        pytest.skip("the kernel forbids user namespaces")
     env = {**runner.env, "RUN": f"{runner.machine.program} run", "DO": "true"}
     done = subprocess.run(
         [*bash, script], cwd=runner.path, env=env, capture_output=True, text=True, check=False
