@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/machine_options.hpp"
 #include "cumatrix/base/system.hpp"
+#include "cumatrix/github/log.hpp"
 #include "cumatrix/report/emit.hpp"
 
 namespace cumatrix::cli {
@@ -19,6 +20,7 @@ struct BisectArguments {
   std::string cell;
   std::string time_limit;
   std::vector<std::string> good_wheels;
+  bool verbose = false;
   triage::Options options;
   PlanOptions planning;
   MachineOptions machine;
@@ -30,6 +32,8 @@ triage::Options bisect_options_of(const BisectArguments& given) {
   auto wheels = given.planning.install.wheels;
   wheels.insert(wheels.end(), given.good_wheels.begin(), given.good_wheels.end());
   options.run = given.machine.run_options(given.planning.index, wheels);
+  // A job folds each log, and has no way to ask for it later.
+  options.run.quiet = !given.verbose && !github::in_actions();
   if (!given.time_limit.empty()) options.time_limit = duration_option("--time-limit", given.time_limit);
   const auto& cache = given.planning.index.cache_dir;
   options.journals = (cache.empty() ? default_cache_folder() : Path(cache)) / "bisect";
@@ -79,6 +83,7 @@ Subcommand bisect_command() {
                  "The good plan's own, to tell our wheel from the machine; repeats");
   command.option("--time-limit", "TIME", given->time_limit, "Stop then, and say what is open; default 1h");
   command.flag("--restart", given->options.restart, "Forget the runs of a search that was stopped");
+  command.flag("--verbose", given->verbose, "Show each run's log, as on GitHub Actions");
   given->machine.add_to(command);
   given->planning.files.add_to(command);
   given->planning.index.add_to(command);

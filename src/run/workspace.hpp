@@ -21,6 +21,10 @@ public:
   /// The archive of python/, which an interpreter runs like a script.
   Path probe() const { return m_folder / "probe.zip"; }
 
+  /// Drops all that is logged from now on.
+  void mute() {
+    m_log = github::Log([](std::string_view) {}, false);
+  }
   void heading(std::string_view title) { m_log.open_group(title); }
   void say(const std::string& line) { m_log.write(line + "\n"); }
   void close_heading() { m_log.close_group(); }

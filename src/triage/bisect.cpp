@@ -40,6 +40,15 @@ std::set<std::string> own_wheels(const Cell& cell) {
   return hashes;
 }
 
+/// So that the user sees whether this is the failure to search for.
+void show_failure(const StepResult& step) {
+  constexpr std::size_t k_most = 10;
+  auto lines = split(trim(step.output), '\n');
+  if (lines.size() > k_most) lines.erase(lines.begin(), lines.end() - k_most);
+  for (const auto& line : split(step.reason, '\n')) lines.push_back(line);
+  for (const auto& line : lines) show_progress("  " + line);
+}
+
 class Bisector : public Lab {
 public:
   Bisector(const Cell& good, const Cell& bad, const Options& options, plan::Planner& planner,
@@ -121,7 +130,12 @@ private:
   Trial judged(const Result& result) const {
     const auto trial = m_symptom.shown_by(result);
     constexpr std::array k_words{"passes", "fails", "cannot be tested"};
-    show_progress(fmt::format("run {} {}", m_trials.count(), k_words.at(static_cast<std::size_t>(trial))));
+    const auto why = split(result.reason, '\n');
+    show_progress(fmt::format(
+        "run {} {}{}", m_trials.count(), k_words.at(static_cast<std::size_t>(trial)),
+        trial != Trial::untestable
+            ? ""
+            : ": " + (why.empty() ? "the failing tests skip, xfail or do not run" : why.front())));
     return trial;
   }
 
@@ -135,7 +149,9 @@ private:
       const auto result = m_trials.run(part, step, "the bad versions");
       const auto symptom = Symptom::of(result, step);
       if (!symptom && exit_code_of(result.outcome) != ExitCode::ok) throw SystemError(result.reason);
+      show_progress(fmt::format("run {} {}", m_trials.count(), symptom ? "fails" : "passes"));
       if (!symptom) continue;
+      if (m_options.run.quiet) show_failure(*std::ranges::find(result.steps, symptom->step, &StepResult::id));
       m_symptom = *symptom;
       m_answer.step = symptom->step;
       const auto failed = run::up_to_step(part, symptom->step);

@@ -137,6 +137,14 @@ def test_packages_that_move_in_step_are_named_together(runner, nights):
     assert answer["culprits"][0]["in_step"] == ["b"]
 
 
+def test_only_the_first_failure_is_shown_unless_all_logs_are_asked_for(runner, nights):
+    nights({"a": releases(2), "b": releases(1)}, asserting("False"))
+    lines = runner.run(*BISECT).stderr.splitlines()
+    assert all(line.startswith("bisect: ") for line in lines), lines
+    assert lines.count("bisect:   AssertionError") == 1
+    assert runner.run(*BISECT, "--verbose").stderr.splitlines().count("AssertionError") == 3
+
+
 def test_a_command_that_names_a_version_gets_each_trials_own(runner, nights):
     step = {"id": "t", "install": "libs", "run": 'test "{resolved.a}" \\< 1.1'}
     nights({"a": releases(3), "b": releases(1)}, step)

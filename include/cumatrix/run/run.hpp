@@ -25,6 +25,7 @@ struct Options {
   Path keep;                 ///< Work in a folder under this one, and leave it there.
   bool stand_in = false;     ///< Let this machine's GPU and driver stand in for the declared ones.
   bool offline = false;
+  bool quiet = false;                                 ///< Write no log.
   std::uint64_t cache_limit = k_default_cache_limit;  ///< In bytes.
   IndexAddresses addresses;
   std::optional<std::uint64_t> seed;

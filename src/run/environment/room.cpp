@@ -49,6 +49,7 @@ Room::Room(const Cell& cell, const Options& options, const index::Client& client
   if (!options.existing) as_upkeep([&] { m_cache = index::open_cache(client.options().cache_folder); });
   Store& store = m_store.emplace(m_cache);
   m_space.emplace(options.keep.empty() ? store.scratch() / "cell" : options.keep / cell.id);
+  if (options.quiet) m_space->mute();
 }
 
 Room::~Room() {
