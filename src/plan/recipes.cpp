@@ -82,6 +82,23 @@ Recipe recipe_for(Shared& shared, const Cell& cell, const Install& install, cons
   return recipe;
 }
 
+/// Wheels under test share their source's folder, where nothing says which part of the checkout each is of.
+void refuse_two_folders(const std::vector<Recipe>& earlier, const Install& install,
+                        const Artifact& artifact) {
+  const auto folder_of = [](const Artifact& one) { return (Path(one.from) / "").lexically_normal(); };
+  for (const auto& recipe : earlier) {
+    const auto& other = recipe.artifact;
+    if (recipe.source != install.source || other.name != artifact.name || other.variant != artifact.variant ||
+        is_dependency_source(other.from) || is_dependency_source(artifact.from) ||
+        folder_of(other) == folder_of(artifact))
+      continue;
+    throw InputError(install.origin,
+                     fmt::format("{} is built from both {} and {}, and no cell could tell the wheels apart",
+                                 artifact.name, other.from, artifact.from),
+                     "give each its own `source` or `variant`");
+  }
+}
+
 /// What else is wrong with a folder, such as a failed build, another wheel would not mend.
 bool lacks_wheel(Shared& shared, const Cell& cell, const Install& install, const Artifact& artifact) {
   if (!shared.wheels.folder(install.source)) return true;
@@ -105,6 +122,7 @@ std::vector<Recipe> recipes_for(const Planner& planner, const std::vector<Cell>&
         for (const auto* artifact : wheels_to_build(install)) {
           if (artifact->from.empty()) continue;
           if (wanted == Wanted::lacking && !lacks_wheel(shared, cell, install, *artifact)) continue;
+          refuse_two_folders(all, install, *artifact);
           auto recipe = recipe_for(shared, cell, install, *artifact);
           if (seen.insert(recipe.folder_name()).second) all.push_back(std::move(recipe));
         }

@@ -89,6 +89,31 @@ def test_constraints_come_from_a_file_in_the_rules_or_on_the_command_line(repo, 
     assert (done.returncode, done.stderr) == (2, "--constraint: error: there is no file absent.txt\n")
 
 
+def test_a_file_of_constraints_holds_only_the_cells_that_its_rule_selects(repo, index):
+    repo.write("held.txt", "a<2\n")
+    constraints = [
+        {"file": "held.txt", "when": {"MODE": "held"}},
+        {"file": "held.txt", "when": {"MODE": "freed"}, "without": "a"},
+    ]
+    rules = {"install": {"all": {"require": "a"}}, "constraints": constraints}
+    cells = planned(repo, rules, rows=[row(), row(MODE="held"), row(MODE="freed")])
+    assert [versions(cell)["a"] for cell in cells] == ["3", "1", "3"]
+
+
+def test_a_later_step_may_move_what_an_earlier_file_pinned(repo, index):
+    index.publish({"c": {"1": built_for("312")}})
+    hashed = [f"{name}==1 --hash=sha256:{hash_of(index, name, 1)}\n" for name in "ac"]
+    repo.write("tests/requirements.txt", "".join(hashed) + "-c pins.txt\nb\n")
+    repo.write("tests/pins.txt", "b<2\n")
+    install = {**READS["install"], "newer": {"require": ["a>=2", "b>=2", "c"]}}
+    steps = [{"id": group, "install": group, "run": "true"} for group in install]
+    (cell,) = planned(repo, {"install": install, "steps": steps}, rows=[row("3.12")])
+    assert [[package["file"] for package in step["packages"]] for step in cell["steps"]] == [
+        [f"{name}-1-py3-none-any.whl" for name in "abc"],
+        [f"{name}-3-py3-none-any.whl" for name in "ab"],
+    ]
+
+
 def test_a_uv_lock_pins_each_cell_by_its_markers(repo, index):
     def package(name, version, more=""):
         wheel = f'{{ hash = "sha256:{hash_of(index, name, version)}" }}'

@@ -195,6 +195,25 @@ def test_a_short_commit_id_is_completed_and_its_build_serves_offline(runner, ind
     assert "has no tag, branch or single commit 0000000" in runner.run("build", "--wheels", "dist").stderr
 
 
+def test_two_folders_that_build_one_package_need_a_source_each(runner, index):
+    for folder, version in (("old", "1"), ("new", "2")):
+        write_tree(runner, folder, source_tree("app", version))
+    own = {"artifact": "app", "from": "{MODE}"}
+    runner.plan(one_step({"own": own}, "true"), {"MODE": "old"}, {"MODE": "new"})
+    done = runner.run("build", "--wheels", "dist")
+    assert (done.returncode, "app is built from both old and new" in done.stderr) == (2, True)
+    arguments = one_step({"own": {**own, "source": "{MODE}"}}, "true"), {"MODE": "old"}, {"MODE": "new"}
+    runner.plan(*arguments)
+    folders = ["--wheels", "old=dist/old", "--wheels", "new=dist/new"]
+    assert runner.run("build", *folders).returncode == 0
+    assert [versions(cell)["app"] for cell in runner.plan(*arguments, options=folders)] == ["1", "2"]
+
+
+def test_one_step_cannot_take_two_builds_of_a_package(runner, index):
+    install = {ref: {"artifact": "helper", "from": f"git+file:///helper@{ref}"} for ref in ("v1", "v2")}
+    assert kinds(runner.plan(one_step(install, "true"))[0]["problems"]) == ["conflict"]
+
+
 def test_a_run_keeps_what_it_built_for_another_cell(runner, index):
     write_tree(runner, "src", source_tree("app", "1.0"))
     own = {"artifact": "app", "from": "src", "variant": "{MODE}"}

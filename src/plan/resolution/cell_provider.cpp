@@ -13,6 +13,11 @@ bool lists_file(const Listing& listing, std::string DistributionFile::* field, c
                      [&](const auto& other) { return other.*field == file.*field; });
 }
 
+bool is_wheel_within(const SpecifierSet& versions, const DistributionFile& file) {
+  const auto wheel = WheelName::parse(file.filename);
+  return wheel && versions.contains(wheel->version);
+}
+
 }  // namespace
 
 const config::Pyproject& Shared::pyproject(const std::string& path, const Location& named_at) {
@@ -71,30 +76,31 @@ std::string CellProvider::hash_of(const DistributionFile& file) const {
   return file.sha256.empty() && locked != m_bindings.locked_wheels.end() ? locked->second : file.sha256;
 }
 
+bool CellProvider::rules_out(const Hashes& hashes, const DistributionFile& file) const {
+  return is_wheel_within(hashes.versions, file) &&
+         std::ranges::find(hashes.allowed, hash_of(file)) == hashes.allowed.end();
+}
+
 const Location* CellProvider::refuses_hash(const std::string& name, const DistributionFile& file) const {
   const auto lines = m_bindings.hashes.find(name);
   if (lines == m_bindings.hashes.end() || folder_of(name, file)) return nullptr;
   for (const auto& [line, hashes] : lines->second) {
-    if (std::ranges::find(hashes, hash_of(file)) == hashes.end()) return &line;
+    if (rules_out(hashes, file)) return &line;
   }
   return nullptr;
 }
 
 Answer<Listing> CellProvider::with_allowed_hashes(const std::string& name, Answer<Listing> all) const {
   if (!all.value || !m_bindings.hashes.contains(name)) return all;
-  std::vector<DistributionFile> files;
-  std::ranges::copy_if(all.value->files(), std::back_inserter(files),
-                       [&](const auto& file) { return !refuses_hash(name, file); });
-  if (!best_wheel(Listing(name, files), m_target)) return all;
-  // The releases that the lines rule out by their version stay, so that a conflict names the line and does
-  // not say that the index lacks them.
-  const auto ranges = m_bindings.hashed_ranges.equal_range(name);
-  for (const auto& release : all.value->releases()) {
-    const auto allows = [&](const auto& range) { return range.second.contains(release.version); };
-    if (std::all_of(ranges.first, ranges.second, allows)) continue;
-    for (const auto& wheel : release.wheels) {
-      if (refuses_hash(name, *wheel.file)) files.push_back(*wheel.file);
-    }
+  std::vector<DistributionFile> files(all.value->files().begin(), all.value->files().end());
+  for (const auto& line : m_bindings.hashes.at(name)) {
+    const auto& hashes = line.second;
+    std::vector<DistributionFile> named;
+    std::ranges::copy_if(files, std::back_inserter(named), [&](const auto& file) {
+      return is_wheel_within(hashes.versions, file) && !rules_out(hashes, file);
+    });
+    if (best_wheel(Listing(name, std::move(named)), m_target))
+      std::erase_if(files, [&](const auto& file) { return rules_out(hashes, file); });
   }
   return {State::ready, std::make_shared<const Listing>(name, std::move(files))};
 }

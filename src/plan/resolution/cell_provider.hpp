@@ -40,15 +40,19 @@ public:
     std::string built_from;                  ///< Of a dependency.
   };
 
+  /// The files that will do, of the versions that a line allows. It says nothing of other versions.
+  struct Hashes {
+    SpecifierSet versions;
+    std::vector<std::string> allowed;
+  };
+
   /// What the steps of one environment have settled.
   struct Bindings {
     std::vector<IndexRef> preferred;
     std::map<std::string, IndexRef> indexes;
     std::map<std::string, Built> artifacts;
-    /// By package and the line that gives them: the hashes of the files that will do.
-    std::map<std::string, std::map<Location, std::vector<std::string>>> hashes;
-    std::multimap<std::string, SpecifierSet> hashed_ranges;  ///< Of those lines that this step has.
-    std::map<std::string, std::string> locked_wheels;        ///< A lock's hashes, by file name.
+    std::map<std::string, std::map<Location, Hashes>> hashes;  ///< By package and the line that gives them.
+    std::map<std::string, std::string> locked_wheels;          ///< A lock's hashes, by file name.
   };
 
   CellProvider(Shared& shared, const Cell& cell);
@@ -89,7 +93,8 @@ private:
 
   Answer<Listing> ask(const IndexRef& index, const std::string& name);
   Answer<Listing> with_release(const std::string& name, Answer<Listing> published);
-  /// Less the files whose hashes are ruled out, unless that leaves no wheel.
+  bool rules_out(const Hashes& hashes, const DistributionFile& file) const;
+  /// Less the files whose hashes a line rules out, unless that leaves the line no wheel.
   Answer<Listing> with_allowed_hashes(const std::string& name, Answer<Listing> all) const;
   /// The folder that holds this file; null if it is on an index.
   const index::WheelFolder* folder_of(const std::string& name, const DistributionFile& file) const;

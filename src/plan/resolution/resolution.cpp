@@ -27,6 +27,7 @@ std::string resolution_key(const Cell& cell, const IndexAddresses& addresses) {
   add_index(cell.default_index);
   for (const auto& constraint : cell.constraints)
     add(constraint.requirement, constraint.origin.to_string(), constraint.reason);
+  for (const auto& file : cell.constraint_files) add("constraints", file.path, file.without);
   for (const auto& step : cell.steps) {
     add(step.pins.preferred, step.pins.limits, step.pins.freed);
     if (const auto& checkout = step.checkout) {

@@ -114,12 +114,21 @@ std::optional<std::vector<Requirement>> dependencies_behind(Shared& shared, cons
 }
 
 std::optional<Finding> check_bindings(const Step& step) {
-  std::map<std::string, std::string> indexes, sources;
+  std::map<std::string, std::string> indexes, sources, makings;
   for (const auto& install : step.installs) {
     for (const auto& artifact : install.artifacts) {
       const auto& [name, first] = *sources.emplace(artifact.name, install.source).first;
       if (first == install.source) continue;
       const auto message = fmt::format("one step takes {} from both {} and {}", name, first, install.source);
+      return checks::finding(checks::Kind::conflict, message, "keep it in one of the rules", {name},
+                             install.origin);
+    }
+    for (const auto* artifact : wheels_to_build(install)) {
+      if (artifact->from.empty()) continue;
+      const auto& [name, first] = *makings.emplace(artifact->name, artifact->from).first;
+      if (first == artifact->from || !(is_dependency_source(first) || is_dependency_source(artifact->from)))
+        continue;
+      const auto message = fmt::format("one step builds {} from both {} and {}", name, first, artifact->from);
       return checks::finding(checks::Kind::conflict, message, "keep it in one of the rules", {name},
                              install.origin);
     }
@@ -177,12 +186,23 @@ void add_lines(const Lines& lines, bool no_deps, std::vector<resolve::Root>& to,
       return other.origin == root.origin && other.requirement == requirement && other.no_deps == no_deps;
     };
     if (std::ranges::none_of(to, is_it)) to.push_back(root);
-    if (!hashes.empty()) {
-      provider.bindings().hashes[requirement.name][location] = hashes;
-      provider.bindings().hashed_ranges.emplace(requirement.name, requirement.specifiers);
-    }
+    if (!hashes.empty())
+      provider.bindings().hashes[requirement.name][location] = {requirement.specifiers, hashes};
     provider.bindings().locked_wheels.insert(wheels.begin(), wheels.end());
   }
+}
+
+/// As with pip, a -c holds for the one install whose file has it.
+void drop_constraints_of_steps(Shared& shared, const Cell& cell, resolve::Request& request) {
+  std::set<std::string> origins;
+  for (const auto& step : cell.steps) {
+    for (const auto& install : step.installs) {
+      for (const auto& line : listed_constraints(shared, cell, install))
+        origins.insert(line.location.to_string());
+    }
+  }
+  std::erase_if(request.constraints,
+                [&](const resolve::Root& root) { return origins.contains(root.origin); });
 }
 
 resolve::Prefer preference_for(Strategy strategy) {
@@ -214,7 +234,7 @@ std::optional<Finding> ask_for_step(Shared& shared, const Cell& cell, const Step
                                     resolve::Request& request, CellProvider& provider) {
   if (auto problem = check_bindings(step)) return problem;
   request.roots.clear();
-  provider.bindings().hashed_ranges.clear();
+  drop_constraints_of_steps(shared, cell, request);
   add_lines(constraints_in_files(shared, cell), false, request.constraints, provider);
   std::vector<IndexRef> preferred;
   for (const auto& install : step.installs) {
