@@ -232,7 +232,7 @@ private:
   /// as far back each time. That becomes the good end.
   bool older_newcomers_pass(const Cell& before, const Cell& failing) {
     auto packages = newcomers(before, failing, m_symptom.step);
-    std::erase_if(packages, [&](const Package& one) { return !m_newcomers.insert(one.name).second; });
+    std::erase_if(packages, [&](const Package& one) { return m_newcomers.contains(one.name); });
     std::set<std::string> tried{failing.verdict->digest};
     for (std::size_t back = 1;; back *= 2) {
       m_trials.check_time();
@@ -248,6 +248,7 @@ private:
       }
       if (names.empty() || !is_good(*older, "what failed, but " + list_in_words(releases))) continue;
       m_good = std::move(*older);
+      m_newcomers.insert(names.begin(), names.end());
       m_answer.remarks.push_back("the good plan has no " + list_in_words(names, "or"));
       return true;
     }
@@ -319,7 +320,8 @@ private:
     }
     show_progress(fmt::format("{} moved in step {}, by {} in all", count_of(stacks.moves().size(), "package"),
                               m_symptom.step, count_of(releases, "release")));
-    m_found = search(*this, stacks.bad_end(), m_trials.count());
+    // The runs that looked for a good end leave the search its repeats, which catch a pass by chance.
+    m_found = search(*this, stacks.bad_end(), m_newcomers.empty() ? m_trials.count() : 2);
     write_answer(m_found, stacks, m_answer);
   }
 
@@ -336,7 +338,7 @@ private:
   Extent m_extent = Extent::failing_tests;
   std::optional<Result> m_failure_of_good;
   std::vector<std::string> m_failing_anyway;
-  std::set<std::string> m_newcomers;  ///< Whose older releases have been tried.
+  std::set<std::string> m_newcomers;  ///< Those that the good end has taken on.
   std::optional<Stacks> m_stacks;
   Found m_found;
   Bisection m_answer;

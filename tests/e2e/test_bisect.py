@@ -129,6 +129,15 @@ def test_a_package_that_only_the_bad_plan_has_is_searched(runner, nights, first_
     assert (blamed(answer), answer["remarks"]) == ([culprit], [remark])
 
 
+def test_a_new_package_that_a_new_package_brings_in_is_searched(runner, nights):
+    chain = {name: {"1.0": {}, "1.1": {"requires": [needs]}} for name, needs in (("a", "c"), ("c", "d"))}
+    step = asserting(
+        "not __import__('importlib.util').util.find_spec('d') or __import__('d').__version__ < '1.1'"
+    )
+    nights({**chain, "b": releases(1), "d": releases(2)}, step)
+    assert blamed(runner.json(*BISECT)[1]) == [("d", "1.0", "1.1")]
+
+
 def test_packages_that_move_in_step_are_named_together(runner, nights):
     paired = {f"1.{i}": {"requires": [f"b==1.{i}"]} for i in range(4)}
     nights({"a": paired, "b": releases(4)}, asserting("b.__version__ < '1.2'"))
