@@ -116,8 +116,9 @@ def test_a_build_replaces_the_wheels_that_a_plan_would_take_in_its_place(runner,
     rules = one_step({"own": {"artifact": "app", "from": "src"}}, "true")
     runner.plan(rules)
     done = runner.run("build", "--wheels", "dist")
-    assert "removed dist/app-1.0-py3-none-any.whl" in done.stderr
-    assert {path.name for path in runner.path.glob("dist/*")} == {
+    aside = "dist/.replaced/app-1.0-py3-none-any.whl.old"
+    assert aside in done.stderr and (runner.path / aside).is_file()
+    assert {path.name for path in runner.path.glob("dist/**/*.whl")} == {
         "app-0.9+gbbb-py3-none-any.whl",
         *(wheel.name for wheel in others),
     }

@@ -13,8 +13,8 @@ struct BuildOptions {
   std::string installer;                ///< "uv" or "pip"; empty for uv where there is one.
   Path cuda_home;                       ///< The toolkit to build with; empty for the machine's own.
   bool offline = false;
-  /// Keep a dependency that was built from the same commit or sdist before, and give the same sources the
-  /// same bytes, where the backend can.
+  /// The folders are our own. Keep a dependency that was built from the same commit or sdist before, and give
+  /// the same sources the same bytes, where the backend can.
   bool reuse = false;
 };
 

@@ -64,7 +64,10 @@ struct Clash {
 void compare(Members one, Members other, bool under_test, Os os, Clash& clash) {
   if (one.size() > other.size()) std::swap(one, other);
   for (const auto& member : one) {
-    for (const auto& twin : std::ranges::equal_range(other, member.key, {}, &Member::key)) {
+    // Not equal_range: clang 14, which builds the fuzzers, cannot compile a subrange.
+    const Members twins(std::ranges::lower_bound(other, member.key, {}, &Member::key),
+                        std::ranges::upper_bound(other, member.key, {}, &Member::key));
+    for (const auto& twin : twins) {
       if (twin.crc == member.crc && twin.size == member.size) continue;
       const auto path = member.installed_path();
       if (os != Os::windows && path != twin.installed_path()) continue;

@@ -76,16 +76,23 @@ bool is_rival(const WheelName& older, const WheelName& newer, const Recipe& reci
          (older.tags.pythons == newer.tags.pythons && older.tags.abis == newer.tags.abis);
 }
 
-/// A plan takes the highest version and the best tag, whichever was built last.
+/// A plan takes the highest version and the best tag, whichever was built last. In a user's folder a rival
+/// may be the only copy, so it is set aside where neither a plan nor `dist/*` finds it.
 void remove_rivals(const Path& wheel, const Recipe& recipe, const std::vector<BuildResult>& fresh,
-                   Workspace& space) {
+                   bool in_own_folder, Workspace& space) {
   const auto newer = *WheelName::parse(wheel.filename().string());
   for (const auto& other : files_matching(wheel.parent_path(), "*.whl")) {
     const auto older = WheelName::parse(other.filename().string());
     const auto is_it = [&](const BuildResult& result) { return result.wheel.filename() == other.filename(); };
     if (!older || std::ranges::any_of(fresh, is_it) || !is_rival(*older, newer, recipe)) continue;
-    std::filesystem::remove(other);
-    space.say(fmt::format("removed {}, which this build replaces", other.generic_string()));
+    if (in_own_folder) {
+      std::filesystem::remove(other);
+      continue;
+    }
+    const Path aside = other.parent_path() / ".replaced" / other.filename() += ".old";
+    std::filesystem::create_directories(aside.parent_path());
+    std::filesystem::rename(other, aside);
+    space.say(fmt::format("moved the wheel that this build replaces to {}", aside.generic_string()));
   }
 }
 
@@ -269,7 +276,7 @@ std::vector<BuildResult> build_wheels(const std::vector<Recipe>& recipes, const 
       identities.push_back(recipe->identity());
     }
     if (!results[at].wheel.empty() && !is_dependency_source(recipe->artifact.from))
-      remove_rivals(results[at].wheel, *recipe, results, space);
+      remove_rivals(results[at].wheel, *recipe, results, options.reuse, space);
     if (interrupted()) break;
   }
   return results;
