@@ -12,6 +12,11 @@ bool matches_any(const std::vector<std::string>& globs, std::string_view name) {
   return std::ranges::any_of(globs, [&](const std::string& glob) { return glob_match(glob, name); });
 }
 
+/// In lower case, so that one glob fits a library on Linux and on Windows.
+std::string without_lib(std::string_view name) {
+  return to_lower(name.substr(name.starts_with("lib") ? 3 : 0));
+}
+
 }  // namespace
 
 std::optional<NumberedName> NumberedName::parse(std::string_view name) {
@@ -73,7 +78,7 @@ bool is_toolkits(std::string_view name) {
       "cudart* cublas* cufft* cufile* cupti* curand* cusolver* cusparse.* cusparse64* "
       "npp* nvblas* nvfatbin* nvjitlink* nvjpeg.* nvjpeg64* nvrtc* nvtoolsext* nvvm*",
       ' ');
-  return matches_any(k_names, to_lower(name.substr(name.starts_with("lib") ? 3 : 0)));
+  return matches_any(k_names, without_lib(name));
 }
 
 bool is_for_other_gpus(std::string_view name) {
@@ -81,7 +86,7 @@ bool is_for_other_gpus(std::string_view name) {
       "amdhip64* hipblas* hipfft* hiprand* hiprtc* hipsolver* hipsparse* hsa-runtime64* miopen* rccl.* "
       "rocblas* rocfft* rocrand* rocsolver* rocsparse* sycl.* sycl?.dll ze_loader.*",
       ' ');
-  return matches_any(k_names, to_lower(name.substr(name.starts_with("lib") ? 3 : 0)));
+  return matches_any(k_names, without_lib(name));
 }
 
 bool is_renamed(std::string_view name) {

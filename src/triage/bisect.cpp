@@ -43,8 +43,7 @@ std::set<std::string> own_wheels(const Cell& cell) {
 /// So that the user sees whether this is the failure to search for.
 void show_failure(const StepResult& step) {
   constexpr std::size_t k_most = 10;
-  auto lines = split(trim(step.output), '\n');
-  if (lines.size() > k_most) lines.erase(lines.begin(), lines.end() - k_most);
+  auto lines = last_lines(step.output, k_most);
   for (const auto& line : split(step.reason, '\n')) lines.push_back(line);
   for (const auto& line : lines) show_progress("  " + line);
 }

@@ -89,6 +89,31 @@ bool have_all(std::span<const Library> libraries, std::optional<Library>& next,
   return all;
 }
 
+void find_undefined(std::vector<const Import*> symbols, const Closure& closure, const WheelFacts& wheel,
+                    const LibraryPool& pool, SymbolSearch& search) {
+  std::erase_if(symbols, [&](const Import* symbol) {
+    // The wheel's programs count too: a plug-in takes symbols from what loads it.
+    const auto has_it = [&](const auto& entry) {
+      return entry.second->over_limit || entry.second->defines(symbol->name);
+    };
+    return std::ranges::any_of(wheel.contents.binaries, has_it) || found_in(pool.all(), *symbol) ||
+           (closure.may_lack_cxx && !symbol->name.starts_with(k_device_link));
+  });
+  const auto is_cxx = [](const Import* symbol) { return !symbol->name.starts_with(k_device_link); };
+  if (std::ranges::any_of(symbols, is_cxx)) {
+    // What it names, and then any library that may have been loaded for all. NVIDIA's have a C interface.
+    auto others = pool.all();
+    std::erase_if(others,
+                  [](const Library& library) { return library.wheel->package.name.starts_with("nvidia-"); });
+    std::optional<Library> next;
+    bool complete = have_all(std::span(closure.libraries).first(closure.direct), next, search.unread);
+    if (!next) complete &= have_all(others, next, search.unread);
+    if (next) search.wanted.push_back(*next);
+    if (!complete || pool.unlisted()) std::erase_if(symbols, is_cxx);
+  }
+  search.undefined = std::move(symbols);
+}
+
 }  // namespace
 
 SymbolSearch::SymbolSearch(const Binary& binary, const WheelFacts& wheel, const LibraryPool& pool) {
@@ -160,33 +185,7 @@ SymbolSearch::SymbolSearch(const Binary& binary, const WheelFacts& wheel, const 
   }
   if (next) wanted.push_back(*next);
   if (wheel.ours && wanted.empty() && !unowned.empty())
-    find_undefined(std::move(unowned), binary, wheel, pool);
-}
-
-void SymbolSearch::find_undefined(std::vector<const Import*> symbols, const Binary& binary,
-                                  const WheelFacts& wheel, const LibraryPool& pool) {
-  const Closure closure(binary, wheel, pool);
-  std::erase_if(symbols, [&](const Import* symbol) {
-    // The wheel's programs count too: a plug-in takes symbols from what loads it.
-    const auto has_it = [&](const auto& entry) {
-      return entry.second->over_limit || entry.second->defines(symbol->name);
-    };
-    return std::ranges::any_of(wheel.contents.binaries, has_it) || found_in(pool.all(), *symbol) ||
-           (closure.may_lack_cxx && !symbol->name.starts_with(k_device_link));
-  });
-  const auto is_cxx = [](const Import* symbol) { return !symbol->name.starts_with(k_device_link); };
-  if (std::ranges::any_of(symbols, is_cxx)) {
-    // What it names, and then any library that may have been loaded for all. NVIDIA's have a C interface.
-    auto others = pool.all();
-    std::erase_if(others,
-                  [](const Library& library) { return library.wheel->package.name.starts_with("nvidia-"); });
-    std::optional<Library> next;
-    bool complete = have_all(std::span(closure.libraries).first(closure.direct), next, unread);
-    if (!next) complete &= have_all(others, next, unread);
-    if (next) wanted.push_back(*next);
-    if (!complete || pool.unlisted()) std::erase_if(symbols, is_cxx);
-  }
-  undefined = std::move(symbols);
+    find_undefined(std::move(unowned), closure, wheel, pool, *this);
 }
 
 }  // namespace cumatrix::checks

@@ -25,10 +25,6 @@ struct SymbolSearch {
   std::optional<Library> unread;  ///< It cannot be read, and may have some of the symbols.
 
   SymbolSearch(const binaries::Binary& binary, const WheelFacts& wheel, const LibraryPool& pool);
-
-private:
-  void find_undefined(std::vector<const binaries::Import*> symbols, const binaries::Binary& binary,
-                      const WheelFacts& wheel, const LibraryPool& pool);
 };
 
 }  // namespace cumatrix::checks

@@ -22,10 +22,8 @@ namespace {
 
 std::string end_of_log(const std::string& log) {
   constexpr std::size_t k_lines = 20;
-  const auto lines = split(trim(printable(log)), '\n');
   std::string text;
-  for (auto i = lines.size() - std::min(lines.size(), k_lines); i < lines.size(); ++i)
-    text += "\n| " + lines[i];
+  for (const auto& line : last_lines(printable(log), k_lines)) text += "\n| " + line;
   return text;
 }
 
