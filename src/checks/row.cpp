@@ -24,6 +24,30 @@ std::string flaw_in_steps(const Cell& cell) {
                                           : "no step does anything in this cell, so it would test nothing";
 }
 
+void check_numbered_driver(const Declared& declared, const HardwareFacts& facts, Findings& found) {
+  const auto needs = [&](const std::string& who, const std::string& minimum) {
+    // DRIVER may name a whole branch, whose later releases will do.
+    if (dotted_order(declared.driver, minimum) >= 0 || is_driver(minimum, declared.driver)) return false;
+    found.add(finding(Kind::driver_too_old,
+                      fmt::format("{} needs driver {} or later, not {}", who, minimum, declared.driver),
+                      fmt::format("set DRIVER to {} or later", minimum)));
+    return true;
+  };
+  const auto cuda = CudaVersion::parse(declared.cuda);
+  const bool for_gpu = needs("GPU " + declared.gpu, facts.first_branch_for(declared.sm));
+  const bool for_toolkit =
+      cuda && needs(fmt::format("CUDA {}", cuda->major), facts.minimum_driver_of(*cuda, declared.os));
+  // `run` looks at the machine through calls that came with CUDA 12.
+  if (!for_gpu && !for_toolkit) needs("cumatrix", "525");
+  if (const auto branch = facts.branch_that_dropped(declared.sm);
+      !branch.empty() && dotted_order(declared.driver, branch) >= 0) {
+    found.add(finding(Kind::unsupported_gpu,
+                      fmt::format("GPU {} has compute capability {}, which drivers from {} on do not know",
+                                  declared.gpu, capability_text(declared.sm), branch),
+                      fmt::format("use a DRIVER before {}, or another GPU", branch)));
+  }
+}
+
 /// A sanitizer from another toolkit than the row's has that toolkit's needs.
 void check_sanitizer(Declared declared, const ToolkitParts& from, const HardwareFacts& facts,
                      Findings& found) {
@@ -42,13 +66,7 @@ void check_sanitizer(Declared declared, const ToolkitParts& from, const Hardware
 
 Findings check_hardware(const Declared& declared, const HardwareFacts& facts) {
   Findings found;
-  if (const auto first = facts.first_branch_for(declared.sm);
-      declared.has_exact_driver() && dotted_order(declared.driver, first) < 0) {
-    found.add(
-        finding(Kind::driver_too_old,
-                fmt::format("GPU {} needs driver {} or later, not {}", declared.gpu, first, declared.driver),
-                fmt::format("set DRIVER to {} or later", first)));
-  }
+  if (declared.has_exact_driver()) check_numbered_driver(declared, facts, found);
   const auto cuda = CudaVersion::parse(declared.cuda);
   if (!cuda) return found;
   if (!declared.gpu.empty() && declared.sm == 0) {
@@ -76,15 +94,6 @@ Findings check_hardware(const Declared& declared, const HardwareFacts& facts) {
                                   dropped ? "dropped all below" : "knows none above",
                                   capability_text(dropped ? toolkit.oldest_sm : toolkit.newest_sm)),
                       fmt::format("use {} toolkit or another GPU", dropped ? "an older" : "a newer")));
-  }
-  // DRIVER may name a whole branch, whose later releases will do.
-  const auto minimum = facts.minimum_driver_of(*cuda, declared.os);
-  if (declared.has_exact_driver() && dotted_order(declared.driver, minimum) < 0 &&
-      !minimum.starts_with(declared.driver + ".")) {
-    found.add(finding(
-        Kind::driver_too_old,
-        fmt::format("CUDA {} needs driver {} or later, not {}", cuda->major, minimum, declared.driver),
-        fmt::format("set DRIVER to {} or later", minimum)));
   }
   return found;
 }

@@ -195,8 +195,9 @@ std::string describe(const Exemption& exemption) {
 Stack promised_stack(const Cell& cell, const Result& result, const Step& step) {
   InstalledVersions planned;
   for (const auto& package : cell.environment_of(step)) planned[package.name] = package.version;
-  Stack stack = Stack::promised_on(result.machine.value_or(Machine()),
-                                   result.stand_in.value_or(cell.declared), std::move(planned));
+  // The first release let the machine settle nothing.
+  const Machine machine = result.edition > 1 ? result.machine.value_or(Machine()) : Machine();
+  Stack stack = Stack::promised_on(machine, result.stand_in.value_or(cell.declared), std::move(planned));
   stack.edition = result.edition;
   return stack;
 }

@@ -45,6 +45,7 @@ public:
     check_blocks(entries);
     for (const auto& fault : misspelt_names(m_project, entries)) add(fault);
     check_torch_rows(cells);
+    check_tma_builder(cells);
     check_excludes();
     check_dates(m_project.rules.waivers, "waiver");
     check_dates(m_project.rules.allowed_failures, "allowed failure");
@@ -87,17 +88,44 @@ private:
       add({origin, fmt::format("the runner label '{}' has a gap", cell.runner),
            "give the row the key that the label uses", Severity::warning});
     }
-    if (cell.declared.os == Os::linux && !cell.declared.driver_mode.empty()) {
+    check_machine(cell.declared, origin);
+  }
+
+  /// Rows that no runner could fit, or that leave open what it can do.
+  void check_machine(const Declared& declared, const Location& origin) {
+    const bool windows = declared.os == Os::windows;
+    if (!windows && !declared.driver_mode.empty()) {
       add({origin, "DRIVER_MODE is for Windows alone", "remove it"});
     }
-    if (cell.declared.os == Os::windows && !cell.declared.gpu.empty() && cell.declared.driver_mode.empty()) {
+    if (windows && declared.wsl) {
+      add({origin, "a job under WSL runs on Linux", "move the row under `linux`, with no DRIVER_MODE"});
+    } else if (windows && !declared.gpu.empty() && declared.driver_mode.empty()) {
       add({origin, "this Windows row has a GPU but no DRIVER_MODE, which decides what the GPU can do",
            "add TCC, WDDM or MCDM, as `cumatrix doctor` names it on the runner"});
     }
-    if (cell.declared.wsl && cell.declared.has_exact_driver()) {
+    if (declared.wsl && declared.has_exact_driver()) {
       add({origin, "under WSL the driver is the Windows host's, so a job cannot choose its version",
            "use DRIVER latest"});
     }
+    // MIG came with 8.0, and the other chips of that generation lack it.
+    if (declared.partition == "mig" && declared.sm != 0 && declared.sm != 80 && declared.sm < 90) {
+      add({origin, fmt::format("GPU {} cannot be cut into MIG slices", declared.gpu),
+           "remove GPU_PARTITION, or set it to vgpu"});
+    }
+  }
+
+  void check_tma_builder(const std::vector<Cell>& cells) {
+    const auto asks = [](const Cell& cell) { return !cell.tma_builder.empty(); };
+    const auto can_tell = [&](const Cell& cell) {
+      return asks(cell) && (cell.declared.sm == 0 || cell.declared.sm >= 90) &&
+             std::ranges::any_of(cell.steps, &Step::suite);
+    };
+    const auto first = std::ranges::find_if(cells, asks);
+    if (first == cells.end() || std::ranges::any_of(cells, can_tell)) return;
+    add({first->entry.origin,
+         "`tma_builder` is never checked: no row that has it runs the suite on a GPU with TMA",
+         "give it to a row with compute capability 9.0 or more and a `suite` step, or remove it",
+         Severity::warning});
   }
 
   void check_blocks(const std::vector<MatrixEntry>& entries) {

@@ -98,7 +98,13 @@ Stack Stack::promised(const Declared& declared, InstalledVersions packages) {
 
 Stack Stack::promised_on(const Machine& machine, const Declared& declared, InstalledVersions packages) {
   Stack stack = promised(declared, std::move(packages));
-  if (declared.driver == "latest") stack.driver_cuda = std::max(stack.driver_cuda, machine.driver_cuda);
+  if (declared.driver == "latest" && machine.driver_cuda != 0) stack.driver_cuda = machine.driver_cuda;
+  if (declared.driver_mode.empty()) stack.declared.driver_mode = machine.driver_mode;
+  if (declared.sm == 0 && machine.sm != 0) {
+    stack.declared.gpu = machine.gpu;
+    stack.declared.sm = machine.sm;
+    if (declared.partition.empty()) stack.declared.partition = machine.partition;
+  }
   stack.exclusive = machine.exclusive;
   return stack;
 }

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/model/json_fields.hpp"
@@ -28,6 +27,7 @@ void fields(Fields& f, HardwareFacts& facts) {
   f.always("gpus", facts.gpus);
   f.always("toolkits", facts.toolkits);
   f.always("minimum_drivers", facts.minimum_drivers);
+  f.always("drivers_oldest_sm", facts.drivers_oldest_sm);
 }
 
 }  // namespace json
@@ -40,11 +40,6 @@ Value value_or_empty(const std::map<std::string, Value>& map, const std::string&
   return found == map.end() ? Value{} : found->second;
 }
 
-/// What drivers call the forms of a model that runners' labels do not tell apart. An L40S is no L40.
-const std::map<std::string, std::string> k_variants{
-    {"v100s", "v100"}, {"v100d", "v100"}, {"v100x", "v100"},  {"v100dx", "v100"}, {"t4g", "t4"},
-    {"a100d", "a100"}, {"a100x", "a100"}, {"a100dx", "a100"}, {"h100l", "h100"},  {"h100xm", "h100"}};
-
 std::string branch_of(const std::string& driver) {
   return driver.substr(0, driver.find('.'));
 }
@@ -55,15 +50,6 @@ const HardwareFacts& HardwareFacts::built_in() {
   static const auto k_facts = json::read_document<HardwareFacts>(embedded::hardware_facts(),
                                                                  "data/hardware.json", "table of facts", 1);
   return k_facts;
-}
-
-int HardwareFacts::capability_of(const std::string& label) const {
-  if (label.empty() || gpus.contains(label)) return value_or_empty(gpus, label);
-  std::set<int> found;
-  for (const auto& [model, sm] : gpus) {
-    if (names_gpu_model(label, model)) found.insert(sm);
-  }
-  return found.size() == 1 ? *found.begin() : 0;
 }
 
 HardwareFacts::Toolkit HardwareFacts::toolkit_of(const CudaVersion& cuda) const {
@@ -103,26 +89,20 @@ std::string HardwareFacts::first_branch_for(int sm) const {
   return first.value_or("");
 }
 
-bool names_gpu_model(std::string_view label, std::string_view model) {
-  const auto words_of = [](std::string_view text) {
-    return split(replace_all(replace_all(to_lower(text), "-", " "), "_", " "), ' ');
-  };
-  auto words = words_of(label);
-  for (auto& word : words) {
-    const auto variant = k_variants.find(word);
-    if (variant != k_variants.end() && to_lower(model).find(word) == std::string::npos)
-      word = variant->second;
+std::string HardwareFacts::branch_that_dropped(int sm) const {
+  for (const auto& [branch, oldest] : drivers_oldest_sm) {
+    if (sm > 0 && sm < oldest) return branch;
   }
-  const auto is_named = [&](const std::string& part) {
-    for (auto first = words.begin(); first != words.end(); ++first) {
-      std::string run;
-      for (auto word = first; word != words.end() && run.size() < part.size(); ++word) run += *word;
-      if (run == part) return true;
-    }
-    return false;
-  };
-  const auto parts = words_of(model);
-  return is_named(join(parts, "")) || std::all_of(parts.begin(), parts.end(), is_named);
+  return {};
+}
+
+bool is_driver(std::string_view driver, std::string_view wanted) {
+  auto found = dotted_numbers(driver);
+  const auto numbers = dotted_numbers(wanted);
+  if (found.empty()) return false;
+  if (numbers.size() == 1 && numbers[0] % 5 == 0) return found[0] / 5 == numbers[0] / 5;
+  found.resize(numbers.size());
+  return found == numbers;
 }
 
 Declared Declared::of(const MatrixEntry& entry, const HardwareFacts& facts) {
@@ -138,7 +118,8 @@ Declared Declared::of(const MatrixEntry& entry, const HardwareFacts& facts) {
                     .wsl = row.get(row_key::flavor).starts_with("wsl"),
                     .partition = row.get(row_key::gpu_partition)};
   if (declared.cuda == k_no_cuda) declared.cuda.clear();
-  declared.gpu_is_model = facts.gpus.contains(declared.gpu);
+  if (declared.gpu == "none" || declared.gpu == "cpu") declared.gpu.clear();
+  declared.gpu_models = facts.models_in(declared.gpu);
   declared.sm = facts.capability_of(declared.gpu);
   if (declared.has_exact_driver()) {
     declared.minimum_driver = declared.driver;

@@ -23,9 +23,9 @@ void fields(Fields& f, Declared& declared) {
   f.if_set("gpu", declared.gpu);
   f.if_set("sm", declared.sm);
   // The first release did not write it, and knew only the built-in models.
-  const bool usual = HardwareFacts::built_in().gpus.contains(declared.gpu);
-  if (f.reading()) declared.gpu_is_model = usual;
-  f.if_set("gpu_is_model", declared.gpu_is_model, usual);
+  const auto usual = HardwareFacts::built_in().models_in(declared.gpu);
+  if (f.reading()) declared.gpu_models = usual;
+  f.if_set("gpu_models", declared.gpu_models, usual);
   f.if_set("gpu_count", declared.gpu_count, 1);
   f.if_set("driver", declared.driver);
   f.if_set("minimum_driver", declared.minimum_driver);

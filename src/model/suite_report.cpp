@@ -50,6 +50,7 @@ void fields(Fields& f, Machine& machine) {
   f.always("gpu", machine.gpu);
   f.always("sm", machine.sm);
   f.always("gpu_count", machine.gpu_count);
+  f.if_set("other_gpus", machine.other_gpus);
   f.if_set("memory", machine.memory);
   f.if_set("driver", machine.driver);
   f.if_set("driver_cuda", machine.driver_cuda);

@@ -24,13 +24,14 @@ auto blaming_the_runner(const Step& step) {
   }
 }
 
-/// A vGPU's name ends in its profile, as in "NVIDIA L4-6Q", and a slice's has "MIG 1g.10gb".
-std::string partition_in_name(const std::string& name) {
-  for (const char* pattern :
-       {"GRID *", "*-?Q", "*-??Q", "*-?C", "*-??C", "*-???C", "*-?B", "*-?A", "*-??A"}) {
-    if (glob_match(pattern, name.substr(0, name.find(" MIG ")))) return "vgpu";
-  }
-  return name.find(" MIG ") == std::string::npos ? "" : "mig";
+/// A further GPU that does not answer is no reason to refuse the first.
+std::string name_of_further_gpu(int ordinal) {
+  CUdevice device = 0;
+  std::array<char, 256> name{};
+  const bool answers = driver().device_get.attempt(&device, ordinal) == CUDA_SUCCESS &&
+                       driver().device_get_name.attempt(name.data(), static_cast<int>(name.size()) - 1,
+                                                        device) == CUDA_SUCCESS;
+  return answers ? name.data() : "one that does not answer";
 }
 
 /// All that the CUDA driver tells.
@@ -48,14 +49,20 @@ Machine ask_driver() {
   std::array<char, 256> name{};
   cuda.device_get_name(name.data(), static_cast<int>(name.size()) - 1, device);
   machine.gpu = name.data();
+  for (int ordinal = 1; ordinal < machine.gpu_count; ++ordinal) {
+    if (const auto other = name_of_further_gpu(ordinal); other != machine.gpu)
+      machine.other_gpus.push_back(other);
+  }
   machine.sm = cuda.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device) * 10 +
                cuda.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
   std::size_t memory = 0;
   cuda.device_total_mem(&memory, device);
   machine.memory = memory;
   machine.partition = partition_in_name(machine.gpu);
-  machine.exclusive =
-      cuda.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, device) == CU_COMPUTEMODE_EXCLUSIVE_PROCESS;
+  const int mode = cuda.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, device);
+  if (mode == CU_COMPUTEMODE_PROHIBITED)
+    throw std::runtime_error(fmt::format("the compute mode of {} prohibits all use", machine.gpu));
+  machine.exclusive = mode == CU_COMPUTEMODE_EXCLUSIVE_PROCESS;
   return machine;
 }
 

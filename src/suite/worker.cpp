@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "suite/context.hpp"
+#include "suite/stack/capabilities.hpp"
 #include "suite/supervisor.hpp"
 #include "suite/watchdog.hpp"
 
@@ -144,6 +145,13 @@ private:
       result.outcome = outcome_of_skip(task);
       result.reason = error.what();
     } catch (const std::exception& error) {
+      std::size_t free = 0;
+      std::size_t total = 0;
+      if (driver().mem_get_info.attempt(&free, &total) == CUDA_SUCCESS && total > 0 &&
+          was_crowded_out(error.what(), free)) {
+        leave_with({.bad_runner = fmt::format("the GPU has only {} MiB free, which is too little for {}",
+                                              free / k_mib, task.id)});
+      }
       if (const auto* one = dynamic_cast<const CaseFailure*>(&error)) options.only_case = one->index();
       result.outcome = CheckOutcome::failed;
       result.reason = error.what();

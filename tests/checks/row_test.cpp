@@ -47,6 +47,21 @@ TEST(Hardware, ADriverCannotBeOlderThanItsGpu) {
               testing::IsEmpty());
 }
 
+TEST(Hardware, ADriverCannotHaveDroppedItsGpu) {
+  EXPECT_THAT(
+      hardware_says({{"CUDA_VER", "12.9.1"}, {"GPU", "v100"}, {"DRIVER", "595.71.05"}}),
+      testing::ElementsAre("GPU v100 has compute capability 7.0, which drivers from 590 on do not know"));
+  EXPECT_THAT(hardware_says({{"CUDA_VER", "12.9.1"}, {"GPU", "v100"}, {"DRIVER", "581.15"}}),
+              testing::IsEmpty());
+  EXPECT_THAT(hardware_says({{"CUDA_VER", "12.9.1"}, {"GPU", "t4"}, {"DRIVER", "595"}}), testing::IsEmpty());
+}
+
+TEST(Hardware, ADriverThatRunCannotAskIsFoundInThePlan) {
+  EXPECT_THAT(hardware_says({{"CUDA_VER", "11.8.0"}, {"DRIVER", "520"}}),
+              testing::ElementsAre("cumatrix needs driver 525 or later, not 520"));
+  EXPECT_THAT(hardware_says({{"CUDA_VER", "11.8.0"}, {"DRIVER", "535"}}), testing::IsEmpty());
+}
+
 TEST(Hardware, WhatIsUnknownIsOnlyAWarning) {
   EXPECT_THAT(hardware_says({{"CUDA_VER", "14.0.0"}, {"GPU", "x900"}}),
               testing::ElementsAre("warning: the compute capability of GPU 'x900' is not known",

@@ -54,6 +54,31 @@ def test_a_windows_row_with_a_gpu_must_name_its_driver_mode(repo):
     assert (done.returncode, "has a GPU but no DRIVER_MODE" in done.stdout) == (1, True)
 
 
+@pytest.mark.parametrize(
+    ("os", "keys", "fault"),
+    [
+        ("windows", {"GPU": "t4", "FLAVOR": "wsl"}, "a job under WSL runs on Linux"),
+        ("linux", {"GPU": "l4", "GPU_PARTITION": "mig"}, "GPU l4 cannot be cut into MIG slices"),
+        ("linux", {"GPU": "a30", "GPU_PARTITION": "mig"}, None),
+        ("windows", {"GPU": "t4", "DRIVER_MODE": "TCC", "CUDA_VER": "12.0.0", "DRIVER": "525"}, None),
+    ],
+)
+def test_a_row_that_no_machine_fits_is_refused(repo, os, keys, fault):
+    row = {"ARCH": "amd64", "PY_VER": "3.12", "CUDA_VER": "13.0.2", **keys}
+    done = repo.files({os: {"pr": [row]}}).run("lint")
+    assert (done.returncode, (fault or "") in done.stdout) == (1 if fault else 0, True)
+
+
+@pytest.mark.parametrize(
+    ("gpu", "steps", "idle"),
+    [("h100", "", False), ("l4", "", True), ("h100", "steps: [{id: a, run: b}]", True)],
+)
+def test_a_tma_builder_that_no_cell_can_check_is_named(repo, gpu, steps, idle):
+    row = {"ARCH": "amd64", "PY_VER": "3.12", "CUDA_VER": "13.0.2", "GPU": gpu}
+    done = repo.files({"linux": {"pr": [row]}}, rules=f"tma_builder: cccl\n{steps}").run("lint")
+    assert (done.returncode, "`tma_builder` is never checked" in done.stdout) == (0, idle)
+
+
 def test_tma_builder_is_one_of_two_words_and_reaches_the_cell(repo):
     _, listed = repo.files(linux(), rules="tma_builder: [{when: {os: linux}, value: CCCL}]").json("list")
     assert {cell["tma_builder"] for cell in listed["cells"]} == {"cccl"}

@@ -89,6 +89,14 @@ def test_a_whole_gpu_is_still_held_to_what_a_vgpu_may_lack(repo):
     assert "MEMORY_POOLS_SUPPORTED is 0, expected 1" in report["checks"][0]["reason"]
 
 
+def test_a_gpu_whose_compute_mode_prohibits_all_use_is_a_bad_runner(repo):
+    (repo.path / "libcuda.so.1").symlink_to(MOCK)
+    mode = int(ATTRIBUTES.CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)
+    env = {**repo.env, "LD_LIBRARY_PATH": str(repo.path), f"MOCK_ATTRIBUTE_{mode}": "2"}
+    done = subprocess.run([SUITE, "--probe"], env=env, capture_output=True, text=True, check=False)
+    assert (done.returncode, "prohibits all use" in done.stderr) == (3, True)
+
+
 def test_in_exclusive_mode_a_child_gets_the_gpu_and_gives_it_back(repo):
     report, _ = suite_on(repo, PROFILES["l4-exclusive"], "stack.loading-modes", "memory.copies")
     child, copies = report["checks"]

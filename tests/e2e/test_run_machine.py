@@ -124,9 +124,11 @@ def test_latest_is_the_runner_s_own_driver_of_the_toolkit_s_major(runner):
     assert ending(runner.run_plan()) == (3, "bad-runner", reason)
 
 
-@pytest.mark.parametrize(("row", "code"), [({}, 1), ({"GPU_PARTITION": "vGPU"}, 0)])
-def test_only_a_declared_vgpu_explains_its_skips(runner, row, code):
-    runner.plan(SUITE_STEP, {"GPU": "h100", **row})
+@pytest.mark.parametrize(
+    ("row", "code"), [({"GPU": "h100"}, 3), ({"GPU": "h100", "GPU_PARTITION": "vGPU"}, 0), ({}, 0)]
+)
+def test_a_vgpu_is_excused_unless_the_row_wants_a_whole_gpu(runner, row, code):
+    runner.plan(SUITE_STEP, row)
     runner.machine.tell(
         gpu={**H100, "partition": "vgpu"}, checks={"memory.pools driver": {"outcome": "skipped"}}
     )

@@ -53,6 +53,17 @@ TEST(Rules, AResultOwesTheChecksOfItsOwnEdition) {
   EXPECT_EQ(judged(cell, result), "passed: ");
 }
 
+TEST(Rules, AResultOfTheFirstReleaseOwesNothingForItsMachine) {
+  auto cell = suite_cell("h100");
+  cell.declared.driver = "latest";
+  cell.declared.driver_cuda = 12090;
+  auto result = pass_of(cell);
+  result.machine = {.sm = 90, .driver_cuda = 13000};
+  EXPECT_THAT(judged(cell, result), testing::HasSubstr("(embedded) skipped"));
+  result.edition = 1;
+  EXPECT_EQ(judged(cell, result), "passed: ");
+}
+
 TEST(Rules, TheFactsFailAStepThatCameToItsEnd) {
   auto cell = sample_cell(3);
   cell.steps[0].junit = {"junit.xml"};

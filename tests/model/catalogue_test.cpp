@@ -31,6 +31,30 @@ TEST(Catalogue, LatestOwesWhatTheRunnersDriverCanDo) {
   EXPECT_EQ(excuse_of(Stack::promised_on(machine, declared, {}), "tma.load", Route::embedded), "");
 }
 
+TEST(Catalogue, LatestOwesNoMoreEvenInAPlanOfTheFirstRelease) {
+  const Declared declared{.cuda = "12.9.1", .sm = 90, .driver = "latest", .driver_cuda = 12090};
+  const Stack stack = Stack::promised_on({.driver_cuda = 12040}, declared, {});
+  EXPECT_NE(excuse_of(stack, "memory.batch-copies", Route::driver), "");
+}
+
+TEST(Catalogue, TheMachineSettlesWhatTheRowLeavesOpen) {
+  const Declared open{.os = Os::linux, .cuda = "13.0.2", .driver_cuda = 13000};
+  const auto owes = [](const Declared& declared, const Machine& machine, std::string_view id) {
+    return excuse_of(Stack::promised_on(machine, declared, {}), id, Route::driver).empty();
+  };
+  EXPECT_TRUE(owes(open, {.sm = 90}, "tma.encode"));
+  EXPECT_FALSE(owes(open, {.sm = 89}, "tma.encode"));
+  EXPECT_TRUE(owes(open, {.sm = 89}, "memory.managed"));
+  EXPECT_FALSE(owes(open, {.sm = 87}, "memory.managed"));
+  EXPECT_FALSE(owes(open, {.sm = 89, .partition = "vgpu"}, "memory.pools"));
+  EXPECT_TRUE(owes(k_h100_on_13, {.sm = 89, .partition = "vgpu"}, "memory.pools"));
+  Declared windows = k_h100_on_13;
+  windows.os = Os::windows;
+  EXPECT_FALSE(owes(windows, {.sm = 90, .driver_mode = "TCC"}, "memory.pools"));
+  windows.driver_mode = "MCDM";
+  EXPECT_TRUE(owes(windows, {.sm = 90, .driver_mode = "TCC"}, "memory.pools"));
+}
+
 TEST(Catalogue, ACuda12CellOwesOnlyTheNvrtcRoute) {
   const Stack stack =
       Stack::promised({.cuda = "12.6.3", .gpu = "h100", .sm = 90, .driver_cuda = 12060}, k_nvrtc_12);

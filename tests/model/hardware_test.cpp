@@ -25,9 +25,32 @@ TEST(Hardware, ALabelHasTheCapabilityOfTheModelThatItNames) {
                                                             {"rtx_pro_6000", 120},
                                                             {"l4-or-l40", 89},
                                                             {"l4-or-h100", 0},
-                                                            {"xl4", 0}}) {
+                                                            {"xl4", 0},
+                                                            {"2xa100", 80},
+                                                            {"a100x2", 80},
+                                                            {"rtx2080ti", 75},
+                                                            {"4090", 89},
+                                                            {"sm_120", 120},
+                                                            {"sm90a", 90},
+                                                            {"small", 0},
+                                                            {"linux.g5.4xlarge", 0},
+                                                            {"a2-highgpu-1g", 0}}) {
     EXPECT_EQ(declared_in({{"GPU", label}}).sm, sm) << label;
   }
+}
+
+TEST(Hardware, NoneAndCpuAreNoGpu) {
+  for (const char* word : {"none", "CPU"}) EXPECT_EQ(declared_in({{"GPU", word}}), declared_in({}));
+}
+
+TEST(Hardware, APartOfAGpuIsKnownByItsName) {
+  for (const char* name : {"NVIDIA L4-6Q", "NVIDIA A10-24A", "NVIDIA H200X-141C", "NVIDIA H100XM-1-10CME",
+                           "GRID T4-1B4", "GRID A100D-1-10C MIG 1g.10gb"})
+    EXPECT_EQ(partition_in_name(name), "vgpu") << name;
+  EXPECT_EQ(partition_in_name("NVIDIA A100-SXM4-40GB MIG 1g.5gb+me"), "mig");
+  for (const char* name : {"NVIDIA L4", "Tesla V100-SXM2-16GB", "NVIDIA A100-PG509-200", "NVIDIA H20-3e",
+                           "NVIDIA GeForce RTX 2080 with Max-Q", "NVIDIA B300 SXM6 AC", ""})
+    EXPECT_EQ(partition_in_name(name), "") << name;
 }
 
 TEST(Hardware, ADriversBranchGivesItsCudaByTheFactsThatArePassedIn) {

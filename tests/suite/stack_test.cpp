@@ -142,5 +142,12 @@ TEST(Capabilities, FollowFromTheGpuAndThePlatform) {
                   .contains("HANDLE_TYPE_WIN32_HANDLE_SUPPORTED"));
 }
 
+TEST(SharedGpu, OnlyAFullGpuExplainsRunningOutOfMemory) {
+  const std::string refused = "case 3: a pool\ncuMemAllocAsync returned CUDA_ERROR_OUT_OF_MEMORY (2)";
+  EXPECT_TRUE(was_crowded_out(refused, 200 * k_mib));
+  EXPECT_FALSE(was_crowded_out(refused, 2 * k_gib));
+  EXPECT_FALSE(was_crowded_out("byte 0 of 160 is 0x1f, expected 0x1e", 200 * k_mib));
+}
+
 }  // namespace
 }  // namespace cumatrix::suite

@@ -29,7 +29,8 @@ struct Stack {
 
   /// What a cell can count on, whichever machine it gets.
   static Stack promised(const Declared& declared, InstalledVersions packages);
-  /// The same, once it got `machine`, which settles what `DRIVER: latest` and the compute mode are.
+  /// The same, once it got `machine`, which settles what the row leaves open: the driver behind `latest`, the
+  /// compute mode, an unnamed driver mode, and all about a GPU that the row names no known model for.
   static Stack promised_on(const Machine& machine, const Declared& declared, InstalledVersions packages);
   /// What a machine that was probed offers.
   static Stack found(const Machine& machine, InstalledVersions packages);

@@ -31,10 +31,11 @@ struct Machine {
   std::string gpu;  ///< "NVIDIA H100 80GB HBM3".
   int sm = 0;
   int gpu_count = 0;
-  std::uint64_t memory = 0;  ///< The GPU's, in bytes.
-  std::string driver;        ///< "580.65.06"; empty without NVML.
-  int driver_cuda = 0;       ///< The newest CUDA that the driver supports: 13000 is 13.0.
-  std::string driver_mode;   ///< "TCC", "WDDM", "MCDM" or empty.
+  std::vector<std::string> other_gpus;  ///< Of those GPUs, each that has another name than the first.
+  std::uint64_t memory = 0;             ///< The GPU's, in bytes.
+  std::string driver;                   ///< "580.65.06"; empty without NVML.
+  int driver_cuda = 0;                  ///< The newest CUDA that the driver supports: 13000 is 13.0.
+  std::string driver_mode;              ///< "TCC", "WDDM", "MCDM" or empty.
   std::string driver_path;
   std::string partition;   ///< "mig" or "vgpu"; empty for a whole GPU.
   bool exclusive = false;  ///< Its compute mode lets one process at a time have a context.

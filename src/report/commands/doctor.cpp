@@ -29,10 +29,13 @@ KeyValues machine_in_words(const Diagnosis& found) {
                                        host().wsl ? ", WSL" : "")}};
   if (const auto* machine = std::get_if<Machine>(&found.machine)) {
     facts.emplace_back(
-        "gpu", fmt::format("{} x {}, compute capability {}.{}, {} GiB{}{}", machine->gpu_count, machine->gpu,
-                           machine->sm / 10, machine->sm % 10, machine->memory >> 30,
-                           machine->partition.empty() ? "" : ", " + machine->partition,
-                           machine->exclusive ? ", exclusive mode" : ""));
+        "gpu",
+        fmt::format("{} x {}, compute capability {}.{}, {} GiB{}{}{}",
+                    machine->gpu_count - std::ssize(machine->other_gpus), machine->gpu, machine->sm / 10,
+                    machine->sm % 10, machine->memory >> 30,
+                    machine->partition.empty() ? "" : ", " + machine->partition,
+                    machine->exclusive ? ", exclusive mode" : "",
+                    machine->other_gpus.empty() ? "" : "; also " + list_in_words(machine->other_gpus)));
     facts.emplace_back(
         "driver",
         fmt::format("{}, for CUDA up to {}.{}{}", machine->driver.empty() ? "unknown" : machine->driver,

@@ -137,6 +137,10 @@ Region allocate_what_fits(Resources& resources, std::initializer_list<std::size_
   throw BadRunner(fmt::format("the GPU has only {} MiB free", free_memory() / k_mib));
 }
 
+bool was_crowded_out(std::string_view failure, std::size_t free) {
+  return free < k_gib && failure.find("returned CUDA_ERROR_OUT_OF_MEMORY") != std::string_view::npos;
+}
+
 void check_capabilities(Context& context) {
   for (const Capability& capability : capabilities_here(context)) {
     context.for_cases(1, [&](Case& current) {

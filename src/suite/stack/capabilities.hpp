@@ -31,5 +31,8 @@ unsigned portable_cluster_size(const Context& context, CUfunction kernel, const 
 std::size_t free_memory();
 /// Device memory of the first of `sizes` that there is room for beside other jobs. Throws BadRunner if none.
 Region allocate_what_fits(Resources& resources, std::initializer_list<std::size_t> sizes);
+/// Whether other jobs explain a check's failure: it ran out of memory, and with all of its own given back,
+/// the GPU has less free than a check and its child's context may take.
+bool was_crowded_out(std::string_view failure, std::size_t free);
 
 }  // namespace cumatrix::suite
