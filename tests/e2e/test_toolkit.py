@@ -11,14 +11,38 @@ from support.toolkits import HERE, Link, Toolkits
 CUDART = {"include/cuda.h": "", "lib/libcudart.so.13": "runtime", "lib/libcudart.so": Link("libcudart.so.13")}
 NVCC = {"bin/nvcc": "#!/bin/sh\necho fetched\n"}
 LOCAL = {"LOCAL_CTK": "1"}
-# As the real one, it logs to the file that it is given, and then reports what the file `errors` holds.
+# As the real one, it refuses an unknown or a repeated option, and logs to the file that it is given.
 SANITIZER = """#!/bin/sh
+case "$*" in *--tol=* | *--launch-timeout*--launch-timeout*) echo 'bad option' >&2; echo Usage; exit 255; esac
 [ "$1" = --version ] && echo 'Version {}.0.0 (build 1)' && exit
 echo "$@" >> sanitized
 while case $1 in --log-file=*) log=${{1#*=}} ;; --*) ;; *) false ;; esac; do shift; done
 "$@"
-echo "========= ERROR SUMMARY: $(cat errors 2>/dev/null || echo 0) errors" > "${{log%/*}}/$$.log"
+{{ echo COMPUTE-SANITIZER; cat says 2>/dev/null || echo 'ERROR SUMMARY: 0 errors'; }} |
+  sed 's/^/========= /' > "${{log%/*}}/$$.log"
 """
+# In the words of compute-sanitizer 2025.3.
+READ = """\
+Uninitialized __global__ memory read of size 4 bytes
+    at {kernel}(const int *, int *)+0x60 in k.cu:5
+    by thread ({thread},0,0) in block (0,0,0)
+    Address 0x7f8e4a8000{thread:02}
+    Saved host backtrace up to driver entry point at kernel launch time
+        Host Frame: main [0x8eba] in k
+
+"""
+LEAK = """\
+Leaked 1,024 bytes at 0x7f5520800{}00
+    Saved host backtrace up to driver entry point at allocation time
+
+"""
+RACE = """\
+Error: Race reported between Write access at race(int *)+0xa0 in k.cu:6
+    and Read access at race(int *)+0xb0 in k.cu:6 [256 hazards]
+
+RACECHECK SUMMARY: 1 hazard displayed (1 error, 0 warnings)
+"""
+NO_CUDA = "Error: Target application terminated before first instrumented API call"
 
 
 @pytest.fixture
@@ -176,9 +200,66 @@ def test_a_step_runs_under_the_sanitizer_and_fails_on_its_report(runner, server,
     assert (done.returncode, done.result["steps"][0]["sanitizer"]) == (0, named), done.stderr
     [call] = (runner.path / "sanitized").read_text().splitlines()
     assert wrapped in call
-    runner.write("errors", "2")
+    runner.write("says", "ERROR SUMMARY: 2 errors\n")
     done = runner.run_plan()
-    assert (done.returncode, done.result["reason"]) == (1, "test: compute-sanitizer reported 2 errors")
+    assert (done.returncode, "compute-sanitizer reported 2 errors" in done.result["reason"]) == (1, True)
+
+
+def reads(*kernels):
+    return "".join(READ.format(kernel=kernel, thread=thread) for kernel in kernels for thread in range(20))
+
+
+@pytest.mark.parametrize(
+    ("says", "verdict", "titles"),
+    [
+        (
+            reads(*"abcde") + "ERROR SUMMARY: 256 errors\nERROR SUMMARY: 156 errors were not printed.\n",
+            "reported 256 errors",
+            [
+                f"Uninitialized __global__ memory read of size 4 bytes at {kernel}(const int *, int *)+0x60 in k.cu:5"
+                for kernel in "abc"
+            ]
+            + ["and 2 more"],
+        ),
+        (
+            LEAK.format(0)
+            + LEAK.format(4)
+            + "LEAK SUMMARY: 2048 bytes leaked in 2 allocations\nERROR SUMMARY: 2 errors\n",
+            "reported 2 errors",
+            ["Leaked 1,024 bytes"],
+        ),
+        (RACE, "reported 1 error", [" ".join(line.strip() for line in RACE.splitlines()[:2])]),
+        (NO_CUDA + "\n", "saw no CUDA call, and so checked nothing", [NO_CUDA]),
+        ("LEAK SUMMARY: 0 bytes leaked in 0 allocations\n", "did not come to a summary", []),
+    ],
+    ids=["reads", "leaks", "race", "no-cuda", "cut-short"],
+)
+def test_the_reason_says_what_the_sanitizer_found_and_its_log_is_kept(runner, server, says, verdict, titles):
+    with_sanitizers(server)
+    runner.plan(rules_for(server, ["cuda_nvcc"], sanitizer=True), LOCAL)
+    runner.write("says", says)
+    done = runner.run_plan()
+    assert done.returncode == 1
+    assert done.result["steps"][0]["reason"].split("\n  ") == [
+        f"compute-sanitizer {verdict} (sanitizer/test-1.log)",
+        *titles,
+    ]
+    [kept] = runner.path.glob("results/*/attempt-1/sanitizer/test-1.log")
+    assert kept.read_text().replace("========= ", "") == "COMPUTE-SANITIZER\n" + says
+
+
+@pytest.mark.parametrize(("options", "seconds"), [([], 0), (["--launch-timeout=5"], 5)])
+def test_the_sanitizer_waits_for_a_program_that_is_slow_to_start(runner, server, options, seconds):
+    with_sanitizers(server)
+    runner.plan(rules_for(server, ["cuda_nvcc"], sanitizer={"options": options}), LOCAL)
+    assert runner.run_plan().returncode == 0
+    assert f"--launch-timeout={seconds}" in (runner.path / "sanitized").read_text().split()
+
+
+def test_an_option_that_the_sanitizer_refuses_is_the_reason(runner, server):
+    with_sanitizers(server)
+    runner.plan(rules_for(server, ["cuda_nvcc"], sanitizer={"options": "--tol=initcheck"}), LOCAL)
+    assert runner.run_plan().result["reason"] == "test: compute-sanitizer exited with 255: bad option"
 
 
 def test_a_row_with_no_cuda_needs_no_sanitizer(repo):

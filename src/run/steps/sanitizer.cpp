@@ -2,8 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <span>
+
 #include "cumatrix/base/text.hpp"
 #include "run/environment/archives.hpp"
+#include "run/steps/sanitizer_log.hpp"
 
 namespace cumatrix::run {
 namespace {
@@ -19,17 +23,16 @@ std::optional<Path> find_sanitizer(CellRun& run, const Sanitizer& wanted, const 
   return planned ? std::nullopt : find_on_path(k_sanitizer, path);
 }
 
-/// The count in "========= ERROR SUMMARY: 3 errors", or in racecheck's like line. Nothing for a log without
-/// one.
-std::optional<long long> reports_in(const std::string& log) {
-  constexpr std::string_view k_summary = " SUMMARY: ";
-  std::optional<long long> count;
-  for (const auto& line : split(log, '\n')) {
-    const auto at = line.find(k_summary);
-    const auto numbers = dotted_numbers(at == std::string::npos ? "" : line.substr(at + k_summary.size()));
-    if (!numbers.empty()) count = std::max(count.value_or(0), numbers.front());
-  }
-  return count;
+/// Left to itself it gives up on a program that makes no CUDA call in its first seconds, and the step hangs.
+std::vector<std::string> with_no_launch_timeout(std::vector<std::string> options) {
+  const auto sets_it = [](const std::string& option) { return option.starts_with("--launch-t"); };
+  if (std::ranges::none_of(options, sets_it)) options.emplace_back("--launch-timeout=0");
+  return options;
+}
+
+std::string verdict_of(const SanitizerLog& log) {
+  if (log.errors) return "reported " + count_of(*log.errors, "error");
+  return log.saw_no_cuda ? "saw no CUDA call, and so checked nothing" : "did not come to a summary";
 }
 
 }  // namespace
@@ -39,11 +42,17 @@ SanitizedCommand::SanitizedCommand(CellRun& run, const Step& step, Command& comm
   const Sanitizer& wanted = *step.sanitizer;
   std::string& path = (*command.environment)["PATH"];
   const auto program = find_sanitizer(run, wanted, path);
-  const auto version =
-      program ? run_process({.arguments = {program->string(), "--version"}}) : ProcessResult{};
-  if (!program || !version.succeeded()) {
-    m_obstacle = program ? fmt::format("{} {}", program->generic_string(), version.describe())
-                         : "the step runs under compute-sanitizer, and neither its toolkit nor PATH has one";
+  if (!program) {
+    m_obstacle = "the step runs under compute-sanitizer, and neither its toolkit nor PATH has one";
+    return;
+  }
+  const auto options = with_no_launch_timeout(wanted.options);
+  // This also has it refuse an option that it does not know, whose message its usage would bury later.
+  Command question{.arguments = {program->string(), "--version"}};
+  question.arguments.insert(question.arguments.end(), options.begin(), options.end());
+  const auto version = run_process(question);
+  if (!version.succeeded()) {
+    m_obstacle = fmt::format("{} {}", k_sanitizer, how_it_ended(version));
     return;
   }
   const auto said = version.out.substr(std::min(version.out.find("Version "), version.out.size()));
@@ -54,7 +63,7 @@ SanitizedCommand::SanitizedCommand(CellRun& run, const Step& step, Command& comm
   m_logs = folder / "logs";
   disk::make_folders(m_logs.string());
   std::vector<std::string> words{program->generic_string()};
-  words.insert(words.end(), wanted.options.begin(), wanted.options.end());
+  words.insert(words.end(), options.begin(), options.end());
   words.push_back(fmt::format("--log-file={}/%p.log", m_logs.generic_string()));
   words.emplace_back(wanted.only.empty() ? "--target-processes=all" : "--target-processes=application-only");
   if (wanted.only.empty()) {
@@ -75,23 +84,27 @@ SanitizedCommand::SanitizedCommand(CellRun& run, const Step& step, Command& comm
 
 void SanitizedCommand::record(StepResult& result) const {
   if (m_logs.empty()) return;
-  constexpr std::size_t k_shown = 4000;
-  const auto logs = files_under(m_logs);
-  std::vector<std::string> faults;
-  for (const auto& file : logs) {
-    const auto log = read_file(file).value_or("");
-    const auto reports = reports_in(log);
-    if (reports == 0) continue;
-    faults.push_back(reports ? fmt::format("{} reported {}", k_sanitizer, count_of(*reports, "error"))
-                             : fmt::format("{} did not come to a summary", k_sanitizer));
-    m_run.space.say(log.substr(0, k_shown));
-    if (faults.size() == 1) result.output += log.substr(0, k_shown);
-  }
-  record_faults(result, StepFault::Kind::command, faults);
-  if (logs.empty()) {
-    record_faults(result, StepFault::Kind::not_started, {fmt::format("nothing ran under {}", k_sanitizer)});
-  } else {
-    result.sanitizer = m_description;
+  const auto files = files_under(m_logs);
+  if (files.empty())
+    return record_faults(result, StepFault::Kind::not_started,
+                         {fmt::format("nothing ran under {}", k_sanitizer)});
+  result.sanitizer = m_description;
+  constexpr std::size_t k_most_shown = 3;
+  int number = 0;
+  for (const auto& file : files) {
+    const auto text = m_run.secrets.mask(read_file(file).value_or(""));
+    const auto log = SanitizerLog::parse(text);
+    if (log.errors == 0) continue;
+    const auto kept = fmt::format("sanitizer/{}-{}.log", result.id, ++number);
+    write_file(m_run.folder / kept, text);
+    std::string fault = fmt::format("{} {} ({})", k_sanitizer, verdict_of(log), kept);
+    for (const auto& report : std::span(log.reports).first(std::min(log.reports.size(), k_most_shown))) {
+      m_run.space.say(report.text);
+      fault += "\n  " + report.title;
+    }
+    if (log.reports.size() > k_most_shown)
+      fault += fmt::format("\n  and {} more", log.reports.size() - k_most_shown);
+    record_faults(result, StepFault::Kind::command, {fault});
   }
 }
 
