@@ -205,6 +205,10 @@ def test_a_step_runs_under_the_sanitizer_and_fails_on_its_report(runner, server,
     assert (done.returncode, "compute-sanitizer reported 2 errors" in done.result["reason"]) == (1, True)
 
 
+def title_of(report):
+    return " ".join(line.strip() for line in report.splitlines()[:2])
+
+
 def reads(*kernels):
     return "".join(READ.format(kernel=kernel, thread=thread) for kernel in kernels for thread in range(20))
 
@@ -215,11 +219,7 @@ def reads(*kernels):
         (
             reads(*"abcde") + "ERROR SUMMARY: 256 errors\nERROR SUMMARY: 156 errors were not printed.\n",
             "reported 256 errors",
-            [
-                f"Uninitialized __global__ memory read of size 4 bytes at {kernel}(const int *, int *)+0x60 in k.cu:5"
-                for kernel in "abc"
-            ]
-            + ["and 2 more"],
+            [*(title_of(reads(kernel)) for kernel in "abc"), "and 2 more"],
         ),
         (
             LEAK.format(0)
@@ -228,7 +228,7 @@ def reads(*kernels):
             "reported 2 errors",
             ["Leaked 1,024 bytes"],
         ),
-        (RACE, "reported 1 error", [" ".join(line.strip() for line in RACE.splitlines()[:2])]),
+        (RACE, "reported 1 error", [title_of(RACE)]),
         (NO_CUDA + "\n", "saw no CUDA call, and so checked nothing", [NO_CUDA]),
         ("LEAK SUMMARY: 0 bytes leaked in 0 allocations\n", "did not come to a summary", []),
     ],
