@@ -52,6 +52,28 @@ void maps_are_built_as_required(const StepFacts& facts, Objections& found) {
   }
 }
 
+std::string excuse_of_core_maps(const Stack& stack) {
+  const auto all = expectations(stack);
+  return std::ranges::find(all, "tma.core", &Expectation::id)->excuse;
+}
+
+/// Where cuda-core can build maps, the lack of a tool to try them with does not lift `tma_builder`.
+std::vector<std::string> builder_was_tried(const Cell& cell, const Result& result) {
+  std::vector<std::string> found;
+  for (const auto& step : cell.steps) {
+    if (cell.tma_builder.empty() || !step.suite) continue;
+    Stack stack = promised_stack(cell, result, step);
+    const std::string excuse = excuse_of_core_maps(stack);
+    if (excuse.empty()) return {};
+    for (const auto tool : {k_nvrtc_package, std::string_view("cuda-bindings")})
+      stack.packages.emplace(tool, stack.declared.cuda);
+    if (excuse_of_core_maps(stack).empty())
+      found = {
+          fmt::format("`tma_builder` is {}, but tma.core could not check it: {}", cell.tma_builder, excuse)};
+  }
+  return found;
+}
+
 void nothing_went_wrong(const StepFacts& facts, Objections& found) {
   for (const auto& fault : facts.step.faults) found.push_back({fault.text});
 }
@@ -123,7 +145,8 @@ bool may_be_allowed(const StepFacts& facts) {
 
 std::vector<std::string> objections_to_cell(const Cell& cell, const Result& result) {
   std::vector<std::string> found;
-  for (const auto rule : {installed_as_planned, wheels_were_imported, imports_are_declared}) {
+  for (const auto rule :
+       {installed_as_planned, wheels_were_imported, imports_are_declared, builder_was_tried}) {
     for (auto& line : rule(cell, result)) found.push_back(std::move(line));
   }
   return found;

@@ -41,6 +41,24 @@ TEST(Rules, TheRulesCanRequireWhoBuildsTensorMaps) {
   EXPECT_THAT(with("driver", both), testing::StartsWith("failed: "));
 }
 
+TEST(Rules, ARequiredBuilderIsNotLiftedForWantOfNvrtc) {
+  const auto with = [](const std::string& gpu, const std::string& core) {
+    auto cell = suite_cell(gpu);
+    cell.tma_builder = "cccl";
+    cell.steps[0].packages = {{"cuda-bindings", "13.0.3"}, {"cuda-core", core}};
+    auto result = pass_of(cell);
+    for (auto& check : result.steps[0].checks) {
+      if (check.route == Route::python && !check.id.starts_with("tma.")) check.outcome = CheckOutcome::passed;
+    }
+    return judged(cell, result);
+  };
+  EXPECT_EQ(
+      with("h100", "1.0.0"),
+      "failed: `tma_builder` is cccl, but tma.core could not check it: the cell has no nvidia-cuda-nvrtc");
+  EXPECT_EQ(with("h100", "0.6.0"), "passed: ");
+  EXPECT_EQ(with("l4", "1.0.0"), "passed: ");
+}
+
 TEST(Rules, AResultOwesTheChecksOfItsOwnEdition) {
   const auto cell = suite_cell("h100");
   auto result = pass_of(cell);
