@@ -88,6 +88,21 @@ extern "C" __global__ void echo_structures(u64* out, u8 a, Padded b, u8 c, Align
   for (const u64 word : h.words) *out++ = word;
 }
 
+template <typename Element, int count>
+struct Row {
+  Element elements[count];
+
+  __device__ void echo(u8*& out) const {
+    for (u32 i = 0; i < sizeof elements; ++i) *out++ = reinterpret_cast<const u8*>(elements)[i];
+  }
+};
+
+/// Structures that fill no whole word, the last of them included.
+extern "C" __global__ void echo_rows(u8* out, Row<u8, 3> a, Row<u16, 3> b, Row<u8, 5> c, Row<u32, 3> d,
+                                     Row<u8, 13> e, Row<u64, 3> f, Row<u16, 9> g, Row<u8, 7> h) {
+  a.echo(out), b.echo(out), c.echo(out), d.echo(out), e.echo(out), f.echo(out), g.echo(out), h.echo(out);
+}
+
 /// With the pointer, the 4096 bytes that every driver takes.
 struct Block {
   u8 bytes[4088];

@@ -14,13 +14,19 @@ extern "C" __global__ void lean(u32* out, u32 rounds) {
   if (rounds != 0) *out = __CUDA_ARCH__ / 10;
 }
 
+struct Seven {
+  u8 bytes[7];
+};
+
 /// 5,000 bytes of shared and 1,200 of local memory, and at most 192 threads.
-extern "C" __global__ void __launch_bounds__(192) bounded(u32* out, u32 rounds, u8 a, double b, u16 c) {
+extern "C" __global__ void __launch_bounds__(192)
+    bounded(u32* out, u32 rounds, u8 a, double b, u16 c, Seven d) {
   __shared__ u32 shared[1250];
   volatile u32 local[300];
   if (rounds == 0) return;
 #pragma unroll 1
-  for (u32 i = 0; i < rounds; ++i) shared[i % 1250] = local[i % 300] = constant_words[i % 100] + a + c;
+  for (u32 i = 0; i < rounds; ++i)
+    shared[i % 1250] = local[i % 300] = constant_words[i % 100] + a + c + d.bytes[6];
   __syncthreads();
   *out = shared[*out % 1250] + local[*out % 300] + static_cast<u32>(b);
 }

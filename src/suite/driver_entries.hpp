@@ -200,6 +200,7 @@
   X(tex_object_create, cuTexObjectCreate, 5000) \
   X(tex_object_get_resource_desc, cuTexObjectGetResourceDesc, 5000) \
   X(tex_object_get_texture_desc, cuTexObjectGetTextureDesc, 5000) \
+  X(tex_object_get_resource_view_desc, cuTexObjectGetResourceViewDesc, 5000) \
   X(tex_object_destroy, cuTexObjectDestroy, 5000) \
   X(surf_object_create, cuSurfObjectCreate, 5000) \
   X(surf_object_destroy, cuSurfObjectDestroy, 5000) \

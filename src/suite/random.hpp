@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace cumatrix::suite {
@@ -36,6 +37,12 @@ public:
   template <typename T>
   T pick(std::initializer_list<T> choices) {
     return choices.begin()[below(static_cast<std::uint32_t>(choices.size()))];
+  }
+
+  template <typename T>
+  void shuffle(std::vector<T>& values) {
+    for (auto left = static_cast<std::uint32_t>(values.size()); left > 1; --left)
+      std::swap(values[left - 1], values[below(left)]);
   }
 
   void fill(std::span<std::uint8_t> bytes);

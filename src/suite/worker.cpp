@@ -75,9 +75,12 @@ public:
     if (!by_children.empty()) run_without_context(by_children);
 
     // The NVRTC route comes last, to give the compiler time. The checks of memory come before it, and late:
-    // while children open the GPU, allocations wait for them.
+    // while children open the GPU, allocations wait for them. So does NVML, and on a fresh machine the
+    // children also bring the driver's compiler from the disk.
     std::ranges::stable_sort(queues[Schedule::in_turn], {}, [](const Task& task) {
-      return std::pair(task.route == Route::nvrtc, task.id.starts_with("memory."));
+      const bool late = task.id.starts_with("memory.") || task.id == "stack.driver" ||
+                        task.id == "stack.code-forms" || task.id == "stack.modules";
+      return std::pair(task.route == Route::nvrtc, late);
     });
     std::vector<std::thread> background;
     for (const Task& task : queues[Schedule::background]) {

@@ -24,6 +24,10 @@ std::vector<Fault>& all_faults();
 /// Returns `condition`, and logs that the fault fired if it holds. Call it where behaviour really changes.
 bool fire(bool condition = true);
 
+constexpr bool ok(CUresult result) {
+  return result == CUDA_SUCCESS;
+}
+
 /// The real driver's entry point, or null.
 void* real_address(const char* symbol, int version, bool per_thread = false);
 

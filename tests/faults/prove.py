@@ -105,7 +105,7 @@ def declaration_of(machine: dict[str, Any]) -> dict[str, Any]:
     """What a cell for this machine would declare, so that a driver cannot excuse checks by lying."""
     models = re.findall(r"\b[a-z]+\d\w*", machine["gpu"].lower())
     same: dict[str, Any] = {
-        key: machine[key] for key in ("os", "arch", "sm", "gpu_count", "wsl") if key in machine
+        key: machine[key] for key in ("os", "arch", "sm", "gpu_count", "wsl", "partition") if key in machine
     }
     return {**same, "gpu": models[0] if models else "", "minimum_driver": machine.get("driver", "")}
 

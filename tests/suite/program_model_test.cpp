@@ -137,6 +137,22 @@ TEST(ProgramModel, ProgramsUseEveryVerbAndMannerAndOldDriversGetNoNewCall) {
   EXPECT_EQ(manners.size(), static_cast<std::size_t>(Manner::captured) + 1);
 }
 
+TEST(ProgramModel, InJoiningGraphsEachTypeOfNodeFollowsEachAmongOthers) {
+  const Features features{.driver = 13000, .graphs = true, .joins = true};
+  Random random(1);
+  std::set<std::pair<Verb, Verb>> pairs;
+  for (int turn = 0; turn < 100; ++turn) {
+    const Script script = script_of(random_program(random, features), features);
+    for (const Graph& graph : script.graphs) {
+      for (const Node& node : graph) {
+        for (const std::size_t before : members(node.after.count() > 1 ? node.after : NodeSet()))
+          pairs.emplace(graph[before].operation.verb, node.operation.verb);
+      }
+    }
+  }
+  EXPECT_GE(pairs.size(), 62U);
+}
+
 TEST(ProgramModel, AFailureShrinksToTheCallsThatMakeIt) {
   // It fails if a kernel follows one on another stream, by way of an event.
   const auto fails = [](const Program& program) {

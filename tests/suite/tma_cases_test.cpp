@@ -8,6 +8,7 @@
 #include "suite/tma/copy_cases.hpp"
 #include "suite/tma/copy_model.hpp"
 #include "suite/tma/limits_model.hpp"
+#include "suite/tma/variation_cases.hpp"
 
 namespace cumatrix::suite::tma {
 namespace {
@@ -43,6 +44,56 @@ TEST(TmaCases, AreSafeToIssue) {
   for (int i = 0; i < 3000 && !HasFailure(); ++i) {
     expect_safe(make_any_tiled(random));
     expect_safe(make_im2col(random, i % 2 ? Action::load_im2col : Action::store_im2col));
+  }
+}
+
+TEST(TmaCases, VariationsAreSafeToIssueAndReachTheirLimits) {
+  constexpr std::uint64_t k_room = (std::uint64_t{1} << 32) + (1 << 20);
+  Random random(6);
+  std::set<std::string> seen;
+  for (int i = 0; i < 3000 && !HasFailure(); ++i) {
+    const Copy turned = transposed(random, make_any_copy(random));
+    expect_safe(turned);
+    if (turned.map.rank > 2 && turned.map.strides[0] > turned.map.strides[1]) seen.insert("transposed");
+
+    const Copy wide = dilated(random, make_im2col(random, Action::load_im2col));
+    expect_safe(wide);
+    const int limit = corner_limit(wide.map.rank);
+    for (int d = 1; d < wide.map.rank - 1; ++d) {
+      ASSERT_GE(wide.origin[d], wide.map.lower[d - 1]);
+      ASSERT_LT(wide.origin[d], static_cast<int>(wide.map.extents[d]) + wide.map.upper[d - 1]);
+      ASSERT_LT(wide.offsets[d - 1], 2 * limit);
+    }
+    if (wide.map.lower[0] == -limit) seen.insert("lowest corner");
+    if (wide.map.upper[0] == limit - 1) seen.insert("highest corner");
+
+    const Copy plain = i % 4 ? make_tiled(random, random_form(random), Action::load)
+                             : make_im2col(random, Action::load_im2col);
+    const Copy far = far_into_tensor(random, plain, k_room);
+    expect_safe(far);
+    const Copy whole = far.in_whole_tensor();
+    ASSERT_LE(far.skipped_bytes(), k_room);
+    ASSERT_EQ(judge(whole.map, far.base_offset - far.skipped_bytes(), 90).rule, "") << describe(far);
+    for (int d = 0; d < far.map.rank; ++d) ASSERT_GE(whole.origin[d], far.origin[d]);
+    if (far.skipped[0] > 1 << 24) seen.insert("long row");
+    if (far.map.strides[0] >> 32 != 0) seen.insert("long stride");
+  }
+  EXPECT_EQ(seen.size(), 5U);
+}
+
+TEST(TmaCases, AFarCopyReadsTheSameBytesOfItsWholeTensor) {
+  constexpr std::uint64_t k_room = 1 << 20;
+  Random random(7);
+  const Bytes memory = random.bytes(k_room + k_max_load_reach);
+  for (int i = 0; i < 1000; ++i) {
+    const Copy plain = i % 2 ? make_tiled(random, random_form(random), Action::load)
+                             : make_im2col(random, Action::load_im2col);
+    const Copy far = far_into_tensor(random, plain, k_room);
+    Bytes of_part(tile_shape(far.map).window());
+    Bytes of_whole = of_part;
+    model_load(far, &memory[k_room], of_part.data());
+    model_load(far.in_whole_tensor(), &memory[k_room - far.skipped_bytes()], of_whole.data());
+    ASSERT_EQ(of_part, of_whole) << describe(far);
   }
 }
 

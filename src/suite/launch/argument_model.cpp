@@ -44,6 +44,15 @@ ArgumentCase structure_arguments(Random& random) {
   return structures;
 }
 
+ArgumentCase row_arguments(Random& random) {
+  ArgumentCase rows{.kernel = "echo_rows", .naturally_aligned = false};
+  for (const std::size_t size : {3, 6, 5, 12, 13, 24, 18, 7}) {
+    const Bytes& row = rows.arguments.emplace_back(argument_bytes(random, size));
+    rows.echo.insert(rows.echo.end(), row.begin(), row.end());
+  }
+  return rows;
+}
+
 ArgumentCase block_argument(Random& random, const std::string& kernel, std::size_t size) {
   const Bytes block = argument_bytes(random, size);
   return {.kernel = kernel, .arguments = {block}, .echo = block};

@@ -13,13 +13,14 @@ struct ArgumentCase {
   std::string kernel;
   std::vector<Bytes> arguments;
   Bytes echo;
-  /// Whether the arguments lie where the host's rules would put them. Those aligned to more than 8
-  /// bytes do not: where they lie depends on the GPU.
+  /// Whether the arguments lie where the host's rules would put them. Structures need not: where
+  /// one that is aligned to more than 8 bytes lies depends on the GPU.
   bool naturally_aligned = true;
 };
 
 ArgumentCase scalar_arguments(Random& random);
 ArgumentCase structure_arguments(Random& random);
+ArgumentCase row_arguments(Random& random);
 /// One structure of `size` single bytes.
 ArgumentCase block_argument(Random& random, const std::string& kernel, std::size_t size);
 

@@ -73,6 +73,7 @@ void echo_every_way(Context& context, std::string_view unit,
 void check_arguments(Context& context) {
   echo_every_way(context, "launch", scalar_arguments);
   echo_every_way(context, "launch", structure_arguments);
+  echo_every_way(context, "launch", row_arguments);
   echo_every_way(context, "launch",
                  [](Random& random) { return block_argument(random, "echo_block", 4088); });
 }

@@ -37,5 +37,9 @@ void check_graph_lives(Context& context);
 void check_value_batches(Context& context);
 void check_attributes(Context& context);
 void check_refusals(Context& context);
+void check_captures(Context& context);
+void check_edges(Context& context);
+void check_lifetimes(Context& context);
+void check_value_comparisons(Context& context);
 
 }  // namespace cumatrix::suite

@@ -35,6 +35,17 @@ void check_stream_ids(Context& context) {
                          "the id of the legacy flavour's null stream");
     context.expect_equal(stream_id(flavour, CU_STREAM_PER_THREAD), per_thread,
                          "the id of the per-thread flavour's null stream");
+    for (const CUstream stream : {CUstream{}, CU_STREAM_LEGACY, CU_STREAM_PER_THREAD}) {
+      unsigned flags = CU_STREAM_NON_BLOCKING;
+      int priority = -1;
+      CUcontext owner = nullptr;
+      driver(flavour).stream_get_flags(stream, &flags);
+      driver(flavour).stream_get_priority(stream, &priority);
+      driver(flavour).stream_get_ctx(stream, &owner);
+      expect(
+          flags == CU_STREAM_DEFAULT && priority == 0 && owner == context.gpu().handle,
+          fmt::format("a default stream has flags {} and priority {}, or another context", flags, priority));
+    }
   }
   expect(legacy != per_thread, "the legacy and the per-thread stream have the same id");
   context.expect_equal(legacy, elsewhere.first, "the id of the legacy stream on another thread");

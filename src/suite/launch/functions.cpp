@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <map>
 
 #include "suite/buffer.hpp"
 #include "suite/launch/checks.hpp"
@@ -55,7 +56,8 @@ void expect_within(int least, int most, int found, std::string_view what) {
 
 CUresult try_idle(Context& context, Launcher launcher, const Subject& subject, const Shape& shape) {
   const std::uint64_t zero = 0;
-  return try_launch(context, launcher, {subject.function, shape, pointers_to(zero, zero, zero, zero, zero)});
+  return try_launch(context, launcher,
+                    {subject.function, shape, pointers_to(zero, zero, zero, zero, zero, zero)});
 }
 
 void check_fixed_attributes(Context& context, const Subject& subject, int virtual_target) {
@@ -99,7 +101,8 @@ void check_fixed_attributes(Context& context, const Subject& subject, int virtua
   if (cu.kernel_get_name) cu.kernel_get_name(&name, subject.kernel);
   expect(std::strcmp(name, subject.name) == 0, fmt::format("cuKernelGetName calls it {}", name));
   if (!cu.kernel_get_param_info) return;
-  constexpr std::array<std::array<int, 2>, 5> k_parameters{{{0, 8}, {8, 4}, {12, 1}, {16, 8}, {24, 2}}};
+  constexpr std::array<std::array<int, 2>, 6> k_parameters{
+      {{0, 8}, {8, 4}, {12, 1}, {16, 8}, {24, 2}, {26, 7}}};
   const std::size_t count = bounded ? k_parameters.size() : 2;
   std::size_t offset = 0;
   std::size_t size = 0;
@@ -113,6 +116,9 @@ void check_fixed_attributes(Context& context, const Subject& subject, int virtua
   expect_result(CUDA_ERROR_INVALID_VALUE,
                 cu.kernel_get_param_info.attempt(subject.kernel, count, &offset, &size),
                 "asking for a parameter past the last");
+  expect_result(CUDA_ERROR_INVALID_VALUE,
+                cu.func_get_param_info.attempt(subject.function, count, &offset, &size),
+                "asking its function for that one");
 }
 
 std::size_t CUDA_CB shared_by_threads(int threads) {
@@ -158,6 +164,8 @@ void check_occupancy(Context& context, Case& current, const Subject& subject) {
   int with_flags = -1;
   cu.occupancy_max_active_blocks_with_flags(&with_flags, subject.function, threads, dynamic, random.below(2));
   context.expect_equal(blocks, with_flags, "that number, asked with flags");
+  cu.occupancy_max_active_blocks(&with_flags, subject.function, threads, room + 1 + random.below(k_kib));
+  context.expect_equal(0, with_flags, "the number that fit with more shared memory than the kernel may have");
   check_suggestion(context, subject, dynamic, random.one_in(3) ? 0 : random.between(32, 1024),
                    random.one_in(3));
 
@@ -178,12 +186,13 @@ void check_clusters_that_fit(Context& context, Case& current, const Subject& sub
   const unsigned dynamic = current.random.below(2) * 100 * k_kib;
   current.description =
       fmt::format("clusters of {} blocks of {} threads and {} bytes", size, threads, dynamic);
-  Launch launch{
-      .shape = {.grid = {size},
-                .block = {threads},
-                .shared = std::min<unsigned>(
-                    dynamic, subject.attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES))},
-      .attributes = {{.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value = {.clusterDim = {size, 1, 1}}}}};
+  const unsigned across = size > 1 ? 1 + current.random.below(2) : 1;
+  Launch launch{.shape = {.grid = {size / across, across},
+                          .block = {threads},
+                          .shared = std::min<unsigned>(
+                              dynamic, subject.attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES))},
+                .attributes = {{.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                .value = {.clusterDim = {size / across, across, 1}}}}};
   const CUlaunchConfig config = launch.config();
   int clusters = 0;
   driver().occupancy_max_active_clusters(&clusters, subject.function, &config);
@@ -195,41 +204,67 @@ void check_clusters_that_fit(Context& context, Case& current, const Subject& sub
                 clusters * static_cast<int>(size), "the number of blocks in the clusters that fit");
 }
 
-/// By the kernel's handle first, since what is set on the function wins from then on.
-void check_settable_attributes(Context& context, Case& current, const Subject& subject, bool by_kernel) {
+/// What a subject was last told, by each of its handles. What is set on the function wins from then on.
+struct Settings {
+  std::map<CUfunction_attribute, int> of_kernel;
+  std::map<CUfunction_attribute, int> of_function;
+};
+
+void change_setting(Context& context, Case& current, const Subject& subject, Settings& settings,
+                    bool by_kernel) {
   const Driver& cu = driver();
+  Random& random = current.random;
   const int most = device_has(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
                    subject.attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
-  const int limit = current.random.between(1, most - 1);
+  const std::array<std::pair<CUfunction_attribute, int>, 4> choices{
+      {{CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+        random.pick({0, most, random.between(1, most), random.between(1, most)})},
+       {CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, random.pick({-1, 0, 100, random.between(1, 99)})},
+       {CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, random.between(0, 1)},
+       {CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE, random.between(0, 2)}}};
+  const auto [which, value] = choices.at(random.below(context.gpu().sm >= 90 && random.one_in(2) ? 4 : 2));
   current.description =
-      fmt::format("the attributes of {}, set by its {}", subject.name, by_kernel ? "kernel" : "function");
-  std::vector<std::pair<CUfunction_attribute, int>> settings{
-      {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, limit},
-      {CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, current.random.between(0, 100)}};
-  if (context.gpu().sm >= 90) {
-    settings.emplace_back(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, current.index % 2);
-    settings.emplace_back(CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE, current.random.below(3));
-  }
-  const auto set = [&](CUfunction_attribute which, int value) {
-    return by_kernel ? cu.kernel_set_attribute.attempt(which, value, subject.kernel, k_device)
-                     : cu.func_set_attribute.attempt(subject.function, which, value);
+      fmt::format("after attribute {} of {} was set to {} by its {}", fmt::underlying(which), subject.name,
+                  value, by_kernel ? "kernel" : "function");
+  const auto set = [&](CUfunction_attribute attribute, int to) {
+    return by_kernel ? cu.kernel_set_attribute.attempt(attribute, to, subject.kernel, k_device)
+                     : cu.func_set_attribute.attempt(subject.function, attribute, to);
   };
-  if (by_kernel)
-    cu.kernel_set_cache_config(subject.kernel, static_cast<CUfunc_cache>(current.random.below(4)), k_device);
-  for (const auto& [which, value] : settings)
-    expect_result(CUDA_SUCCESS, set(which, value), "setting an attribute");
+  expect_result(CUDA_SUCCESS, set(which, value), "that");
+  (by_kernel ? settings.of_kernel : settings.of_function)[which] = value;
   expect_result(CUDA_ERROR_INVALID_VALUE, set(CU_FUNC_ATTRIBUTE_NUM_REGS, 32), "setting its registers");
-  for (const auto& [which, value] : settings) {
-    const std::string what = fmt::format("attribute {}", fmt::underlying(which));
+  expect_result(CUDA_ERROR_INVALID_VALUE, set(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most + 1),
+                "allowing it more shared memory than is left");
+}
+
+void expect_settings(Context& context, const Subject& subject, const Settings& settings) {
+  auto in_force = settings.of_function;
+  in_force.insert(settings.of_kernel.begin(), settings.of_kernel.end());
+  for (const auto& [which, value] : in_force) {
+    const std::string what = fmt::format("attribute {} of {}", fmt::underlying(which), subject.name);
     context.expect_equal(value, subject.attribute(which), what);
-    if (by_kernel)
-      context.expect_equal(value, subject.kernel_attribute(which), what + " by cuKernelGetAttribute");
+    if (settings.of_kernel.contains(which))
+      context.expect_equal(settings.of_kernel.at(which), subject.kernel_attribute(which), what + "'s kernel");
   }
-  expect_result(CUDA_SUCCESS,
-                try_idle(context, Launcher::plain, subject, {.shared = static_cast<unsigned>(limit)}),
+  const auto limit =
+      static_cast<unsigned>(subject.attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES));
+  expect_result(CUDA_SUCCESS, try_idle(context, Launcher::plain, subject, {.shared = limit}),
                 "a launch at its limit of shared memory");
-  expect_result(CUDA_ERROR_INVALID_VALUE, try_idle(context, Launcher::plain, subject, {.shared = limit + 1U}),
+  expect_result(CUDA_ERROR_INVALID_VALUE, try_idle(context, Launcher::plain, subject, {.shared = limit + 1}),
                 "a launch past that limit");
+}
+
+/// By the kernels' handles alone at first.
+void check_settable_attributes(Context& context, Case& current, std::span<const Subject> subjects) {
+  std::vector<Settings> settings(subjects.size());
+  for (const Subject& subject : subjects)
+    driver().kernel_set_cache_config(subject.kernel, static_cast<CUfunc_cache>(current.random.below(4)),
+                                     k_device);
+  for (int turn = 0; turn < 120; ++turn) {
+    const std::size_t one = current.random.below(subjects.size());
+    change_setting(context, current, subjects[one], settings[one], turn < 40 || current.random.one_in(3));
+    for (std::size_t i = 0; i < subjects.size(); ++i) expect_settings(context, subjects[i], settings[i]);
+  }
   context.wait();
 }
 
@@ -288,10 +323,7 @@ void check_functions(Context& context) {
                [&](Case& current, const Subject& subject) { check_occupancy(context, current, subject); });
   if (context.gpu().sm >= 90)
     context.for_cases(12, [&](Case& current) { check_clusters_that_fit(context, current, subjects[0]); });
-  for (const bool by_kernel : {true, false})
-    for_subjects(4, [&](Case& current, const Subject& subject) {
-      check_settable_attributes(context, current, subject, by_kernel);
-    });
+  context.for_cases(1, [&](Case& current) { check_settable_attributes(context, current, subjects); });
 }
 
 }  // namespace cumatrix::suite

@@ -69,24 +69,30 @@ public:
     if (choice < 1 && m_chains.size() < 3) return clone(graph);
     if (choice < 2 && m_loaded.size() < 3) return instantiate(graph);
     if (choice < 9) return set_in_graph(graph);
-    if (choice < 16) return set_in_executable(loaded);
-    if (choice < 20) return update(loaded, graph);
+    if (choice < 16) set_in_executable(loaded);
+    if (choice >= 16 && choice < 20) update(loaded, graph);
+    if (choice < 20 && m_random.one_in(2)) return;
     launch(loaded);
     if (m_random.one_in(2)) verify();
   }
 
   /// For a chain of one node: in a longer one, driver 580 loses order around a disabled copy or fill.
   void switch_node() {
+    if (m_loaded.size() < 2) instantiate(0);
     LoadedChain& loaded = m_loaded[0];
     loaded.enabled = !loaded.enabled;
     say(loaded.enabled ? "its node is enabled" : "its node is disabled");
-    m_cu.graph_node_set_enabled(loaded.executable, m_chains[0].nodes[0], loaded.enabled ? 1 : 0);
-    for (const bool again : {false, true}) {
-      if (again) set_in_executable(0);
+    m_cu.graph_node_set_enabled(loaded.executable, m_chains[0].nodes[0],
+                                loaded.enabled ? 1 + m_random.below(2) : 0);
+    for (const int change : {0, 1, 2}) {
+      if (change == 1) set_in_executable(0);
+      if (change == 2) set_in_graph(0);
+      if (change == 2) update(0, 0);
       unsigned told = 2;
       m_cu.graph_node_get_enabled(loaded.executable, m_chains[0].nodes[0], &told);
-      m_context.expect_equal(loaded.enabled ? 1 : 0, told, "whether it is enabled");
+      m_context.expect_equal(loaded.enabled, told != 0, "whether it is enabled");
       launch(0);
+      launch(1);
       m_cu.ctx_synchronize();
       verify();
     }
@@ -109,10 +115,12 @@ private:
 
   /// With the type of `like`, and the size too if that is a fill.
   Link varied(Link like) {
-    like.from = k_cell * m_random.below(k_half / k_cell);
-    like.to = k_half + k_cell * m_random.below(k_half / k_cell);
-    if (like.type == LinkType::copy) like.words = 1 + m_random.below(k_cell / 4);
-    like.term = m_random.next();
+    // Often one value alone is new.
+    const unsigned fields = like.to == 0 || m_random.one_in(2) ? 15 : 1U << m_random.below(4);
+    if (fields & 1) like.from = k_cell * m_random.below(k_half / k_cell);
+    if (fields & 2) like.to = k_half + k_cell * m_random.below(k_half / k_cell);
+    if (fields & 4 && like.type == LinkType::copy) like.words = 1 + m_random.below(k_cell / 4);
+    if (fields & 8) like.term = m_random.one_in(6) ? 0 : m_random.next();
     return like;
   }
 

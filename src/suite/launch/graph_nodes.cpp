@@ -69,7 +69,10 @@ void check_graph_memory_counters(Context& context) {
       CUDA_MEM_ALLOC_NODE_PARAMS block{.poolProps = pool_properties(), .bytesize = size};
       CUgraphNode node = nullptr;
       cu.graph_add_mem_alloc_node(&node, graph, nullptr, 0, &block);
-      cu.graph_launch(resources.instantiate(graph), context.stream());
+      const CUgraphExec executable = resources.instantiate(graph);
+      cu.graph_launch(executable, context.stream());
+      expect_result(CUDA_ERROR_INVALID_VALUE, cu.graph_launch.attempt(executable, context.stream()),
+                    "a second launch while the block lives");
       const Region region{.address = block.dptr, .size = size};
       write_pattern(context, region.part(size - k_kib, k_kib), context.seed());
       context.wait();
@@ -86,7 +89,9 @@ void check_graph_memory_counters(Context& context) {
     for (std::size_t i = 0; i < marks.size(); ++i) {
       context.expect_equal(0, counter(levels[i]), "the graph memory after a trim");
       cuuint64_t zero = 0;
+      const std::int64_t other = counter(marks.at(1 - i));
       cu.device_set_graph_mem_attribute(k_device, marks[i], &zero);
+      context.expect_equal(other, counter(marks.at(1 - i)), "one high-water mark after the other's reset");
       context.expect_equal(0, counter(marks[i]), "a high-water mark that was reset");
     }
   });

@@ -56,11 +56,73 @@ void check_grid_barrier(Context& context, Case& current, Launcher launcher, unsi
   sums.expect(bytes_of(WideWords(blocks, model_grid_sum(values, k_phases))), "the sums, 8 bytes a block");
 }
 
+/// Every side of the grid and of the block counts towards the limit, and so does dynamic shared memory.
+void check_cooperative_limit(Context& context, Case& current, Launcher launcher) {
+  Random& random = current.random;
+  Launch launch = idle_launch(context);
+  Shape& shape = launch.shape;
+  shape.block = {32 * (1 + random.below(4)), 1 + random.below(2), 1 + random.below(4)};
+  shape.shared = random.below(2) * random.below(48 * k_kib);
+  int resident = 0;
+  driver().occupancy_max_active_blocks(&resident, launch.kernel,
+                                       static_cast<int>(shape.block.x * shape.block.y * shape.block.z),
+                                       shape.shared);
+  const auto most = static_cast<unsigned>(resident * context.gpu().multiprocessors);
+  const bool fits = current.index % 2 == 0;
+  shape.grid = {1, 1 + random.below(2), 1 + random.below(2)};
+  shape.grid.x = most / shape.grid.y / shape.grid.z + (fits ? 0 : 1);
+  current.description =
+      fmt::format("{} with {} bytes by {}", describe(shape), shape.shared, name_of(launcher));
+  launch.attributes = {launch_attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {.cooperative = 1})};
+  expect_result(fits ? CUDA_SUCCESS : CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
+                try_launch(context, launcher, launch), "the launch");
+  context.wait();
+}
+
 Launch cluster_launch(Context& context, Dim3 grid, Dim3 cluster) {
   const CUlaunchAttributeValue sides{.clusterDim = {cluster.x, cluster.y, cluster.z}};
   return {.kernel = context.kernel("launch_hopper", "exchange_in_cluster"),
           .shape = {.grid = grid},
           .attributes = {launch_attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, sides)}};
+}
+
+/// Each way to ask for clusters.
+void launch_in_clusters(Context& context, Resources& resources, Case& current, Launch launch, Dim3 cluster) {
+  const Driver& cu = driver();
+  const std::size_t way = current.index % 5;
+  current.description += std::array{"", ", captured", ", as a node's attribute",
+                                    ", as the function's attributes", ", captured and then set"}
+                             .at(way);
+  if (way == 0) return launch_by(context, Launcher::extended, launch);
+  if (way == 3) {
+    for (const auto& [which, side] : {std::pair(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, cluster.x),
+                                      {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT, cluster.y},
+                                      {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH, cluster.z}}) {
+      resources.defer(cu.func_set_attribute, launch.kernel, which, 0);
+      cu.func_set_attribute(launch.kernel, which, static_cast<int>(side));
+      int told = 0;
+      cu.func_get_attribute(&told, which, launch.kernel);
+      context.expect_equal(side, told, "a side of the function's clusters");
+    }
+    launch.attributes.clear();
+    return launch_by(context, current.random.pick({Launcher::plain, Launcher::extended}), launch);
+  }
+  CUgraph graph = nullptr;
+  CUgraphNode node = nullptr;
+  if (way == 2) {
+    const CUlaunchAttributeValue sides{.clusterDim = {cluster.x, cluster.y, cluster.z}};
+    node = add_kernel_node(graph = resources.graph(), {}, launch);
+    cu.graph_kernel_node_set_attribute(node, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, &sides);
+  } else {
+    graph = resources.capture(context.stream(), [&] {
+      launch_by(context, Launcher::extended, launch);
+      node = capture_end(context.stream()).at(0);
+    });
+  }
+  const CUgraphExec executable = resources.instantiate(graph);
+  const CUDA_KERNEL_NODE_PARAMS parameters = launch.node();
+  if (way == 4) cu.graph_exec_kernel_node_set_params(executable, node, &parameters);
+  cu.graph_launch(executable, context.stream());
 }
 
 void check_cluster(Context& context, Dim3 cluster, Dim3 clusters, unsigned extra_blocks,
@@ -79,15 +141,9 @@ void check_cluster(Context& context, Dim3 cluster, Dim3 clusters, unsigned extra
     launch.arguments = pointers_to(addresses[0], addresses[1], blocks);
     launch.attributes = among_others(launch.attributes.front(), current.random);
     Resources resources(context);
-    if (expected_result == CUDA_SUCCESS && current.index % 3 == 2) {
-      current.description += ", captured";
-      const CUgraph graph =
-          resources.capture(context.stream(), [&] { launch_by(context, Launcher::extended, launch); });
-      driver().graph_launch(resources.instantiate(graph), context.stream());
-    } else {
-      expect_result(expected_result, try_launch(context, Launcher::extended, launch), "the launch");
-    }
-    if (expected_result != CUDA_SUCCESS) return;
+    if (expected_result != CUDA_SUCCESS)
+      return expect_result(expected_result, try_launch(context, Launcher::extended, launch), "the launch");
+    launch_in_clusters(context, resources, current, launch, cluster);
     out.expect(bytes_of(model_clusters(grid, cluster, values)),
                "rank, size, value read, value received and sum, 20 bytes a block");
   });
@@ -179,6 +235,7 @@ void check_cooperative(Context& context) {
         check_grid_barrier(context, current, launcher, threads, blocks, blocks <= most);
       });
     }
+    context.for_cases(12, [&](Case& current) { check_cooperative_limit(context, current, launcher); });
   }
 }
 
@@ -190,10 +247,11 @@ void check_clusters(Context& context) {
   for (unsigned size = 1; size <= portable; ++size)
     check_cluster(context, {size}, {1 + context.random().below(40)}, 0, CUDA_SUCCESS);
   for (const Dim3 cluster : {Dim3{1, 2}, Dim3{1, 1, 2}, Dim3{3, 2}, Dim3{2, 4}, Dim3{2, 2, 2}}) {
-    if (cluster.x * cluster.y * cluster.z <= portable)
+    for (int way = 0; way < 5 && cluster.x * cluster.y * cluster.z <= portable; ++way)
       check_cluster(context, cluster, {3, 2, 2}, 0, CUDA_SUCCESS);
   }
   check_cluster(context, {std::min(portable, 4U)}, {2}, 1, CUDA_ERROR_INVALID_CLUSTER_SIZE);
+  check_cluster(context, {4, 2, 2}, {1}, 0, CUDA_ERROR_INVALID_CLUSTER_SIZE);
   check_cluster(context, {16}, {1}, 0, CUDA_ERROR_INVALID_CLUSTER_SIZE);
 
   const CUlaunchConfig config = Launch{.shape = {.grid = {16}}}.config();

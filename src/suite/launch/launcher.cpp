@@ -68,4 +68,12 @@ CUgraphNode add_kernel_node(CUgraph graph, const std::vector<CUgraphNode>& after
   return node;
 }
 
+std::vector<CUgraphNode> capture_end(CUstream stream) {
+  CUstreamCaptureStatus status{};
+  const CUgraphNode* end = nullptr;
+  std::size_t count = 0;
+  driver().stream_get_capture_info_v2(stream, &status, nullptr, nullptr, &end, &count);
+  return {end, end + count};
+}
+
 }  // namespace cumatrix::suite

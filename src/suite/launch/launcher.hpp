@@ -41,4 +41,7 @@ void launch_by(Context& context, Launcher launcher, Launch launch);
 
 CUgraphNode add_kernel_node(CUgraph graph, const std::vector<CUgraphNode>& after, Launch launch);
 
+/// The nodes that the next work on a capturing stream would follow.
+std::vector<CUgraphNode> capture_end(CUstream stream);
+
 }  // namespace cumatrix::suite

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <array>
 #include <functional>
 
 #include "suite/launch/checks.hpp"
@@ -56,6 +57,20 @@ std::vector<Misstep> missteps(Context& context) {
            [&cu](const OpenCapture& c) {
              return cu.stream_begin_capture.attempt(c.stream, CU_STREAM_CAPTURE_MODE_RELAXED);
            }},
+          {"a launch once it is ruined", k_ruined, k_ruined,
+           [&cu, launch_on](const OpenCapture& c) {
+             cu.stream_query.attempt(c.stream);
+             return launch_on(c.stream);
+           }},
+          {"a wait for it in another capture", CUDA_ERROR_STREAM_CAPTURE_MERGE, k_ruined,
+           [&cu](const OpenCapture& c) {
+             cu.stream_begin_capture.attempt(c.other, CU_STREAM_CAPTURE_MODE_RELAXED);
+             const CUresult result = cu.stream_wait_event.attempt(c.other, c.event, 0);
+             CUgraph graph = nullptr;
+             if (cu.stream_end_capture.attempt(c.other, &graph) == CUDA_SUCCESS)
+               cu.graph_destroy.attempt(graph);
+             return result;
+           }},
           {"a fork that is never joined", CUDA_SUCCESS, CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
            [&cu, launch_on](const OpenCapture& c) {
              cu.stream_wait_event.attempt(c.other, c.event, 0);
@@ -85,6 +100,7 @@ void check_misstep(Context& context, Case& current, const Misstep& misstep) {
   if (ended == CUDA_SUCCESS) resources.defer(cu.graph_destroy, graph);
   expect_result(misstep.result, result, "it");
   expect_result(misstep.end, ended, "the capture's end");
+  expect(ended == CUDA_SUCCESS || !graph, "a capture that failed gives a graph");
   for (const CUstream stream : {open.stream, open.other}) {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
     cu.stream_is_capturing(stream, &status);
@@ -124,12 +140,45 @@ void check_bad_graphs(Context& context, Case& current) {
          "an instantiation that failed tells of success");
 }
 
+/// Two kernels, and a third that follows one of them. The graph for the update differs in that one.
+void check_bad_update(Context& context, Case& current) {
+  const Driver& cu = driver();
+  constexpr std::array k_changes{"one edge more", "no edge", "another type", "a cooperative launch"};
+  constexpr std::array k_outcomes{
+      CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED,
+      CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED, CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED};
+  const std::size_t change = current.index % k_changes.size();
+  current.description = fmt::format("an update in which a node has {}", k_changes.at(change));
+  Resources resources(context);
+  const Launch idle = idle_launch(context);
+  const auto graph_with = [&](std::size_t edges, bool empty, CUgraphNode& last) {
+    const CUgraph graph = resources.graph();
+    std::vector after{add_kernel_node(graph, {}, idle)};
+    after.insert(after.begin(), add_kernel_node(graph, after, idle));
+    after.resize(edges);
+    if (empty) cu.graph_add_empty_node(&last, graph, after.data(), edges);
+    if (!empty) last = add_kernel_node(graph, after, idle);
+    return graph;
+  };
+  CUgraphNode last = nullptr;
+  const CUgraphExec executable = resources.instantiate(graph_with(1, false, last));
+  const CUgraph other = graph_with(std::array{2, 0, 1, 1}.at(change), change == 2, last);
+  const CUlaunchAttributeValue cooperative{.cooperative = 1};
+  if (change == 3) cu.graph_kernel_node_set_attribute(last, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &cooperative);
+  CUgraphExecUpdateResultInfo outcome{};
+  expect_result(CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE,
+                cu.graph_exec_update.attempt(executable, other, &outcome), "it");
+  context.expect_equal(k_outcomes.at(change), outcome.result, "its outcome");
+  expect(change == 1 || outcome.errorNode == last, "it does not blame that node");
+}
+
 }  // namespace
 
 void check_refusals(Context& context) {
   for (const Misstep& misstep : missteps(context))
     context.for_cases(1, [&](Case& current) { check_misstep(context, current, misstep); });
   context.for_cases(1, [&](Case& current) { check_bad_graphs(context, current); });
+  context.for_cases(4, [&](Case& current) { check_bad_update(context, current); });
 }
 
 }  // namespace cumatrix::suite

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
-#include <future>
 #include <set>
 
 #include "suite/launch/checks.hpp"
@@ -54,6 +54,9 @@ void check_times(Context& context) {
   const CUevent middle = resources.event(CU_EVENT_BLOCKING_SYNC);
   const CUevent end = resources.event(CU_EVENT_DEFAULT);
   const CUstream other = resources.stream();
+  const CUevent past = resources.event(CU_EVENT_DEFAULT);
+  cu.event_record(past, other);
+  context.wait(other);
   context.for_cases(4, [&](Case& current) {
     const auto& elapsed =
         current.index % 2 == 0 && cu.event_elapsed_time_v2 ? cu.event_elapsed_time_v2 : cu.event_elapsed_time;
@@ -66,11 +69,14 @@ void check_times(Context& context) {
     const Gate::Closed closed = gate.close(context.stream(), {});
     cu.event_record(start, context.stream());
     gate.delay(context.stream(), delay);
-    cu.event_record(middle, context.stream());
+    current.index % 2 == 0 ? cu.event_record(middle, context.stream())
+                           : cu.event_record_with_flags(middle, context.stream(), CU_EVENT_RECORD_DEFAULT);
     cu.stream_wait_event(other, middle, 0);
     gate.delay(other, delay);
     cu.event_record(end, other);
     gate.expect_pending(elapsed.attempt(&time, start, end), "the time to an event that is not over");
+    gate.expect_pending(elapsed.attempt(&time, end, past), "the time from an event that is not over");
+    gate.expect_pending(elapsed.attempt(&time, past, end), "the time from one that is, to one that is not");
     if (!launches_block()) before = std::chrono::steady_clock::now();
     closed.open();
     context.wait(other);
@@ -98,44 +104,36 @@ void check_times(Context& context) {
                   "the time to an event with no timing");
     expect_result(CUDA_ERROR_INVALID_HANDLE, elapsed.attempt(&time, start, resources.event(CU_EVENT_DEFAULT)),
                   "the time to an event that was never recorded");
+    expect_result(CUDA_ERROR_INVALID_HANDLE, elapsed.attempt(&time, untimed, end),
+                  "the time from an event with no timing");
   });
 }
 
-/// An allocation is among the calls that a capture's mode may forbid, and a forbidden one ruins the capture.
-void check_capture_mode(Context& context, Case& current, CUstreamCaptureMode mode, bool elsewhere,
-                        bool relaxes) {
+/// Each launch takes the times of its event nodes anew.
+void check_times_in_graph(Context& context, Case& current) {
   const Driver& cu = driver();
-  current.description =
-      fmt::format("cuMemAlloc on {} thread{} during a capture in mode {}", elsewhere ? "another" : "the",
-                  relaxes ? ", which has relaxed," : "", fmt::underlying(mode));
+  current.description = "captured events around a wait of 300 us";
   Resources resources(context);
-  const CUstream stream = resources.stream();
-  CUdeviceptr block = 0;
-  CUstreamCaptureMode swapped = relaxes ? CU_STREAM_CAPTURE_MODE_RELAXED : CU_STREAM_CAPTURE_MODE_GLOBAL;
-  const CUstreamCaptureMode given = swapped;
-  const auto allocate = [&] {
-    cu.ctx_set_current.attempt(context.gpu().handle);
-    cu.thread_exchange_stream_capture_mode.attempt(&swapped);
-    const CUresult result = cu.mem_alloc.attempt(&block, 1);
-    cu.thread_exchange_stream_capture_mode.attempt(&swapped);
-    return result;
-  };
-  cu.stream_begin_capture(stream, mode);
-  const CUresult result = std::async(elsewhere ? std::launch::async : std::launch::deferred, allocate).get();
-  CUstreamCaptureStatus status{};
-  cu.stream_is_capturing.attempt(stream, &status);
-  CUgraph graph = nullptr;
-  const CUresult ended = cu.stream_end_capture.attempt(stream, &graph);
-  if (graph) resources.defer(cu.graph_destroy, graph);
-  if (result == CUDA_SUCCESS) resources.defer(cu.mem_free, block);
-
-  const bool forbidden = !relaxes && (elsewhere ? mode == CU_STREAM_CAPTURE_MODE_GLOBAL
-                                                : mode != CU_STREAM_CAPTURE_MODE_RELAXED);
-  expect_result(forbidden ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED : CUDA_SUCCESS, result, "the allocation");
-  context.expect_equal(given, swapped, "the thread's mode that a second exchange gives back");
-  context.expect_equal(forbidden ? CU_STREAM_CAPTURE_STATUS_INVALIDATED : CU_STREAM_CAPTURE_STATUS_ACTIVE,
-                       status, "the capture's status");
-  expect_result(forbidden ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS, ended, "the capture's end");
+  const Gate gate(context, resources);
+  const CUstream stream = context.stream();
+  const std::array events{resources.event(CU_EVENT_DEFAULT), resources.event(CU_EVENT_DEFAULT),
+                          resources.event(CU_EVENT_DEFAULT)};
+  const CUgraphExec executable = resources.instantiate(resources.capture(stream, [&] {
+    cu.event_record_with_flags(events[1], stream, CU_EVENT_RECORD_EXTERNAL);
+    gate.delay(stream, std::chrono::microseconds(300));
+    cu.event_record_with_flags(events[2], stream, CU_EVENT_RECORD_EXTERNAL);
+  }));
+  for (int left = 2; left > 0; --left) {
+    cu.event_record(events[0], stream);
+    cu.graph_launch(executable, stream);
+    context.wait();
+    float before = -1;
+    float within = -1;
+    cu.event_elapsed_time(&before, events[0], events[1]);
+    cu.event_elapsed_time(&within, events[1], events[2]);
+    expect(before >= 0 && within > 0.29F,
+           fmt::format("the first is {} ms after the launch, and they are {} ms apart", before, within));
+  }
 }
 
 }  // namespace
@@ -144,14 +142,12 @@ void check_settings(Context& context) {
   std::set<unsigned long long> ids;
   context.for_cases(24, [&](Case& current) { check_stream(context, current, ids); });
   check_times(context);
-  for (const auto mode :
-       {CU_STREAM_CAPTURE_MODE_GLOBAL, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, CU_STREAM_CAPTURE_MODE_RELAXED}) {
-    context.for_cases(3, [&](Case& current) {
-      check_capture_mode(context, current, mode, current.index % 3 == 1, current.index % 3 == 2);
-    });
-  }
+  context.for_cases(1, [&](Case& current) { check_times_in_graph(context, current); });
   check_graph_settings(context);
   check_attributes(context);
+  check_captures(context);
+  check_edges(context);
+  check_lifetimes(context);
   check_refusals(context);
 }
 

@@ -189,6 +189,7 @@ void check_allocations(Context& context) {
   CUdeviceptr address = 0;
   expect_result(CUDA_ERROR_OUT_OF_MEMORY, driver().mem_alloc.attempt(&address, std::size_t{1} << 50),
                 "cuMemAlloc of a petabyte");
+  expect_result(CUDA_ERROR_INVALID_VALUE, driver().mem_alloc.attempt(&address, 0), "cuMemAlloc of nothing");
 }
 
 void check_large_allocation(Context& context) {

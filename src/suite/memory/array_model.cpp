@@ -32,8 +32,10 @@ ArraySpec ArraySpec::level(unsigned number) const {
 
 CUDA_ARRAY3D_DESCRIPTOR ArraySpec::descriptor() const {
   unsigned own = layout == ArrayLayout::cube ? CUDA_ARRAY3D_CUBEMAP : 0;
-  if (layout == ArrayLayout::layered_lines || layout == ArrayLayout::layered_planes)
-    own = CUDA_ARRAY3D_LAYERED;
+  if (layout == ArrayLayout::layered_lines || layout == ArrayLayout::layered_planes ||
+      (layout == ArrayLayout::cube && extents[2] > 6)) {
+    own |= CUDA_ARRAY3D_LAYERED;
+  }
   return {extents[0], axes() > 1 ? extents[1] : 0, own != 0 || axes() > 2 ? extents[2] : 0, format, channels,
           flags | own};
 }
@@ -57,7 +59,8 @@ ArraySpec random_array(Random& random, ArrayLayout layout) {
     spec.extents[axis] = random.between(1, k_longest.at(spec.axes() - 1));
   if (layout == ArrayLayout::layered_lines || layout == ArrayLayout::layered_planes)
     spec.extents[2] = random.between(1, 5);
-  if (layout == ArrayLayout::cube) spec.extents = {spec.extents[0], spec.extents[0], 6};
+  if (layout == ArrayLayout::cube)
+    spec.extents = {spec.extents[0], spec.extents[0], random.pick({6U, 6U, 12U})};
   return spec;
 }
 

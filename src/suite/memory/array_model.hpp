@@ -65,4 +65,8 @@ struct TextureModel {
 CUDA_TEXTURE_DESC random_sampler(Random& random, const ArraySpec& spec, unsigned levels);
 std::string describe(const CUDA_TEXTURE_DESC& sampler);
 
+/// Some of an array's levels and layers, perhaps with the other sign. `model` becomes what the view shows.
+CUDA_RESOURCE_VIEW_DESC random_view(Random& random, TextureModel& model);
+std::string describe(const CUDA_RESOURCE_VIEW_DESC& view);
+
 }  // namespace cumatrix::suite

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "suite/buffer.hpp"
+#include "suite/launch/gate.hpp"
 #include "suite/memory/checks.hpp"
 
 namespace cumatrix::suite {
@@ -34,6 +35,7 @@ struct CopyEnd {
   CUarray array = nullptr;
   CUdeviceptr device = 0;
   std::uint8_t* host = nullptr;
+  bool pageable = false;
   Extents extents{};  ///< The first is in bytes.
   Bytes model;
 
@@ -65,7 +67,7 @@ Description describe_ends(const CopyEnd& from, const Extents& source, const Copy
                    .dstPitch = to.extents[0],
                    .WidthInBytes = box[0],
                    .Height = box[1]};
-  if constexpr (std::is_same_v<Description, CUDA_MEMCPY3D>) {
+  if constexpr (!std::is_same_v<Description, CUDA_MEMCPY2D>) {
     copy.srcZ = source[2];
     copy.srcHeight = from.extents[1];
     copy.dstZ = target[2];
@@ -75,7 +77,73 @@ Description describe_ends(const CopyEnd& from, const Extents& source, const Copy
   return copy;
 }
 
-void copy_random_box(Context& context, Case& current, const ArraySpec& spec, CopyEnd& from, CopyEnd& to) {
+CUmemcpy3DOperand operand_of(const CopyEnd& end, const Extents& origin, std::size_t element) {
+  if (end.array) {
+    return {.type = CU_MEMCPY_OPERAND_TYPE_ARRAY,
+            .op = {.array = {end.array, {origin[0] / element, origin[1], origin[2]}}}};
+  }
+  const CUdeviceptr start = end.host ? reinterpret_cast<CUdeviceptr>(end.host) : end.device;
+  const CUdeviceptr corner = start + (origin[2] * end.extents[1] + origin[1]) * end.extents[0] + origin[0];
+  return {.type = CU_MEMCPY_OPERAND_TYPE_POINTER,
+          .op = {.ptr = {corner, end.extents[0] / element, end.extents[1]}}};
+}
+
+struct ArrayCopyCall {
+  const char* name;
+  bool takes_stream;
+  std::function<void()> make;
+};
+
+/// The calls that can make one copy.
+std::vector<ArrayCopyCall> array_copy_calls(Context& context, Resources& resources, const ArraySpec& spec,
+                                            const CopyEnd& from, const Extents& source, const CopyEnd& to,
+                                            const Extents& target, const Extents& box) {
+  const Driver& cu = driver();
+  const CUstream stream = context.stream();
+  const auto deep = describe_ends<CUDA_MEMCPY3D>(from, source, to, target, box);
+  const auto plane = describe_ends<CUDA_MEMCPY2D>(from, source, to, target, box);
+  auto peer = describe_ends<CUDA_MEMCPY3D_PEER>(from, source, to, target, box);
+  peer.srcContext = peer.dstContext = context.gpu().handle;
+  const std::size_t element = spec.element_size();
+  CUDA_MEMCPY3D_BATCH_OP batch{operand_of(from, source, element),
+                               operand_of(to, target, element),
+                               {box[0] / element, box[1], box[2]},
+                               CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+  std::vector<ArrayCopyCall> calls;
+  const auto add = [&](bool applies, const auto& entry, auto copy, auto... on) {
+    if (applies) calls.push_back({entry.symbol, sizeof...(on) > 0, [=, &entry] { entry(&copy, on...); }});
+  };
+  // Within the device, only cuMemcpy2DUnaligned promises to take any pitch.
+  const bool flat = spec.layout == ArrayLayout::line || spec.layout == ArrayLayout::plane;
+  const bool with_host = from.host || to.host;
+  add(true, cu.memcpy_3d, deep);
+  add(true, cu.memcpy_3d_async, deep, stream);
+  add(flat, cu.memcpy_2d_unaligned, plane);
+  add(flat && with_host, cu.memcpy_2d, plane);
+  add(flat && with_host, cu.memcpy_2d_async, plane, stream);
+  add(!with_host, cu.memcpy_3d_peer, peer);
+  add(!with_host, cu.memcpy_3d_peer_async, peer, stream);
+  if (cu.memcpy_3d_batch_async) {
+    calls.push_back({"cuMemcpy3DBatchAsync", true, [=, &cu]() mutable {
+                       std::size_t failed = 0;
+                       cu.memcpy_3d_batch_async_v2&& box[1] % 2 == 0
+                           ? cu.memcpy_3d_batch_async_v2(1, &batch, 0, stream)
+                           : cu.memcpy_3d_batch_async(1, &batch, &failed, 0, stream);
+                     }});
+  }
+  if (from.pageable || to.pageable) return calls;
+  calls.push_back({"cuGraphAddMemcpyNode", true, [=, &cu, &resources] {
+                     const CUgraph graph = resources.graph();
+                     CUgraphNode node = nullptr;
+                     cu.graph_add_memcpy_node(&node, graph, nullptr, 0, &deep, peer.srcContext);
+                     cu.graph_launch(resources.instantiate(graph), stream);
+                   }});
+  return calls;
+}
+
+/// The copy is held back, so that the next one overtakes it unless it keeps to its stream.
+void copy_random_box(Context& context, Resources& resources, const Gate& gate, Case& current,
+                     const ArraySpec& spec, CopyEnd& from, CopyEnd& to) {
   Random& random = current.random;
   Extents box{};
   Extents source{};
@@ -86,31 +154,24 @@ void copy_random_box(Context& context, Case& current, const ArraySpec& spec, Cop
     source[axis] = random.below((from.extents[axis] - box[axis]) / unit + 1) * unit;
     target[axis] = random.below((to.extents[axis] - box[axis]) / unit + 1) * unit;
   }
-  // Within the device, only cuMemcpy2DUnaligned promises to take any pitch.
-  const bool flat = spec.layout == ArrayLayout::line || spec.layout == ArrayLayout::plane;
-  const unsigned flat_calls = from.host || to.host ? 3 : 1;
-  const unsigned call = random.below(2 + (flat ? flat_calls : 0));
-  constexpr std::array k_calls{"3D", "3DAsync", "2DUnaligned", "2D", "2DAsync"};
+  const auto calls = array_copy_calls(context, resources, spec, from, source, to, target, box);
+  const ArrayCopyCall& call = calls[random.below(calls.size())];
   current.description +=
-      fmt::format("\n  cuMemcpy{} of [{}] from [{}] of {} to [{}] of {}", k_calls.at(call),
-                  fmt::join(box, ", "), fmt::join(source, ", "), from.name, fmt::join(target, ", "), to.name);
-  const auto deep = describe_ends<CUDA_MEMCPY3D>(from, source, to, target, box);
-  const auto plane = describe_ends<CUDA_MEMCPY2D>(from, source, to, target, box);
-  switch (call) {
-    case 0: driver().memcpy_3d(&deep); break;
-    case 1: driver().memcpy_3d_async(&deep, context.stream()); break;
-    case 2: driver().memcpy_2d_unaligned(&plane); break;
-    case 3: driver().memcpy_2d(&plane); break;
-    default: driver().memcpy_2d_async(&plane, context.stream());
-  }
-  context.wait(call == 1 || call == 4 ? context.stream() : CU_STREAM_LEGACY);
+      fmt::format("\n  {} of [{}] from [{}] of {} to [{}] of {}", call.name, fmt::join(box, ", "),
+                  fmt::join(source, ", "), from.name, fmt::join(target, ", "), to.name);
+  const CUstream stream = call.takes_stream ? context.stream() : CU_STREAM_LEGACY;
+  context.wait(call.takes_stream ? CU_STREAM_LEGACY : context.stream());
+  gate.delay(stream, std::chrono::microseconds(30));
+  call.make();
+  if (from.pageable || to.pageable) context.wait(stream);
   for (std::size_t z = 0; z < box[2]; ++z) {
     for (std::size_t y = 0; y < box[1]; ++y)
       std::copy_n(from.row(source, y, z), box[0], to.row(target, y, z));
   }
 }
 
-void check_array_copies(Context& context, Case& current, ArrayLayout layout) {
+void check_array_copies(Context& context, const Gate& gate, const Region& pinned, Case& current,
+                        ArrayLayout layout) {
   Random& random = current.random;
   std::array specs{random_array(random, layout), random_array(random, layout)};
   specs[1].format = specs[0].format;
@@ -133,14 +194,18 @@ void check_array_copies(Context& context, Case& current, ArrayLayout layout) {
   const std::size_t spare_rows = layout == ArrayLayout::layered_lines ? 0 : random.below(3);
   const Extents padded{specs[0].row_size() + specs[0].element_size() * random.below(9),
                        specs[0].extents[1] + spare_rows, specs[0].extents[2]};
-  Bytes host = random.bytes(padded[0] * padded[1] * padded[2]);
+  Bytes pageable = random.bytes(padded[0] * padded[1] * padded[2]);
+  const bool pins = random.one_in(2) && pageable.size() <= pinned.size;
+  if (pins) upload(context, pinned, pageable);
+  const std::span host(pins ? pinned.host : pageable.data(), pageable.size());
   const Bytes contents = random.bytes(host.size());
   const Buffer device(context, contents);
-  ends.push_back({.name = "host memory",
+  ends.push_back({.name = pins ? "pinned memory" : "pageable memory",
                   .type = CU_MEMORYTYPE_HOST,
                   .host = host.data(),
+                  .pageable = !pins,
                   .extents = padded,
-                  .model = host});
+                  .model = pageable});
   ends.push_back({.name = "device memory",
                   .type = random.pick({CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_UNIFIED}),
                   .device = device.address(),
@@ -151,8 +216,10 @@ void check_array_copies(Context& context, Case& current, ArrayLayout layout) {
     const unsigned array = random.below(2);
     const unsigned other = random.pick({1 - array, 2U, 3U});
     const bool into = random.one_in(2);
-    copy_random_box(context, current, specs[0], ends[into ? other : array], ends[into ? array : other]);
+    copy_random_box(context, resources, gate, current, specs[0], ends[into ? other : array],
+                    ends[into ? array : other]);
   }
+  context.wait(CU_STREAM_LEGACY);
   for (const int i : {0, 1})
     context.expect_bytes(ends[i].model, download(context, ends[i].array, specs[i]), ends[i].name);
   context.expect_bytes(ends[2].model, host, ends[2].name);
@@ -166,7 +233,8 @@ void check_mipmap_levels(Context& context, Case& current, ArrayLayout layout) {
   current.description = fmt::format("{} levels of {}", count, spec.describe());
   current.size = spec.elements();
   Resources resources(context);
-  const Mipmap mipmap = make_mipmap(resources, spec, count);
+  // A number of levels that no such array can have is clamped.
+  const Mipmap mipmap = make_mipmap(resources, spec, count == spec.most_levels() ? count + 2 : count);
   CUarray beyond = nullptr;
   expect_result(CUDA_ERROR_INVALID_VALUE,
                 driver().mipmapped_array_get_level.attempt(&beyond, mipmap.handle, count),
@@ -221,7 +289,7 @@ Mipmap make_mipmap(Resources& resources, const ArraySpec& spec, unsigned levels)
   Mipmap mipmap;
   driver().mipmapped_array_create(&mipmap.handle, &descriptor, levels);
   resources.defer(driver().mipmapped_array_destroy, mipmap.handle);
-  for (unsigned level = 0; level < levels; ++level) {
+  for (unsigned level = 0; level < std::min(levels, spec.most_levels()); ++level) {
     driver().mipmapped_array_get_level(&mipmap.levels.emplace_back(), mipmap.handle, level);
     expect_descriptor(mipmap.levels.back(), spec.level(level));
   }
@@ -251,7 +319,10 @@ void check_arrays(Context& context) {
   const auto layout_of = [](const Case& current) {
     return k_array_layouts[current.index % k_array_layouts.size()];
   };
-  context.for_cases(60, [&](Case& current) { check_array_copies(context, current, layout_of(current)); });
+  const Gate gate(context, resources);
+  const Region pinned = resources.allocate(MemoryKind::pinned, 256 * k_kib);
+  context.for_cases(
+      72, [&](Case& current) { check_array_copies(context, gate, pinned, current, layout_of(current)); });
   context.for_cases(18, [&](Case& current) { check_mipmap_levels(context, current, layout_of(current)); });
   check_refused_arrays(context);
 }

@@ -21,7 +21,7 @@ struct Pieces {
   std::vector<std::size_t> sizes;
 };
 
-/// Each piece may begin, on either side, where the last one ended.
+/// Each piece may begin, on either side, where the last one ended, or read what that one read.
 Pieces random_pieces(Random& random, const Region& from, const Region& to, ByteView source, Bytes& model) {
   Pieces pieces;
   std::size_t read = 0;
@@ -31,6 +31,7 @@ Pieces random_pieces(Random& random, const Region& from, const Region& to, ByteV
     if (!random.one_in(3))
       size = random.pick<std::size_t>({1 + random.below(2000), 256 * (1 + random.below(8))});
     if (random.one_in(2)) read = random.one_in(4) ? 0 : random.below(k_pieces_size / 2);
+    if (!pieces.from.empty() && random.one_in(5)) read = pieces.from.back() - from.address;
     if (random.one_in(2)) written += random.below(2000);
     pieces.from.push_back(from.address + read);
     pieces.to.push_back(to.address + written);

@@ -240,11 +240,24 @@ void check_long_range(Context& context, Case& current) {
   expect(told(CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY) == std::array{CU_DEVICE_INVALID, CU_DEVICE_CPU},
          "it is not accessed by the CPU alone");
   if (!newer) return;
+  context.expect_equal(CU_MEM_LOCATION_TYPE_DEVICE, told(CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE)[0],
+                       "the preferred location's type");
+  for (const auto id :
+       {CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_ID, CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_ID}) {
+    context.expect_equal(k_device, told(id)[0], "a location's id");
+  }
   advise(CU_MEM_ADVISE_SET_PREFERRED_LOCATION, CU_DEVICE_CPU);
   context.expect_equal(CU_MEM_LOCATION_TYPE_HOST, told(CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE)[0],
                        "the preferred location's type");
   context.expect_equal(CU_MEM_LOCATION_TYPE_DEVICE,
                        told(CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_TYPE)[0],
+                       "the type of the last prefetch's target");
+  advise(CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION, k_device);
+  context.expect_equal(CU_MEM_LOCATION_TYPE_INVALID, told(CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE)[0],
+                       "the type of a preferred location that was unset");
+  cu.mem_prefetch_async_v2(range.address, range.size, location_for(CU_DEVICE_CPU), 0, context.stream());
+  context.wait();
+  context.expect_equal(CU_MEM_LOCATION_TYPE_HOST, told(CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_TYPE)[0],
                        "the type of the last prefetch's target");
 }
 

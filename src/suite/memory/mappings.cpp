@@ -38,6 +38,8 @@ public:
     m_shown[page].reset();
     driver().mem_map(address, m_page, 0, m_frames[frame].memory, 0);
     m_shown[page] = frame;
+    m_access[page] = CU_MEM_ACCESS_FLAGS_PROT_NONE;
+    verify_access();
     protect(page, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
 
     CUmemGenericAllocationHandle found = 0;
@@ -52,11 +54,25 @@ public:
   void protect(unsigned page, CUmemAccess_flags flags, unsigned count = 1) {
     set_access(address_of(page), count * m_page, flags);
     std::fill_n(&m_access[page], count, flags);
+    verify_access();
+  }
+
+  void verify_access() {
     for (unsigned one = 0; one < k_pages && m_shown[one]; ++one) {
       unsigned long long found = 0;
-      driver().mem_get_access(&found, &k_on_device, address_of(one));
+      const CUdeviceptr within = address_of(one) + one * (m_page / k_pages);
+      driver().mem_get_access(&found, &k_on_device, within);
       m_context.expect_equal(m_access[one], static_cast<std::int64_t>(found),
                              fmt::format("the access to page {}", one));
+      if (m_access[one] == CU_MEM_ACCESS_FLAGS_PROT_NONE) continue;
+      unsigned flags = 0;
+      driver().pointer_get_attribute(&flags, CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, within);
+      m_context.expect_equal(m_access[one], flags, fmt::format("the attribute ACCESS_FLAGS of page {}", one));
+      CUdeviceptr start = 0;
+      std::size_t size = 0;
+      driver().mem_get_address_range(&start, &size, within);
+      expect(start == address_of(one) && size == m_page,
+             fmt::format("cuMemGetAddressRange does not give the mapping of page {}", one));
     }
   }
 
@@ -128,6 +144,15 @@ void check_page_table(Context& context, Case& current) {
     table.protect(page, flags, 2 + current.random.below(3 - page));
     table.protect(0, CU_MEM_ACCESS_FLAGS_PROT_READWRITE, PageTable::k_pages);
   }
+  for (int turn = 0; turn < 8; ++turn) {
+    const unsigned page = current.random.below(PageTable::k_pages);
+    table.protect(page,
+                  current.random.pick({CU_MEM_ACCESS_FLAGS_PROT_NONE, CU_MEM_ACCESS_FLAGS_PROT_READ,
+                                       CU_MEM_ACCESS_FLAGS_PROT_READWRITE}),
+                  1 + current.random.below(PageTable::k_pages - page));
+  }
+  table.protect(0, CU_MEM_ACCESS_FLAGS_PROT_READ, PageTable::k_pages);
+  table.protect(0, CU_MEM_ACCESS_FLAGS_PROT_READWRITE, PageTable::k_pages);
   table.protect(1, CU_MEM_ACCESS_FLAGS_PROT_READ);
   table.write(0, current.random.next());
   table.verify();
@@ -137,10 +162,11 @@ void check_reservations(Context& context, Case& current) {
   current.description = "reserving and creating virtual memory";
   Resources resources(context);
   const std::size_t page = mapping_granularity();
-  for (const std::size_t alignment : {page, 32 * page, 4 * k_gib}) {
+  for (std::size_t alignment = page; alignment <= 8 * k_gib; alignment *= 2) {
     CUdeviceptr address = 0;
-    driver().mem_address_reserve(&address, page, alignment, 0, 0);
-    resources.defer(driver().mem_address_free, address, page);
+    const std::size_t size = page * current.random.pick({1, 3, 64});
+    driver().mem_address_reserve(&address, size, alignment, 0, 0);
+    resources.defer(driver().mem_address_free, address, size);
     context.expect_equal(0, address % alignment,
                          fmt::format("the misalignment of a range aligned to {}", alignment));
   }
@@ -149,6 +175,10 @@ void check_reservations(Context& context, Case& current) {
   const CUresult result = driver().mem_create.attempt(&memory, page + 1, &properties, 0);
   if (result == CUDA_SUCCESS) resources.defer(driver().mem_release, memory);
   expect_result(CUDA_ERROR_INVALID_VALUE, result, "cuMemCreate of a page and a byte");
+  const Region mapped = resources.allocate(MemoryKind::mapped, page);
+  expect(driver().mem_map.attempt(mapped.address, page, 0, resources.create(page, properties), 0) !=
+             CUDA_SUCCESS,
+         "a range that is mapped can be mapped again");
 }
 
 /// Memory lasts while it is mapped or retained, and one call unmaps several mappings.

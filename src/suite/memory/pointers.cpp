@@ -30,8 +30,12 @@ std::uint64_t buffer_id(CUdeviceptr address) {
 }
 
 std::vector<PointerFact> facts_of(const Context& context, const Region& region, std::size_t offset) {
-  if (region.kind == MemoryKind::pageable)
-    return {{CUMATRIX_FACT(MEMORY_TYPE), 4, 0}, {CUMATRIX_FACT(IS_MANAGED), 1, 0}};
+  if (region.kind == MemoryKind::pageable) {
+    return {{CUMATRIX_FACT(MEMORY_TYPE), 4, 0},
+            {CUMATRIX_FACT(IS_MANAGED), 1, 0},
+            {CUMATRIX_FACT(CONTEXT), 8, 0},
+            {CUMATRIX_FACT(MEMPOOL_HANDLE), 8, 0}};
+  }
   const auto number = [](const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); };
   const bool managed = region.kind == MemoryKind::managed;
   CUmemoryPool pool = nullptr;
@@ -48,7 +52,13 @@ std::vector<PointerFact> facts_of(const Context& context, const Region& region, 
       {CUMATRIX_FACT(BUFFER_ID), 8, buffer_id(region.address)}};
   if (region.host) facts.push_back({CUMATRIX_FACT(HOST_POINTER), 8, number(region.host + offset)});
   if (managed) facts.push_back({CUMATRIX_FACT(HOST_POINTER), 8, region.address + offset});
-  if (region.kind == MemoryKind::mapped) return facts;
+  if (region.kind != MemoryKind::device && !region.host)
+    facts.push_back({CUMATRIX_FACT(IS_LEGACY_CUDA_IPC_CAPABLE), 1, 0});
+  if (region.kind == MemoryKind::mapped) {
+    facts.push_back({CUMATRIX_FACT(MAPPING_BASE_ADDR), 8, region.address});
+    facts.push_back({CUMATRIX_FACT(MAPPING_SIZE), 8, mapping_granularity()});
+    return facts;
+  }
   facts.push_back({CUMATRIX_FACT(RANGE_SIZE), 8, region.size});
   facts.push_back({CUMATRIX_FACT(CONTEXT), 8, pool ? 0 : number(context.gpu().handle)});
   return facts;
@@ -116,7 +126,7 @@ Region pinned_with(Context& context, Resources& resources, std::size_t size, uns
   resources.defer(driver().mem_free_host, host);
   // With unified addressing, the other flags make no difference, and the driver does not keep them.
   unsigned kept = 0;
-  driver().mem_host_get_flags(&kept, host);
+  driver().mem_host_get_flags(&kept, static_cast<std::uint8_t*>(host) + size - 1);
   context.expect_equal(flags & CU_MEMHOSTALLOC_WRITECOMBINED, kept & CU_MEMHOSTALLOC_WRITECOMBINED,
                        "the write-combined flag of pinned memory");
   Region region{.kind = MemoryKind::pinned, .host = static_cast<std::uint8_t*>(host), .size = size};
@@ -134,21 +144,56 @@ Region registered_with(Context& context, Resources& resources, std::size_t size,
   driver().mem_host_get_device_pointer(&region.address, region.host, 0);
   expect_result(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED,
                 driver().mem_host_register.attempt(region.host, size, flags), "registering memory twice");
+  expect_result(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED,
+                driver().mem_host_register.attempt(region.host + size / 2, size - size / 2, flags),
+                "registering a part of it");
   return region;
 }
 
-/// A block at the address of one that was freed is another block.
-void check_block_after_block(Context& context, Case& current, std::set<std::uint64_t>& ids) {
-  current.description = "an allocation that follows a free";
+/// A block at the address of one that was freed is another block, and so is its neighbour.
+void check_block_after_block(Context& context, Case& current, MemoryKind kind, std::set<std::uint64_t>& ids) {
+  current.description = fmt::format("an allocation of {} memory that follows a free", name_of(kind));
   Resources resources(context);
-  const CUdeviceptr address = resources.allocate(MemoryKind::device, 1000).address;
-  expect(ids.insert(buffer_id(address)).second, "it has the buffer id of other memory");
-  for (const unsigned synchronous : {1U, 0U, 1U}) {
-    unsigned told = 0;
-    driver().pointer_get_attribute(&told, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, address + 999);
-    context.expect_equal(1 - synchronous, told, "its attribute SYNC_MEMOPS");
-    driver().pointer_set_attribute(&synchronous, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, address);
+  const Region region = resources.allocate(kind, 1000 + current.random.below(2) * current.random.below(24));
+  expect(ids.insert(buffer_id(region.address)).second, "it has the buffer id of other memory");
+  check_facts(context, current, region);
+  if (kind != MemoryKind::device) return;
+  const CUdeviceptr neighbour = resources.allocate(kind, 1000).address;
+  const auto told = [&](CUdeviceptr address) {
+    unsigned value = 0;
+    void* place = &value;
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_SYNC_MEMOPS;
+    current.random.one_in(2) ? driver().pointer_get_attribute(place, attribute, address)
+                             : driver().pointer_get_attributes(1, &attribute, &place, address);
+    return value;
+  };
+  for (const unsigned synchronous : {1U, 0U, 1U, 0U, 1U}) {
+    context.expect_equal(1 - synchronous, told(region.address + 999), "its attribute SYNC_MEMOPS");
+    context.expect_equal(0, told(neighbour), "its neighbour's attribute SYNC_MEMOPS");
+    driver().pointer_set_attribute(&synchronous, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS,
+                                   region.address + current.random.pick({0, 500}));
   }
+  expect_result(CUDA_ERROR_INVALID_VALUE, driver().mem_free.attempt(region.address + 256),
+                "freeing it by an address within it");
+}
+
+/// Host memory that is registered anew is described anew.
+void check_registering_again(Context& context, Case& current) {
+  Resources resources(context);
+  Region region = resources.allocate(MemoryKind::pageable, 40 * k_kib);
+  region.kind = MemoryKind::registered;
+  for (const std::size_t size : {9 * k_kib, region.size, k_kib}) {
+    Resources registration(context);
+    driver().mem_host_register(region.host, size, CU_MEMHOSTREGISTER_DEVICEMAP);
+    registration.defer(driver().mem_host_unregister, region.host);
+    driver().mem_host_get_device_pointer(&region.address, region.host, 0);
+    for (int left = 4; left > 0; --left) check_facts(context, current, region.part(0, size));
+  }
+  current.description = "memory that is registered no more";
+  expect_result(CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, driver().mem_host_unregister.attempt(region.host),
+                "unregistering it");
+  expect(driver().mem_host_get_device_pointer.attempt(&region.address, region.host, 0) != CUDA_SUCCESS,
+         "it has a device pointer");
 }
 
 }  // namespace
@@ -182,9 +227,16 @@ void check_pointers(Context& context) {
                    fmt::format("{} bytes of {} memory", region.size, name_of(region.kind)));
   }
   regions.push_back(resources.allocate(MemoryKind::pageable, size()));
+  regions.push_back(resources.allocate(MemoryKind::device, 4 * k_mib + size()));
   context.for_cases(
       600, [&](Case& current) { check_facts(context, current, regions[current.index % regions.size()]); });
-  context.for_cases(3, [&](Case& current) { check_block_after_block(context, current, ids); });
+  for (const MemoryKind kind :
+       {MemoryKind::device, MemoryKind::pinned, MemoryKind::managed, MemoryKind::pool}) {
+    if (has_memory(kind))
+      context.for_cases(4, [&](Case& current) { check_block_after_block(context, current, kind, ids); });
+  }
+  if (has_memory(MemoryKind::registered))
+    context.for_cases(1, [&](Case& current) { check_registering_again(context, current); });
 }
 
 }  // namespace cumatrix::suite

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "suite/memory/checks.hpp"
+#include "suite/patterns.hpp"
 
 namespace cumatrix::suite {
 namespace {
@@ -28,6 +29,7 @@ struct PoolModel {
   cuuint64_t threshold = 0;
   std::int64_t used = 0;
   std::int64_t most_used = 0;
+  std::int64_t most_held = 0;  ///< As far as it was seen.
 };
 
 class PoolBench {
@@ -38,10 +40,11 @@ public:
     CUmemPoolProps properties = pool_properties();
     if (driver().cuda_version() >= 12030) properties.maxSize = 256 * k_mib;
     for (const int i : {1, 2}) m_pools[i].handle = m_resources.pool(properties);
-    for (PoolModel& pool : m_pools) {
-      set_threshold(pool, k_gib);
-      reset_mark(pool);
-    }
+    reset_used_mark(m_pools[0]);
+    reset_held_mark(m_pools[0]);
+    set_threshold(m_pools[0], 0);
+    verify();
+    for (PoolModel& pool : m_pools) set_threshold(pool, k_gib);
   }
   PoolBench(const PoolBench&) = delete;
   PoolBench& operator=(const PoolBench&) = delete;
@@ -65,7 +68,7 @@ public:
     const auto say = [&](std::string_view call) {
       current.description = fmt::format("after {} on pool {}, with pool {} current", call, chosen, m_current);
     };
-    switch (random.below(8)) {
+    switch (random.below(12)) {
       case 0:
         m_current = chosen;
         say("cuDeviceSetMemPool");
@@ -79,9 +82,18 @@ public:
       case 2:
         say("setting the threshold");
         return set_threshold(pool, random.one_in(4) ? UINT64_MAX : k_gib + (random.next() >> 24));
-      case 3: say("resetting the high-water mark"); return reset_mark(pool);
+      case 3: say("resetting the high-water mark of what is in use"); return reset_used_mark(pool);
       case 4: say("cuMemAllocFromPoolAsync"); return allocate(random, chosen, true);
       case 5: say("cuMemAllocAsync"); return allocate(random, m_current, false);
+      case 6: say("resetting the high-water mark of what is held"); return reset_held_mark(pool);
+      case 7: say("a trim"); return driver().mem_pool_trim_to(pool.handle, 0);
+      case 8: {
+        say("a high-water mark that is not 0");
+        cuuint64_t bytes = 1 + random.below(k_mib);
+        const auto mark = random.pick({CU_MEMPOOL_ATTR_USED_MEM_HIGH, CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH});
+        return expect_result(CUDA_ERROR_INVALID_VALUE,
+                             driver().mem_pool_set_attribute.attempt(pool.handle, mark, &bytes), "that");
+      }
       default: say("a free"); return free_one(random);
     }
   }
@@ -99,7 +111,7 @@ public:
     driver().device_get_default_mem_pool(&found, k_device);
     expect(found == m_pools[0].handle, "the default pool has changed");
     for (std::size_t i = 0; i < m_pools.size(); ++i) {
-      const PoolModel& pool = m_pools[i];
+      PoolModel& pool = m_pools[i];
       const auto holds = [&](std::int64_t expected, std::int64_t actual, const char* what) {
         m_context.expect_equal(expected, actual, fmt::format("{} of pool {}", what, i));
       };
@@ -113,6 +125,9 @@ public:
       const std::int64_t reserved = pool_attribute(pool.handle, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT);
       expect(pool.used <= reserved,
              fmt::format("pool {} has {} bytes in use, and holds {}", i, pool.used, reserved));
+      pool.most_held = std::max(pool.most_held, reserved);
+      holds(pool.most_held, pool_attribute(pool.handle, CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH),
+            "the high-water mark of what is held");
       CUmemAccess_flags access = CU_MEM_ACCESS_FLAGS_PROT_NONE;
       driver().mem_pool_get_access(&access, pool.handle, &device);
       holds(CU_MEM_ACCESS_FLAGS_PROT_READWRITE, access, "the device's access");
@@ -131,15 +146,21 @@ private:
     driver().mem_pool_set_attribute(pool.handle, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &bytes);
   }
 
-  static void reset_mark(PoolModel& pool) {
+  static void reset_used_mark(PoolModel& pool) {
     cuuint64_t zero = 0;
     driver().mem_pool_set_attribute(pool.handle, CU_MEMPOOL_ATTR_USED_MEM_HIGH, &zero);
     pool.most_used = pool.used;
   }
 
+  static void reset_held_mark(PoolModel& pool) {
+    cuuint64_t zero = 0;
+    driver().mem_pool_set_attribute(pool.handle, CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH, &zero);
+    pool.most_held = 0;
+  }
+
   void allocate(Random& random, std::size_t from, bool by_name) {
     PoolModel& pool = m_pools[from];
-    Block block{.size = 1024 * static_cast<std::int64_t>(random.between(1, 300)), .pool = from};
+    Block block{.size = random.pick({1, 1024, 1024}) * std::int64_t{random.between(1, 300)}, .pool = from};
     if (by_name) {
       driver().mem_alloc_from_pool_async(&block.address, block.size, pool.handle, m_context.stream());
     } else {
@@ -206,8 +227,15 @@ void check_partial_trim(Context& context, Case& current) {
     const std::int64_t kept = expect_kept(keep, "a trim");
     expect(pool_attribute(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH) >= static_cast<std::int64_t>(192 * k_mib),
            "the high-water mark is below what it held");
+    // Each mark is reset by itself.
     cuuint64_t zero = 0;
-    driver().mem_pool_set_attribute(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH, &zero);
+    std::array marks{CU_MEMPOOL_ATTR_USED_MEM_HIGH, CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH};
+    if (current.index % 2 == 0) std::ranges::reverse(marks);
+    const std::int64_t other = pool_attribute(pool, marks[1]);
+    driver().mem_pool_set_attribute(pool, marks[0], &zero);
+    context.expect_equal(other, pool_attribute(pool, marks[1]),
+                         "one high-water mark after the other's reset");
+    driver().mem_pool_set_attribute(pool, marks[1], &zero);
     expect(pool_attribute(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH) <= kept,
            "the high-water mark was not reset");
   }
@@ -215,6 +243,20 @@ void check_partial_trim(Context& context, Case& current) {
   driver().device_get_default_mem_pool(&own, k_device);
   driver().device_get_mem_pool(&found, k_device);
   expect(found == own, "the default pool is not current again");
+}
+
+void check_block_outlives_pool(Context& context, Case& current) {
+  current.description = "a block whose pool is destroyed";
+  Resources resources(context);
+  Region block{.kind = MemoryKind::pool, .size = 1 + current.random.below(64 * k_kib)};
+  {
+    Resources brief(context);
+    const CUmemoryPool pool = brief.pool(pool_properties());
+    driver().mem_alloc_from_pool_async(&block.address, block.size, pool, context.stream());
+    resources.defer(driver().mem_free_async, block.address, context.stream());
+    write_pattern(context, block, context.seed());
+  }
+  expect_pattern(context, block, context.seed(), "the block");
 }
 
 }  // namespace
@@ -228,7 +270,8 @@ void check_pool_settings(Context& context) {
     }
     context.count(199);
   });
-  context.for_cases(1, [&](Case& current) { check_partial_trim(context, current); });
+  context.for_cases(2, [&](Case& current) { check_partial_trim(context, current); });
+  context.for_cases(1, [&](Case& current) { check_block_outlives_pool(context, current); });
 }
 
 }  // namespace cumatrix::suite

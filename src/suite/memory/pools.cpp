@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <array>
 #include <vector>
 
 #include "suite/launch/gate.hpp"
@@ -113,9 +114,19 @@ void check_counters(Context& context, CUmemoryPool pool) {
     context.expect_equal(0, reserved(), "what an empty pool holds after a trim");
 
     set_release_threshold(pool, 0);
-    driver().mem_free_async(take_from(pool, k_mib, context.stream()).address, context.stream());
-    let_pools_release(context);
-    context.expect_equal(0, reserved(), "what an empty pool holds with a threshold of 0");
+    Resources resources(context);
+    const CUevent freed = resources.event();
+    for (const std::string_view what : {"stream", "event", "context"}) {
+      driver().mem_free_async(take_from(pool, k_mib, context.stream()).address, context.stream());
+      driver().event_record(freed, context.stream());
+      context.wait();
+      if (what == "stream") driver().stream_synchronize(context.stream());
+      if (what == "event") driver().event_synchronize(freed);
+      if (what == "context") driver().ctx_synchronize();
+      context.expect_equal(
+          0, reserved(),
+          fmt::format("what an empty pool with a threshold of 0 holds after its {} is synchronised", what));
+    }
   });
 }
 
@@ -131,6 +142,18 @@ void check_cap(Context& context, CUmemoryPool pool) {
                     fmt::format("asking for {}", size));
       let_pools_release(context);
     }
+    // The cap is on all its blocks together, and a block that is freed makes room.
+    constexpr std::size_t k_size = k_pool_cap / 2;
+    const std::array halves{take_from(pool, k_size, context.stream()),
+                            take_from(pool, k_size, context.stream())};
+    CUdeviceptr third = 0;
+    const CUresult result =
+        driver().mem_alloc_from_pool_async.attempt(&third, k_size, pool, context.stream());
+    if (result == CUDA_SUCCESS) driver().mem_free_async(third, context.stream());
+    for (const Region& half : halves) driver().mem_free_async(half.address, context.stream());
+    expect_result(CUDA_ERROR_OUT_OF_MEMORY, result, "asking for a third half of the cap");
+    driver().mem_free_async(take_from(pool, k_size, context.stream()).address, context.stream());
+    let_pools_release(context);
   });
 }
 
@@ -175,6 +198,10 @@ void check_host_pools(Context& context) {
   expect_access(CU_MEM_ACCESS_FLAGS_PROT_NONE, "before it is granted");
   driver().mem_pool_set_access(host, &access, 1);
   expect_access(access.flags, "once granted");
+  const CUmemAccessDesc none{k_on_device, CU_MEM_ACCESS_FLAGS_PROT_NONE};
+  driver().mem_pool_set_access(host, &none, 1);
+  expect_access(none.flags, "once taken back");
+  driver().mem_pool_set_access(host, &access, 1);
   CUmemLocation place = k_on_device;
   CUmemoryPool pinned = nullptr;
   CUmemoryPool other = nullptr;

@@ -102,6 +102,13 @@ void export_and_verify(Context& context) {
   // A descriptor fills the low half of the zeroed field, and a Windows handle all of it.
   cu.mem_export_to_shareable_handle(&offer.mapping, memory, shared_handle_type(), 0);
   handles.all.push_back(offer.mapping);
+  CUmemAllocationProp told{};
+  cu.mem_get_allocation_properties(&told, memory);
+  context.expect_equal(shared_handle_type(), told.requestedHandleTypes, "the block's types of handle");
+  std::uint64_t allowed = 0;
+  cu.pointer_get_attribute(&allowed, CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES, regions.back().address);
+  context.expect_equal(shared_handle_type(), static_cast<std::int64_t>(allowed & shared_handle_type()),
+                       "that type of handle among its pointer's");
 
   if (shares_all_kinds()) {
     CUmemPoolProps pool_settings = pool_properties();

@@ -163,4 +163,44 @@ std::string describe(const CUDA_TEXTURE_DESC& sampler) {
       sampler.maxMipmapLevelClamp, fmt::join(sampler.borderColor, ", "));
 }
 
+CUDA_RESOURCE_VIEW_DESC random_view(Random& random, TextureModel& model) {
+  // In the order of CUresourceViewFormat, which has each with 1, 2 and 4 channels.
+  constexpr std::array k_formats{CU_AD_FORMAT_UNSIGNED_INT8,  CU_AD_FORMAT_SIGNED_INT8,
+                                 CU_AD_FORMAT_UNSIGNED_INT16, CU_AD_FORMAT_SIGNED_INT16,
+                                 CU_AD_FORMAT_UNSIGNED_INT32, CU_AD_FORMAT_SIGNED_INT32,
+                                 CU_AD_FORMAT_HALF,           CU_AD_FORMAT_FLOAT};
+  ArraySpec& spec = model.spec;
+  auto format = static_cast<unsigned>(std::ranges::find(k_formats, spec.format) - k_formats.begin());
+  if (!is_floating(spec.format)) format ^= random.below(2);
+  spec.format = k_formats.at(format);
+  const CUDA_ARRAY3D_DESCRIPTOR whole = spec.descriptor();
+  CUDA_RESOURCE_VIEW_DESC view{
+      .format = static_cast<CUresourceViewFormat>(1 + 3 * format + spec.channels / 2),
+      .width = whole.Width,
+      .height = whole.Height,
+      .depth = whole.Depth};
+  const auto some = [&](std::size_t count, unsigned& first, unsigned& last) {
+    first = random.below(count);
+    last = first + random.below(count - first);
+  };
+  some(model.levels.size(), view.firstMipmapLevel, view.lastMipmapLevel);
+  model.levels = {model.levels.begin() + view.firstMipmapLevel,
+                  model.levels.begin() + view.lastMipmapLevel + 1};
+  spec = spec.level(view.firstMipmapLevel);
+  if ((whole.Flags & CUDA_ARRAY3D_LAYERED) == 0) return view;
+  some(whole.Depth, view.firstLayer, view.lastLayer);
+  for (Bytes& level : model.levels) {
+    const auto layer = static_cast<std::ptrdiff_t>(level.size() / whole.Depth);
+    level = {level.begin() + view.firstLayer * layer, level.begin() + (view.lastLayer + 1) * layer};
+  }
+  spec.extents[2] = view.lastLayer + 1 - view.firstLayer;
+  return view;
+}
+
+std::string describe(const CUDA_RESOURCE_VIEW_DESC& view) {
+  return fmt::format("{} x {} x {} in view format {:#x}, levels {} to {}, layers {} to {}", view.width,
+                     view.height, view.depth, static_cast<int>(view.format), view.firstMipmapLevel,
+                     view.lastMipmapLevel, view.firstLayer, view.lastLayer);
+}
+
 }  // namespace cumatrix::suite

@@ -79,10 +79,16 @@ std::string resource_text(const CUDA_RESOURCE_DESC& resource) {
 
 /// Holds what the driver says of the new texture against what it was given.
 CUtexObject make_texture(Resources& resources, const CUDA_RESOURCE_DESC& resource,
-                         const CUDA_TEXTURE_DESC& sampler) {
+                         const CUDA_TEXTURE_DESC& sampler, const CUDA_RESOURCE_VIEW_DESC* view = nullptr) {
   CUtexObject texture = 0;
-  driver().tex_object_create(&texture, &resource, &sampler, nullptr);
+  driver().tex_object_create(&texture, &resource, &sampler, view);
   resources.defer(driver().tex_object_destroy, texture);
+  if (view) {
+    CUDA_RESOURCE_VIEW_DESC its_view{};
+    driver().tex_object_get_resource_view_desc(&its_view, texture);
+    expect(describe(its_view) == describe(*view),
+           fmt::format("a view of {} is said to be of {}", describe(*view), describe(its_view)));
+  }
   CUDA_RESOURCE_DESC its_resource{};
   driver().tex_object_get_resource_desc(&its_resource, texture);
   expect(resource_text(its_resource) == resource_text(resource),
@@ -147,17 +153,32 @@ void check_texture(Context& context, Case& current) {
     const CUDA_TEXTURE_DESC sampler = random_sampler(random, model.spec, mipmapped ? model.levels.size() : 0);
     textures.emplace_back(make_texture(resources, resource, sampler), sampler);
   }
-  if (mipmapped) {
-    // What these two do to a fetch is left to the GPU.
-    CUDA_TEXTURE_DESC tuned = textures[0].second;
-    tuned.maxAnisotropy = 2U << random.below(4);
-    tuned.mipmapLevelBias = static_cast<float>(random.between(-4, 4)) / 2;
-    make_texture(resources, resource, tuned);
-  }
   for (const auto& [texture, sampler] : textures) {
     model.sampler = sampler;
     expect_fetches(context, random, texture, model, mipmapped);
   }
+  if (type > CU_RESOURCE_TYPE_MIPMAPPED_ARRAY) return;
+
+  // What these settings do to a fetch is left to the GPU.
+  CUDA_TEXTURE_DESC tuned = model.sampler;
+  tuned.maxAnisotropy = 2U << random.below(4);
+  if (model.spec.format == CU_AD_FORMAT_UNSIGNED_INT8 && model.reading() == TexelReading::as_float)
+    tuned.flags |= CU_TRSF_SRGB;
+  if (mipmapped) {
+    tuned.mipmapLevelBias = static_cast<float>(random.between(-4, 4)) / 2;
+    tuned.minMipmapLevelClamp += 0.25F;
+    tuned.maxMipmapLevelClamp += 0.5F;
+    tuned.mipmapFilterMode = model.reading() == TexelReading::as_float && random.one_in(2)
+                                 ? CU_TR_FILTER_MODE_LINEAR
+                                 : CU_TR_FILTER_MODE_POINT;
+    tuned.flags &= ~CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION;
+  }
+  make_texture(resources, resource, tuned);
+
+  const CUDA_RESOURCE_VIEW_DESC view = random_view(random, model);
+  current.description += ", seen as " + describe(view);
+  model.sampler = random_sampler(random, model.spec, mipmapped ? model.levels.size() : 0);
+  expect_fetches(context, random, make_texture(resources, resource, model.sampler, &view), model, mipmapped);
 }
 
 void check_surface(Context& context, Case& current) {

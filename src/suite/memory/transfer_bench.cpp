@@ -6,6 +6,8 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "suite/buffer.hpp"
+
 namespace cumatrix::suite {
 namespace {
 
@@ -19,37 +21,44 @@ std::size_t roomy(std::size_t size) {
 TransferBench::TransferBench(Context& context)
     : m_context(context),
       m_resources(context),
+      m_gate(context, m_resources),
       m_source(transfer_source(context.random(), k_transfer_source_size)) {}
 
-void TransferBench::run(const std::string& call, MemoryKind from, MemoryKind to, const Make& make,
+void TransferBench::run(const Call& call, MemoryKind from, MemoryKind to, const Make& make,
                         const Issue& issue) {
-  run_whole(call, from, to, make,
-            [&](const TransferBatch& batch, const Region& source, const Region& destination) {
-              for (const Transfer& transfer : batch.transfers) {
-                try {
-                  issue(transfer, source.part(transfer.from.offset, transfer.width),
-                        destination.part(transfer.slot + transfer.to.offset, transfer.width));
-                } catch (const DriverError& error) {
-                  throw Failure(fmt::format("{}: {}", transfer.describe(), error.what()));
-                }
-              }
-            });
+  run_whole(
+      call, from, to, make, [&](const TransferBatch& batch, const Region& source, const Region& destination) {
+        for (const Transfer& transfer : batch.transfers) {
+          try {
+            issue(transfer, source.part(transfer.from.offset, transfer.width),
+                  destination.part(transfer.slot + transfer.to.offset, transfer.width));
+          } catch (const DriverError& error) {
+            throw Failure(fmt::format("{}: {}", transfer.describe(), error.what()));
+          }
+          if (call.stream || !destination.host || transfer.width == 0) continue;
+          if (destination.host[transfer.slot + transfer.end() - 1] == k_poison)
+            throw Failure(transfer.describe() + ": the last byte was not written when the call returned");
+        }
+      });
 }
 
-void TransferBench::run_whole(const std::string& call, MemoryKind from, MemoryKind to, const Make& make,
+void TransferBench::run_whole(const Call& call, MemoryKind from, MemoryKind to, const Make& make,
                               const IssueAll& issue) {
   m_context.for_cases(1, [&](Case& current) {
     const TransferBatch batch = make(current.random);
     current.description = batch.source_size == 0
-                              ? fmt::format("{} to {} memory", call, name_of(to))
-                              : fmt::format("{} from {} to {} memory", call, name_of(from), name_of(to));
+                              ? fmt::format("{} to {} memory", call.name, name_of(to))
+                              : fmt::format("{} from {} to {} memory", call.name, name_of(from), name_of(to));
     const Region input = source(from, batch.source_size);
     const Region output = destination(to, batch.destination_size);
-    poison(m_context, output);
+    const CUstream stream = call.stream ? call.stream : CU_STREAM_LEGACY;
+    const bool on_device = to != MemoryKind::pageable && !(input.host && output.host);
+    if (!on_device) poison(m_context, output);
+    m_gate.delay(stream, std::chrono::microseconds(60));
+    if (on_device) driver().memset_d8_async(output.address, k_poison, output.size, stream);
     issue(batch, input, output);
-    // Most calls without "Async" in their name may also return early.
-    m_context.wait(CU_STREAM_LEGACY);
-    m_context.wait();
+    // A call that takes no stream is over when it returns only if it writes to the host.
+    if (call.stream || !output.host) m_context.wait(stream);
     compare(batch, read_back(output), current);
     m_context.count(batch.transfers.size() - 1);
   });

@@ -175,6 +175,10 @@ Transfer as_fill(Random& random, Transfer transfer, unsigned element) {
 
 }  // namespace
 
+std::size_t Transfer::end() const {
+  return end_of(*this, to);
+}
+
 std::string Transfer::describe() const {
   const auto place = [&](const Placement& at) {
     std::string text = fmt::format("offset {}", at.offset % k_slot_unit);

@@ -31,6 +31,8 @@ struct Transfer {
   std::size_t slot_size = 0;
 
   std::size_t bytes() const { return width * height * depth; }
+  /// In the slot, just after the last byte that it writes.
+  std::size_t end() const;
   std::string describe() const;
 };
 

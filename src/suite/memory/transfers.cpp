@@ -24,7 +24,9 @@ constexpr std::array k_copied_kinds{MemoryKind::pageable, MemoryKind::device, Me
 struct CallForm {
   CUstream stream;
 
-  std::string name(std::string_view base) const { return fmt::format("{}{}", base, stream ? "Async" : ""); }
+  TransferBench::Call named(std::string_view base) const {
+    return {fmt::format("{}{}", base, stream ? "Async" : ""), stream};
+  }
 
   template <typename Plain, typename Async, typename... Arguments>
   void call(const Plain& plain, const Async& async, Arguments... arguments) const {
@@ -52,7 +54,7 @@ void copy_directed(TransferBench& bench, CallForm form, KindPair kinds, Sweep sw
   const bool from_device = !lies_on_host(kinds.first);
   const bool to_device = !lies_on_host(kinds.second);
   const std::string call = fmt::format("cuMemcpy{}to{}", from_device ? 'D' : 'H', to_device ? 'D' : 'H');
-  bench.run(form.name(call), kinds.first, kinds.second, linear(sweep),
+  bench.run(form.named(call), kinds.first, kinds.second, linear(sweep),
             [&](const Transfer& copy, const Region& from, const Region& to) {
               const Driver& cu = driver();
               if (!from_device) {
@@ -66,7 +68,7 @@ void copy_directed(TransferBench& bench, CallForm form, KindPair kinds, Sweep sw
 }
 
 void copy_inferred(TransferBench& bench, CallForm form, KindPair kinds, Sweep sweep) {
-  bench.run(form.name("cuMemcpy"), kinds.first, kinds.second, linear(sweep),
+  bench.run(form.named("cuMemcpy"), kinds.first, kinds.second, linear(sweep),
             [&](const Transfer& copy, const Region& from, const Region& to) {
               form.call(driver().memcpy, driver().memcpy_async, to.address, from.address, copy.width);
             });
@@ -116,13 +118,13 @@ void copy_planes(TransferBench& bench, CallForm form, KindPair kinds, Sweep swee
   const Driver& cu = driver();
   // Within the device, only cuMemcpy2DUnaligned promises to take pitches other than cuMemAllocPitch's.
   const std::size_t unit = lies_on_host(kinds.first) || lies_on_host(kinds.second) ? 1 : 512;
-  bench.run(form.name("cuMemcpy2D"), kinds.first, kinds.second, pitched(2, unit, sweep),
+  bench.run(form.named("cuMemcpy2D"), kinds.first, kinds.second, pitched(2, unit, sweep),
             [&](const Transfer& copy, const Region& from, const Region& to) {
               const auto box = describe_box<CUDA_MEMCPY2D>(copy, from, to);
               form.call(cu.memcpy_2d, cu.memcpy_2d_async, &box);
             });
   if (form.stream) return;
-  bench.run("cuMemcpy2DUnaligned", kinds.first, kinds.second, pitched(2, 1, sweep),
+  bench.run(form.named("cuMemcpy2DUnaligned"), kinds.first, kinds.second, pitched(2, 1, sweep),
             [&](const Transfer& copy, const Region& from, const Region& to) {
               const auto box = describe_box<CUDA_MEMCPY2D>(copy, from, to);
               cu.memcpy_2d_unaligned(&box);
@@ -133,11 +135,11 @@ void copy_planes(TransferBench& bench, CallForm form, KindPair kinds, Sweep swee
 void copy_as_peers(TransferBench& bench, CallForm form, KindPair kinds, Sweep sweep) {
   const Driver& cu = driver();
   const CUcontext own = current_context();
-  bench.run(form.name("cuMemcpyPeer"), kinds.first, kinds.second, linear(sweep),
+  bench.run(form.named("cuMemcpyPeer"), kinds.first, kinds.second, linear(sweep),
             [&](const Transfer& copy, const Region& from, const Region& to) {
               form.call(cu.memcpy_peer, cu.memcpy_peer_async, to.address, own, from.address, own, copy.width);
             });
-  bench.run(form.name("cuMemcpy3DPeer"), kinds.first, kinds.second, pitched(3, 1, sweep),
+  bench.run(form.named("cuMemcpy3DPeer"), kinds.first, kinds.second, pitched(3, 1, sweep),
             [&](const Transfer& copy, const Region& from, const Region& to) {
               auto box = describe_volume<CUDA_MEMCPY3D_PEER>(copy, from, to);
               box.srcContext = box.dstContext = own;
@@ -146,7 +148,7 @@ void copy_as_peers(TransferBench& bench, CallForm form, KindPair kinds, Sweep sw
 }
 
 void copy_volumes(TransferBench& bench, CallForm form, KindPair kinds, Sweep sweep = Sweep::full) {
-  bench.run(form.name("cuMemcpy3D"), kinds.first, kinds.second, pitched(3, 1, sweep),
+  bench.run(form.named("cuMemcpy3D"), kinds.first, kinds.second, pitched(3, 1, sweep),
             [&](const Transfer& copy, const Region& from, const Region& to) {
               const CUDA_MEMCPY3D box = describe_volume(copy, from, to);
               form.call(driver().memcpy_3d, driver().memcpy_3d_async, &box);
@@ -201,15 +203,19 @@ void copy_as_batch(const TransferBatch& batch, const Region& from, const Region&
 
 void copy_boxes_as_batch(const TransferBatch& batch, const Region& from, const Region& to, bool newer,
                          CUstream stream) {
-  const auto operand = [](CUdeviceptr start, const Placement& at) {
+  const auto operand = [](CUdeviceptr start, const Transfer& box, const Placement& at) {
     const CUdeviceptr corner = start + at.offset + (at.z * at.rows + at.y) * at.pitch + at.x;
+    // A length of 0 stands for the box's own.
+    const auto told = [&](std::size_t length, std::size_t own) {
+      return length == own && box.width % 2 == 0 ? 0 : length;
+    };
     return CUmemcpy3DOperand{.type = CU_MEMCPY_OPERAND_TYPE_POINTER,
-                             .op = {.ptr = {corner, at.pitch, at.rows}}};
+                             .op = {.ptr = {corner, told(at.pitch, box.width), told(at.rows, box.height)}}};
   };
   std::vector<CUDA_MEMCPY3D_BATCH_OP> copies;
   for (const Transfer& copy : batch.transfers) {
-    copies.push_back({operand(from.address, copy.from),
-                      operand(to.address + copy.slot, copy.to),
+    copies.push_back({operand(from.address, copy, copy.from),
+                      operand(to.address + copy.slot, copy, copy.to),
                       {copy.width, copy.height, copy.depth},
                       CU_MEMCPY_SRC_ACCESS_ORDER_STREAM});
   }
@@ -225,15 +231,15 @@ void fill_with(Context& context, TransferBench& bench, MemoryKind kind, const au
   const Sweep sweep = kind == MemoryKind::device ? Sweep::full : Sweep::few;
   const auto boxes = [&](Random& random) { return pitched_fills(random, k_size, sweep); };
   if (kind == MemoryKind::device)
-    bench.run_whole("cuGraphAddMemsetNode", kind, kind, boxes, as_graph(context));
+    bench.run_whole({"cuGraphAddMemsetNode", context.stream()}, kind, kind, boxes, as_graph(context));
   for (const CallForm form : both_forms(context)) {
     bench.run(
-        form.name(plain.symbol), MemoryKind::device, kind,
+        form.named(plain.symbol), MemoryKind::device, kind,
         [&](Random& random) { return linear_fills(random, k_size, sweep); },
         [&](const Transfer& fill, const Region&, const Region& to) {
           form.call(plain, async, to.address, static_cast<Element>(fill.value), fill.width / k_size);
         });
-    bench.run(form.name(plain_2d.symbol), MemoryKind::device, kind, boxes,
+    bench.run(form.named(plain_2d.symbol), MemoryKind::device, kind, boxes,
               [&](const Transfer& fill, const Region&, const Region& to) {
                 form.call(plain_2d, async_2d, to.address, fill.to.pitch, static_cast<Element>(fill.value),
                           fill.width / k_size, fill.height);
@@ -262,6 +268,10 @@ void copy_every_way(Context& context, TransferBench& bench, MemoryKind kind) {
         copy_volumes(bench, form, kinds, Sweep::few);
       }
     }
+  }
+  for (const CallForm form : both_forms(context)) {
+    copy_inferred(bench, form, {kind, MemoryKind::pageable}, Sweep::few);
+    copy_inferred(bench, form, {MemoryKind::pageable, kind}, Sweep::few);
   }
 }
 
@@ -306,8 +316,10 @@ void check_pitched_copies(Context& context) {
   for (const MemoryKind kind : {MemoryKind::registered, MemoryKind::managed}) {
     if (has_memory(kind)) copy_every_way(context, bench, kind);
   }
-  bench.run_whole("cuGraphAddMemcpyNode", MemoryKind::device, MemoryKind::device, pitched(3, 1),
-                  as_graph(context));
+  for (const auto& [from, to] : std::span(k_directions).first(3)) {
+    bench.run_whole({"cuGraphAddMemcpyNode", context.stream()}, from, to,
+                    pitched(3, 1, from == to ? Sweep::full : Sweep::few), as_graph(context));
+  }
 }
 
 void check_batch_copies(Context& context) {
@@ -315,12 +327,14 @@ void check_batch_copies(Context& context) {
   for (const bool newer : {false, true}) {
     if (newer && driver().cuda_version() < driver().memcpy_batch_async_v2.version) continue;
     for (const auto& [from_kind, to_kind] : k_directions) {
-      bench.run_whole(newer ? "cuMemcpyBatchAsync of CUDA 13.0" : "cuMemcpyBatchAsync of CUDA 12.8",
-                      from_kind, to_kind, linear(from_kind == to_kind ? Sweep::full : Sweep::brief),
-                      [&](const TransferBatch& batch, const Region& from, const Region& to) {
-                        copy_as_batch(batch, from, to, newer, context.stream());
-                      });
-      bench.run_whole(newer ? "cuMemcpy3DBatchAsync of CUDA 13.0" : "cuMemcpy3DBatchAsync of CUDA 12.8",
+      bench.run_whole(
+          {newer ? "cuMemcpyBatchAsync of CUDA 13.0" : "cuMemcpyBatchAsync of CUDA 12.8", context.stream()},
+          from_kind, to_kind, linear(from_kind == to_kind ? Sweep::full : Sweep::brief),
+          [&](const TransferBatch& batch, const Region& from, const Region& to) {
+            copy_as_batch(batch, from, to, newer, context.stream());
+          });
+      bench.run_whole({newer ? "cuMemcpy3DBatchAsync of CUDA 13.0" : "cuMemcpy3DBatchAsync of CUDA 12.8",
+                       context.stream()},
                       from_kind, to_kind, pitched(3, 1, from_kind == to_kind ? Sweep::full : Sweep::few),
                       [&](const TransferBatch& batch, const Region& from, const Region& to) {
                         copy_boxes_as_batch(batch, from, to, newer, context.stream());

@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "suite/resources.hpp"
+#include "suite/stack/capabilities.hpp"
 #include "suite/tma/checks.hpp"
 #include "suite/tma/rig.hpp"
+#include "suite/tma/variation_cases.hpp"
 
 namespace cumatrix::suite::tma {
 namespace {
@@ -14,9 +16,10 @@ namespace {
 constexpr std::uint64_t k_cases_a_place = 256;
 
 /// Names the place in a failure.
-void run_in(std::string_view place, Rig& rig, const Rig::MakeCopy& make, const Method& method) {
+void run_in(std::string_view place, Rig& rig, const Rig::MakeCopy& make, const Method& method,
+            std::uint64_t cases = k_cases_a_place) {
   try {
-    rig.run(k_cases_a_place, make, method);
+    rig.run(cases, make, method);
   } catch (const CaseFailure& failure) {
     throw CaseFailure(failure.index(), fmt::format("in {}, {}", place, failure.what()));
   } catch (const Failure& failure) {
@@ -29,7 +32,7 @@ void try_kind(Context& context, Rig& rig, MemoryKind kind) {
   const Region both = resources.allocate(kind, k_max_load_reach + Rig::k_scratch_size);
   upload(context, both.part(0, k_max_load_reach), rig.source().first(k_max_load_reach));
   run_in(
-      fmt::format("{} memory", name_of(kind)), rig, make_any_tiled,
+      fmt::format("{} memory", name_of(kind)), rig, make_any_copy,
       {.source = both.address, .source_size = k_max_load_reach, .scratch = both.address + k_max_load_reach});
 }
 
@@ -51,43 +54,37 @@ void try_small_allocations(Context& context, Rig& rig) {
   }
 }
 
-/// Two islands of mapped pages, 4 GiB apart, with nothing mapped around either.
-void try_islands(Context& context, Rig& rig) {
-  constexpr std::uint64_t k_apart = 4 * k_gib;
+Copy make_any_load(Random& random) {
+  return random.one_in(4) ? make_im2col(random, Action::load_im2col)
+                          : make_tiled(random, random_form(random), Action::load);
+}
+
+/// Mapped pages with nothing mapped around them.
+void try_island(Context& context, Rig& rig) {
   constexpr std::size_t k_size = Rig::k_source_size;
   const std::size_t granule = std::max(mapping_granularity(), k_size);
   Resources resources(context);
-  const CUdeviceptr near_island = resources.reserve(k_apart + 3 * granule) + granule;
-  for (const CUdeviceptr island : {near_island, CUdeviceptr{near_island + k_apart}}) {
-    driver().mem_map(island, granule, 0, resources.create(granule, mapping_properties()), 0);
-    resources.defer(driver().mem_unmap, island, granule);
-    set_access(island, granule, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
-  }
-  const auto make_load = [](Random& random) { return make_tiled(random, random_form(random), Action::load); };
-  for (const CUdeviceptr source : {near_island, CUdeviceptr{near_island + granule - k_size}}) {
+  const CUdeviceptr island = resources.reserve(3 * granule) + granule;
+  driver().mem_map(island, granule, 0, resources.create(granule, mapping_properties()), 0);
+  resources.defer(driver().mem_unmap, island, granule);
+  set_access(island, granule, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+  for (const CUdeviceptr source : {island, CUdeviceptr{island + granule - k_size}}) {
     upload(context, {MemoryKind::mapped, source, nullptr, k_size}, rig.source());
-    run_in("memory next to unmapped pages", rig, make_load, {.source = source});
+    run_in("memory next to unmapped pages", rig, make_any_load, {.source = source});
   }
+}
 
-  // To the model the two rows are half the source apart. To the GPU the second lies on the far island.
-  poison(context, {MemoryKind::mapped, near_island, nullptr, granule});
-  upload(context, {MemoryKind::mapped, near_island, nullptr, k_size / 2}, rig.source().first(k_size / 2));
-  upload(context, {MemoryKind::mapped, near_island + k_apart, nullptr, k_size}, rig.source());
-  const auto make_two_rows = [](Random& random) {
-    Copy copy = make_tiled(random, {.type = static_cast<Type>(random.below(k_type_count))}, Action::load);
-    copy.map.rank = 2;
-    copy.map.extents[1] = copy.map.box[1] = 2;
-    copy.map.strides[0] = k_size / 2;
-    copy.reach += k_size / 2;
-    return copy;
-  };
-  const auto encode_far = [](CUtensorMap& map, const Copy& copy, CUdeviceptr tensor) {
-    MapSpec spec = copy.map;
-    spec.strides[0] += k_apart;
-    encode(map, spec, tensor);
-  };
-  run_in("rows that are 4 GiB further apart than shown", rig, make_two_rows,
-         {.encode = encode_far, .source = near_island});
+/// The source is the end of an allocation of over 4 GiB, and each tensor starts somewhere before it.
+void try_large_tensors(Context& context, Rig& rig) {
+  constexpr std::size_t k_size = Rig::k_source_size;
+  Resources resources(context);
+  const Region all = allocate_what_fits(resources, {4 * k_gib + 2 * k_size, 64 * k_mib + 2 * k_size});
+  const std::size_t room = all.size - k_size;
+  upload(context, all.part(room, k_size), rig.source());
+  run_in(
+      "a large tensor", rig,
+      [room](Random& random) { return far_into_tensor(random, make_any_load(random), room); },
+      {.source = all.address + room}, 32 * k_cases_a_place);
 }
 
 }  // namespace
@@ -109,7 +106,8 @@ void check_backing(Context& context) {
       context.note(fmt::format("{} memory", name_of(kind)), "not tried: the driver does not offer it");
     }
   }
-  if (has(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED)) try_islands(context, rig);
+  if (has(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED)) try_island(context, rig);
+  try_large_tensors(context, rig);
 }
 
 }  // namespace cumatrix::suite::tma

@@ -8,6 +8,7 @@
 #include "suite/tma/limits_model.hpp"
 #include "suite/tma/reduce_model.hpp"
 #include "suite/tma/rig.hpp"
+#include "suite/tma/variation_cases.hpp"
 
 namespace cumatrix::suite {
 namespace tma {
@@ -80,6 +81,7 @@ void check_layout(Context& context) {
               return !is_plain(form) && form.edge == Edge::inside;
             }));
   }
+  rig.run(k_cases_a_check, [](Random& random) { return transposed(random, make_any_copy(random)); });
 }
 
 void check_im2col(Context& context) {
@@ -87,6 +89,8 @@ void check_im2col(Context& context) {
   for (const Action action : {Action::load_im2col, Action::store_im2col}) {
     rig.run(k_cases_a_check, [action](Random& random) { return make_im2col(random, action); });
   }
+  rig.run(k_cases_a_check,
+          [](Random& random) { return dilated(random, make_im2col(random, Action::load_im2col)); });
 }
 
 void check_reduce(Context& context) {

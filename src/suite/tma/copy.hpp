@@ -30,7 +30,9 @@ struct Copy {
   Action action = Action::load;
   std::array<int, k_max_rank> origin{};
   std::array<std::uint16_t, k_max_rank - 2> offsets{};  ///< Of an im2col load.
-  std::uint32_t shared_offset = 0;                      ///< The tile's, from a multiple of 1024.
+  /// How many positions the tensor has along each dimension before those that the rest of this describes.
+  std::array<int, k_max_rank> skipped{};
+  std::uint32_t shared_offset = 0;  ///< The tile's, from a multiple of 1024.
   /// How far from its address the tensor reaches, or at least the part of it that the box touches.
   std::uint32_t reach = 0;
   /// Where the tensor starts: for a load within the source, for a store after the guard.
@@ -40,10 +42,14 @@ struct Copy {
 
   bool loads() const { return action < Action::store; }
   bool reduces() const { return action >= Action::add; }
+  /// The copy as the GPU is told of it, with the skipped positions counted.
+  Copy in_whole_tensor() const;
+  /// How far before the described part the whole tensor starts.
+  std::uint64_t skipped_bytes() const;
 };
 
 std::string_view name_of(Action action);
-std::string describe(const Copy& copy);
+std::string describe(const Copy& part);
 
 /// What a block is told, as kernels/tma_tensor.cu has it.
 struct BlockJob {

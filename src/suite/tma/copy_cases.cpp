@@ -243,4 +243,9 @@ Copy make_any_tiled(Random& random) {
                     form.edge != Edge::before && random.one_in(3) ? Action::store : Action::load);
 }
 
+Copy make_any_copy(Random& random) {
+  if (!random.one_in(4)) return make_any_tiled(random);
+  return make_im2col(random, random.pick({Action::load_im2col, Action::store_im2col}));
+}
+
 }  // namespace cumatrix::suite::tma

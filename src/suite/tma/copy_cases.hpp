@@ -45,5 +45,7 @@ Copy make_tiled(Random& random, Form form, Action action, std::uint32_t room = k
 Copy make_im2col(Random& random, Action action);
 /// Any legal form; one in four is a store.
 Copy make_any_tiled(Random& random);
+/// One in four is im2col.
+Copy make_any_copy(Random& random);
 
 }  // namespace cumatrix::suite::tma

@@ -7,6 +7,7 @@
 #include "suite/tma/checks.hpp"
 #include "suite/tma/limits_model.hpp"
 #include "suite/tma/rig.hpp"
+#include "suite/tma/variation_cases.hpp"
 
 namespace cumatrix::suite::tma {
 namespace {
@@ -77,11 +78,6 @@ MapSpec differing_in(Field field, MapSpec spec) {
   return spec;
 }
 
-Copy make_any_copy(Random& random) {
-  if (!random.one_in(4)) return make_any_tiled(random);
-  return make_im2col(random, random.pick({Action::load_im2col, Action::store_im2col}));
-}
-
 /// Calls launch(map, the job's address, shape) for each job, with a block of its own.
 template <typename Launch>
 void launch_each(const Staged& staged, const Launch& launch) {
@@ -93,23 +89,47 @@ void launch_each(const Staged& staged, const Launch& launch) {
   }
 }
 
+/// Makes a map by way of other maps and other addresses, none of which may leave a trace in it.
+void encode_with_history(CUtensorMap& map, const Copy& copy, CUdeviceptr tensor,
+                         const std::array<CUdeviceptr, 2>& decoys) {
+  Random random(copy.base_offset + copy.shared_offset, copy.reach + copy.map.box_bytes());
+  const auto somewhere = [&] {
+    if (random.one_in(4)) return tensor;
+    return decoys.at(random.below(2)) + CUdeviceptr{random.below(9)} * copy.map.alignment();
+  };
+  const auto replace = [](CUtensorMap& in, CUdeviceptr address) {
+    return driver().tensor_map_replace_address.attempt(&in, reinterpret_cast<void*>(address));
+  };
+  const int moves = random.pick({0, 0, 1, 1, 2, 3, 6});
+  const CUdeviceptr first = moves == 0 ? tensor : somewhere();
+  std::array<CUtensorMap, 2> others{};
+  CUtensorMap& made = random.one_in(2) ? map : others[0];
+  if (random.one_in(2)) try_encode(random.one_in(2) ? made : others[1], near_twin(random, copy.map), first);
+  encode(made, copy.map, first);
+  if (random.one_in(4)) try_encode(others[1], near_twin(random, copy.map), first);
+  CUtensorMap copied = made;
+  CUtensorMap& moved = random.one_in(2) ? made : copied;
+  for (int left = moves; left > 0; --left)
+    expect_result(CUDA_SUCCESS, replace(moved, left == 1 ? tensor : somewhere()), "replacing the address");
+  if (random.one_in(4)) {
+    expect_result(CUDA_ERROR_INVALID_VALUE, replace(moved, decoys[0] + random.pick({1, 4, 8})),
+                  "an address that is no multiple of 16");
+  }
+  map = moved;
+  others[0] = map;
+  replace(others[0], decoys[0]);
+}
+
 }  // namespace
 
 void check_replace_address(Context& context) {
+  constexpr std::size_t k_decoy_size = k_max_load_reach + k_kib;
   Rig rig(context);
-  const Buffer decoy(context, k_max_load_reach);
-  const auto replace = [](CUtensorMap& map, CUdeviceptr address) {
-    driver().tensor_map_replace_address(&map, reinterpret_cast<void*>(address));
-  };
-  rig.run(2048, make_any_copy, {.encode = [&](CUtensorMap& map, const Copy& copy, CUdeviceptr tensor) {
-            encode(map, copy.map, decoy.address());
-            replace(map, tensor);
-          }});
-  rig.run(256, make_any_copy, {.encode = [&](CUtensorMap& map, const Copy& copy, CUdeviceptr tensor) {
-            CUtensorMap original;
-            encode(original, copy.map, tensor);
-            map = original;
-            replace(original, decoy.address());
+  Resources resources(context);
+  const Buffer on_device(context, k_decoy_size);
+  const std::array decoys{on_device.address(), resources.allocate(MemoryKind::pinned, k_decoy_size).address};
+  rig.run(8192, make_any_copy, {.encode = [&](CUtensorMap& map, const Copy& copy, CUdeviceptr tensor) {
+            encode_with_history(map, copy, tensor, decoys);
           }});
 }
 

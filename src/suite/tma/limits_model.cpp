@@ -26,11 +26,6 @@ bool any_of_first(const Values& values, int count, const Test& test) {
   return std::any_of(values.begin(), values.begin() + count, test);
 }
 
-int corner_limit(int rank) {
-  constexpr std::array k_limits{32768, 128, 16};
-  return k_limits.at(rank - 3);
-}
-
 Judgement judge_kinds(const MapSpec& spec, int sm) {
   const int type = static_cast<int>(spec.type);
   const int swizzle = static_cast<int>(spec.swizzle);
@@ -122,6 +117,11 @@ void move_corner(MapSpec& spec, Random& random) {
 
 }  // namespace
 
+int corner_limit(int rank) {
+  constexpr std::array k_limits{32768, 128, 16};
+  return k_limits.at(rank - 3);
+}
+
 Judgement judge(const MapSpec& spec, std::uint64_t address, int sm) {
   // The other rules cannot be applied to a type or rank that does not exist.
   if (const Judgement kinds = judge_kinds(spec, sm); kinds.kind != Judgement::Kind::legal) return kinds;
@@ -146,7 +146,8 @@ Proposal propose_near_limit(Random& random) {
     case 1: spec.rank = random.between(0, k_max_rank + 1); break;
     case 2: spec.extents[side] = random.pick<std::uint64_t>({0, 1, k_max_extent, k_max_extent + 1}); break;
     case 3:
-      spec.strides[side / 2] = random.pick<std::uint64_t>({1024, k_stride_limit - 32}) + 8 * random.below(6);
+      spec.strides[std::max(side, 1U) - 1] =
+          random.pick<std::uint64_t>({1024, k_stride_limit - 32}) + 8 * random.below(6);
       break;
     case 4: spec.box[side] = random.pick({0, 1, 255, 256, 257, 272}); break;
     case 5: spec.box[0] = chunk * random.pick({1, 2, 3, 4, 5, 8, 9}) + random.pick({0, 0, 1, -1}); break;

@@ -28,4 +28,7 @@ struct Proposal {
 /// A legal map with one argument moved to just inside or just outside a limit.
 Proposal propose_near_limit(Random& random);
 
+/// An im2col corner's offsets are from minus this to one less than it.
+int corner_limit(int rank);
+
 }  // namespace cumatrix::suite::tma

@@ -181,7 +181,7 @@ void Rig::run(std::uint64_t count, const MakeCopy& make, Method method) {
   }
   if (!method.encode) {
     method.encode = [](CUtensorMap& map, const Copy& copy, CUdeviceptr tensor) {
-      encode(map, copy.map, tensor);
+      encode(map, copy.in_whole_tensor().map, tensor - copy.skipped_bytes());
     };
   }
   if (!method.launch) {

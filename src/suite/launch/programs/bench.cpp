@@ -76,7 +76,7 @@ Region ProgramBench::slot(MemoryKind kind, std::size_t work) const {
 }
 
 void ProgramBench::witness(void* data) {
-  const auto [bench, work] = *static_cast<Witness*>(data);
+  const auto [bench, work, by_second] = *static_cast<Witness*>(data);
   Board& board = bench->board();
   const std::uint8_t runs = shared(board.runs, work);
   const std::size_t run = std::min<std::size_t>(runs, k_most_runs - 1);
@@ -92,6 +92,11 @@ void ProgramBench::witness(void* data) {
   board.seen[work][run][1] = bench->host_view();
   std::atomic_thread_fence(std::memory_order_seq_cst);
   shared(board.runs, work) = runs + 1;
+}
+
+void ProgramBench::second_witness(void* data) {
+  static_cast<Witness*>(data)->by_second = true;
+  witness(data);
 }
 
 void ProgramBench::prepare(const Script& script, std::chrono::nanoseconds limit) {
@@ -113,6 +118,7 @@ void ProgramBench::prepare(const Script& script, std::chrono::nanoseconds limit)
                                      : slot(work.place, index).part(mark_offset(expected), 1);
     if (can_see(work, false)) board.marks[index] = mark.address;
     m_host_marks.push_back(mark.host);
+    m_witnesses[index].by_second = false;
     board.open[index] = work.gated && !m_launches_block ? 0 : k_wide_open;
   }
   m_context.wait();
@@ -194,6 +200,8 @@ void ProgramBench::judge() {
   const Bytes untouched(k_slot_size, k_poison);
   for (std::size_t index = 0; index < script.works.size(); ++index) {
     const Work& work = script.works[index];
+    if (ran[index] && m_witnesses[index].by_second != work.second_function())
+      throw Failure(name_of_work(script, index) + " ran another function");
     // A block of its own is read by the copy before it is freed.
     if (work.block_size != 0) continue;
     m_context.expect_bytes(

@@ -23,6 +23,8 @@ public:
   Region slot(MemoryKind kind, std::size_t work) const;
   /// A host function's work, and what it is to be given.
   static void CUDA_CB witness(void* data);
+  /// Another function with that work.
+  static void CUDA_CB second_witness(void* data);
   void* data_of_witness(std::size_t work) { return &m_witnesses.at(work); }
 
   /// Poisons the slots and closes the script's gates, each of which gives up after `limit`.
@@ -45,6 +47,7 @@ private:
   struct Witness {
     ProgramBench* bench;
     std::size_t work;
+    bool by_second = false;
   };
 
   /// Board's arrays, as the host must use them while the device does.

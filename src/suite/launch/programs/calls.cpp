@@ -141,7 +141,11 @@ Parameters::Parameters(const Stage& stage, const Operation& operation)
   switch (operation.verb) {
     case Verb::kernel: set_kernel(stage, index); break;
     case Verb::copy: set_copy(stage, index); break;
-    case Verb::host: host = {ProgramBench::witness, stage.bench.data_of_witness(index)}; break;
+    case Verb::host:
+      host = {
+          stage.script.works[index].second_function() ? ProgramBench::second_witness : ProgramBench::witness,
+          stage.bench.data_of_witness(index)};
+      break;
     case Verb::fill: {
       const Transfer& box = stage.script.works[index].box;
       fill = {stage.slot(index).address + box.to.offset,

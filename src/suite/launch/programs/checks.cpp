@@ -70,13 +70,16 @@ void check_value_waits(Context& context) {
   features.graphs = true;
   run_programs(bench, features, 25);
   check_value_batches(context);
+  check_value_comparisons(context);
 }
 
 void check_graphs(Context& context) {
   Features features = features_here();
   features.graphs = true;
   ProgramBench bench(context, features);
-  run_programs(bench, features, 260);
+  run_programs(bench, features, 220);
+  features.joins = true;
+  run_programs(bench, features, 100);
   check_graph_lives(context);
 }
 

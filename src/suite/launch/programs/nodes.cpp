@@ -133,6 +133,8 @@ void set_parameters(Stage& stage, CUgraphExec executable, CUgraphNode node, cons
 NodeHandles handles_of(const Stage& stage, std::size_t graph, const NodeSet& nodes) {
   NodeHandles handles;
   for (const std::size_t node : members(nodes)) handles.push_back(stage.nodes[graph].at(node));
+  // Always in the same order, as an update pairs edges by theirs.
+  Random(nodes.to_ullong()).shuffle(handles);
   return handles;
 }
 

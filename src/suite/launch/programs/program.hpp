@@ -65,6 +65,7 @@ struct Features {
   bool graphs = false;
   bool graph_memory = false;
   bool conditions = false;
+  bool joins = false;  ///< Each graph has roots of any type, and then nodes of any type that join others.
 };
 
 /// A wish for a call. What it acts on is settled by those before it, and one that would be illegal is left
@@ -76,6 +77,7 @@ struct Draw {
   bool gated = false;      ///< A kernel or host function that waits until the host lets it go.
   bool as_node = false;    ///< Added to the graph in the making, and not put on the stream.
   std::uint64_t seed = 0;  ///< Of all else.
+  bool root = false;       ///< A node that follows none.
 };
 
 using Program = std::vector<Draw>;

@@ -18,7 +18,9 @@ public:
 
   Program write() {
     if (!m_random.one_in(6)) add(Verb::kernel, true);
-    if (m_features.graphs) {
+    if (m_features.joins) {
+      joining_graph();
+    } else if (m_features.graphs) {
       for (int left = m_random.pick({1, 1, 2}); left > 0; --left) graph();
     } else {
       for (int left = m_random.between(4, 10); left > 0; --left) phrase();
@@ -131,6 +133,18 @@ private:
       add(Verb::record);
     }
     change_stream();
+  }
+
+  void joining_graph() {
+    for (int node = 0; node < 12; ++node) {
+      const Verb verb = m_random.pick({Verb::kernel, Verb::host, Verb::copy, Verb::fill, Verb::empty,
+                                       Verb::child, m_random.pick({Verb::record, Verb::wait})});
+      m_event = k_first_external_event + m_random.below(2);
+      add(verb, m_random.one_in(3), true);
+      m_program.back().root = node < 5;
+    }
+    add(Verb::launch);
+    work();
   }
 
   void graph() {

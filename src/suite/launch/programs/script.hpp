@@ -66,6 +66,7 @@ struct Work {
   unsigned comparison = 0;
 
   bool looks() const { return verb == Verb::kernel || verb == Verb::host; }
+  bool second_function() const { return verb == Verb::host && !variant && term % 2 == 0; }
 };
 
 /// Where a write puts its value. A batch first puts `term` at the slot's start.

@@ -89,7 +89,12 @@ private:
   NodeSet next_predecessors() {
     open_draft();
     const auto& capture = m_captures[m_draw.stream];
-    return capture ? *capture : WorkMaker::predecessors(draft(), m_random);
+    if (capture) return *capture;
+    if (!m_features.joins) return WorkMaker::predecessors(draft(), m_random);
+    NodeSet nodes;
+    for (std::size_t node = 0; node < draft().size() && !m_draw.root; ++node)
+      nodes[node] = m_random.below(5) < 2;
+    return nodes;
   }
 
   /// On the draw's stream, or into the draft.
