@@ -4,6 +4,7 @@
 #include <set>
 
 #include "fault.hpp"
+#include "memo.hpp"
 
 namespace cumatrix::faults {
 namespace {
@@ -299,6 +300,115 @@ FAULT(blind_param_size_in_whole_words, "launch.*",
   };
   CALL(cuFuncGetParamInfo, 12040).hook(query);
   CALL(cuKernelGetParamInfo, 12040).hook(query);
+}
+
+FAULT(blind_graph_loses_auto_free, "launch.*",
+      "A graph instantiated with parameters does not free its allocations, so a second launch is refused") {
+  CALL(cuGraphInstantiateWithParams, 12000)
+      .hook([](auto real, CUgraphExec* made, CUgraph graph, CUDA_GRAPH_INSTANTIATE_PARAMS* params) {
+        constexpr cuuint64_t auto_free = CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+        if (!params || !(params->flags & auto_free)) return real(made, graph, params);
+        params->flags &= ~auto_free;
+        const CUresult result = real(made, graph, params);
+        params->flags |= auto_free;
+        fire(ok(result));
+        return result;
+      });
+}
+
+FAULT(blind_capture_id_is_reused, "launch.*",
+      "Each later capture on a stream reports the id of that stream's first capture") {
+  static Memo<CUstream, cuuint64_t> first_ids;
+  const auto body = [](auto real, CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id,
+                       auto... rest) {
+    const CUresult result = real(stream, status, id, rest...);
+    if (!ok(result) || !status || !id || *status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return result;
+    if (!stream || stream == CU_STREAM_PER_THREAD) return result;
+    const cuuint64_t first = first_ids.keep(stream, *id);
+    if (fire(first != *id)) *id = first;
+    return result;
+  };
+  CALL(cuStreamGetCaptureInfo, 11030).hook(body);
+  CALL(cuStreamGetCaptureInfo, 12030).hook(body);
+}
+
+FAULT(blind_dependents_lose_their_port, "launch.*",
+      "The list of a node's dependents says that every edge leaves from the default port") {
+  CALL(cuGraphNodeGetDependentNodes, 12030)
+      .hook([](auto real, CUgraphNode node, CUgraphNode* nodes, CUgraphEdgeData* edges, std::size_t* count) {
+        const std::size_t room = nodes && edges && count ? *count : 0;
+        const CUresult result = real(node, nodes, edges, count);
+        if (!ok(result) || room == 0) return result;
+        for (std::size_t i = 0; i < std::min(room, *count); ++i)
+          if (fire(edges[i].from_port != 0)) edges[i].from_port = 0;
+        return result;
+      });
+}
+
+FAULT(blind_priority_is_not_clamped, "launch.*",
+      "A stream that asks for more than the greatest priority gets the least instead of the greatest") {
+  CALL(cuStreamCreateWithPriority, 5050).hook([](auto real, CUstream* made, unsigned flags, int priority) {
+    int least = 0;
+    int greatest = 0;
+    const bool known = ok(CALL(cuCtxGetStreamPriorityRange, 5050)(&least, &greatest));
+    return real(made, flags, fire(known && least != greatest && priority < greatest) ? least : priority);
+  });
+}
+
+FAULT(blind_kernel_hides_launch_bounds, "launch.*",
+      "A library kernel with few registers reports 1,024 threads a block, whatever its launch bounds") {
+  CALL(cuKernelGetAttribute, 12000)
+      .hook([](auto real, int* value, CUfunction_attribute attribute, CUkernel kernel, CUdevice device) {
+        const CUresult result = real(value, attribute, kernel, device);
+        if (!ok(result) || attribute != CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) return result;
+        int registers = 0;
+        const bool known = ok(real(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel, device));
+        if (fire(known && registers <= 64 && *value < 1024)) *value = 1024;
+        return result;
+      });
+}
+
+FAULT(blind_generic_fill_node_has_one_row, "launch.*",
+      "A fill node of several rows that is added with cuGraphAddNode fills only its first row") {
+  CALL(cuGraphAddNode, 12030)
+      .hook([](auto real, CUgraphNode* made, CUgraph graph, const CUgraphNode* before,
+               const CUgraphEdgeData* edges, std::size_t count, CUgraphNodeParams* params) {
+        if (!params || params->type != CU_GRAPH_NODE_TYPE_MEMSET || params->memset.height < 2)
+          return real(made, graph, before, edges, count, params);
+        CUgraphNodeParams changed = *params;
+        changed.memset.height = 1;
+        const CUresult result = real(made, graph, before, edges, count, &changed);
+        fire(ok(result));
+        return result;
+      });
+}
+
+FAULT(blind_full_cooperative_grid_refused, "launch.*",
+      "A cooperative launch is refused as too large when its grid fills the device exactly") {
+  CALL(cuLaunchCooperativeKernel, 9000)
+      .hook([](auto real, CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x,
+               unsigned y, unsigned z, unsigned shared, auto... rest) {
+        CUdevice device = 0;
+        int processors = 0;
+        int each = 0;
+        const bool known = ok(CALL(cuCtxGetDevice, 2000)(&device)) &&
+                           ok(CALL(cuDeviceGetAttribute, 2000)(
+                               &processors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device)) &&
+                           ok(CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050)(
+                               &each, function, static_cast<int>(x * y * z), shared));
+        const std::uint64_t blocks = std::uint64_t{grid_x} * grid_y * grid_z;
+        if (fire(known && each > 0 && blocks == static_cast<std::uint64_t>(each * processors)))
+          return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
+        return real(function, grid_x, grid_y, grid_z, x, y, z, shared, rest...);
+      });
+}
+
+FAULT(blind_blocking_event_keeps_no_time, "launch.*",
+      "An event made for blocking waits keeps no time, so asking for the time up to it is refused") {
+  CALL(cuEventCreate, 2000).hook([](auto real, CUevent* made, unsigned flags) {
+    if (fire(flags == CU_EVENT_BLOCKING_SYNC)) flags |= CU_EVENT_DISABLE_TIMING;
+    return real(made, flags);
+  });
 }
 
 }  // namespace cumatrix::faults

@@ -1,11 +1,13 @@
 // Written from cuda.h alone, without sight of the checks.
 
 #include <atomic>
+#include <cstring>
 #include <map>
 #include <mutex>
 #include <utility>
 
 #include "fault.hpp"
+#include "memo.hpp"
 
 namespace cumatrix::faults {
 namespace {
@@ -18,6 +20,31 @@ Value pointer_attribute(CUpointer_attribute attribute, CUdeviceptr pointer) {
   Value value{};
   CALL(cuPointerGetAttribute, 4000)(&value, attribute, pointer);
   return value;
+}
+
+/// Swaps the buffer id in `data` for the first that was seen for an allocation with the same start.
+void give_first_buffer_id(void* data, CUdeviceptr pointer) {
+  static Memo<CUdeviceptr, unsigned long long> ids;
+  CUdeviceptr start = 0;
+  if (!data || !ok(CALL(cuPointerGetAttribute, 4000)(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, pointer)))
+    return;
+  unsigned long long id = 0;
+  std::memcpy(&id, data, sizeof id);
+  if (id == 0) return;
+  const unsigned long long first = ids.keep(start, id);
+  if (fire(first != id)) std::memcpy(data, &first, sizeof first);
+}
+
+/// Makes a device the preferred location of managed memory that has none.
+void prefer_device(CUdeviceptr start, std::size_t size, int device) {
+  int preferred = 0;
+  const CUresult asked = CALL(cuMemRangeGetAttribute, 8000)(
+      &preferred, sizeof preferred, CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION, start, size);
+  if (!ok(asked) || preferred != CU_DEVICE_INVALID) return;
+  CUmemLocation location{};
+  location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+  location.id = device;
+  fire(ok(CALL(cuMemAdvise, 12020)(start, size, CU_MEM_ADVISE_SET_PREFERRED_LOCATION, location)));
 }
 
 }  // namespace
@@ -260,6 +287,118 @@ FAULT(blind_pinned_2d_copy_returns_early, "memory.*",
   CALL(cuMemFree, 3020).hook(release);
   CALL(cuMemFreeHost, 2000).hook(release);
   CALL(cuMemHostUnregister, 4000).hook(release);
+}
+
+FAULT(blind_copy_one_row_high_stays_flat, "memory.*",
+      "A 3-D copy that is one row high is taken for a linear copy, and moves only its first slice") {
+  const auto body = [](auto real, const CUDA_MEMCPY3D* copy, auto... rest) {
+    if (!copy || copy->Height != 1 || copy->Depth < 2 || copy->WidthInBytes == 0) return real(copy, rest...);
+    CUDA_MEMCPY3D changed = *copy;
+    changed.Depth = 1;
+    const CUresult result = real(&changed, rest...);
+    fire(ok(result));
+    return result;
+  };
+  CALL(cuMemcpy3D, 3020).hook(body);
+  CALL(cuMemcpy3DAsync, 3020).hook(body);
+}
+
+FAULT(blind_fill_of_minus_zero_clears, "memory.*",
+      "A 32-bit fill of 4 KiB or more with the bits of minus zero takes the path for clearing memory") {
+  const auto body = [](auto real, CUdeviceptr to, unsigned value, std::size_t count, auto... rest) {
+    return real(to, fire(value == 0x80000000u && count >= 1024) ? 0u : value, count, rest...);
+  };
+  CALL(cuMemsetD32, 3020).hook(body);
+  CALL(cuMemsetD32Async, 3020).hook(body);
+}
+
+FAULT(blind_buffer_id_outlives_its_buffer, "memory.*",
+      "An allocation at the address of one that was freed reports the buffer id of the freed one") {
+  CALL(cuPointerGetAttribute, 4000)
+      .hook([](auto real, void* data, CUpointer_attribute attribute, CUdeviceptr pointer) {
+        const CUresult result = real(data, attribute, pointer);
+        if (ok(result) && attribute == CU_POINTER_ATTRIBUTE_BUFFER_ID) give_first_buffer_id(data, pointer);
+        return result;
+      });
+  CALL(cuPointerGetAttributes, 7000)
+      .hook([](auto real, unsigned count, CUpointer_attribute* attributes, void** data, CUdeviceptr pointer) {
+        const CUresult result = real(count, attributes, data, pointer);
+        for (unsigned i = 0; ok(result) && i < count; ++i)
+          if (attributes[i] == CU_POINTER_ATTRIBUTE_BUFFER_ID) give_first_buffer_id(data[i], pointer);
+        return result;
+      });
+}
+
+FAULT(blind_pool_threshold_cut_to_32_bits, "memory.*",
+      "A pool's release threshold keeps only its low 32 bits") {
+  CALL(cuMemPoolSetAttribute, 11020)
+      .hook([](auto real, CUmemoryPool pool, CUmemPool_attribute attribute, void* value) {
+        if (!value || attribute != CU_MEMPOOL_ATTR_RELEASE_THRESHOLD) return real(pool, attribute, value);
+        cuuint64_t threshold = 0;
+        std::memcpy(&threshold, value, sizeof threshold);
+        if (fire(threshold > UINT32_MAX)) threshold &= UINT32_MAX;
+        return real(pool, attribute, &threshold);
+      });
+}
+
+FAULT(blind_border_colour_loses_alpha, "memory.*",
+      "A texture's border colour keeps three channels, and its fourth reads as zero") {
+  CALL(cuTexObjectCreate, 5000)
+      .hook([](auto real, CUtexObject* made, const CUDA_RESOURCE_DESC* resource,
+               const CUDA_TEXTURE_DESC* texture, const CUDA_RESOURCE_VIEW_DESC* view) {
+        if (!texture || texture->borderColor[3] == 0.0f ||
+            std::count(texture->addressMode, texture->addressMode + 3, CU_TR_ADDRESS_MODE_BORDER) == 0)
+          return real(made, resource, texture, view);
+        CUDA_TEXTURE_DESC changed = *texture;
+        changed.borderColor[3] = 0.0f;
+        const CUresult result = real(made, resource, &changed, view);
+        fire(ok(result));
+        return result;
+      });
+}
+
+FAULT(blind_prefetch_sets_preferred_place, "memory.*",
+      "A prefetch to a device makes it the preferred location of managed memory that had none") {
+  CALL(cuMemPrefetchAsync, 8000)
+      .hook([](auto real, CUdeviceptr start, std::size_t size, CUdevice device, CUstream stream) {
+        const CUresult result = real(start, size, device, stream);
+        if (ok(result) && device >= 0) prefer_device(start, size, device);
+        return result;
+      });
+  CALL(cuMemPrefetchAsync, 12020)
+      .hook([](auto real, CUdeviceptr start, std::size_t size, CUmemLocation location, auto... rest) {
+        const CUresult result = real(start, size, location, rest...);
+        if (ok(result) && location.type == CU_MEM_LOCATION_TYPE_DEVICE)
+          prefer_device(start, size, location.id);
+        return result;
+      });
+}
+
+FAULT(blind_oblong_mipmap_ends_early, "memory.*",
+      "The levels of an oblong mipmap that come after its shorter side has reached 1 are refused") {
+  CALL(cuMipmappedArrayGetLevel, 5000)
+      .hook([](auto real, CUarray* array, CUmipmappedArray mipmap, unsigned level) {
+        CUarray found = nullptr;
+        CUarray base = nullptr;
+        CUDA_ARRAY3D_DESCRIPTOR shape{};
+        const bool known = array && level > 0 && level < 32 && ok(real(&found, mipmap, level)) &&
+                           ok(real(&base, mipmap, 0)) && ok(CALL(cuArray3DGetDescriptor, 3020)(&shape, base));
+        if (fire(known && shape.Height > 0 && shape.Width != shape.Height &&
+                 (std::min(shape.Width, shape.Height) >> level) == 0))
+          return CUDA_ERROR_INVALID_VALUE;
+        return real(array, mipmap, level);
+      });
+}
+
+FAULT(blind_handle_denies_it_is_shareable, "memory.*",
+      "The properties of a physical allocation leave out the kinds of handle that it can be exported as") {
+  CALL(cuMemGetAllocationPropertiesFromHandle, 10020)
+      .hook([](auto real, CUmemAllocationProp* properties, CUmemGenericAllocationHandle handle) {
+        const CUresult result = real(properties, handle);
+        if (fire(ok(result) && properties->requestedHandleTypes != CU_MEM_HANDLE_TYPE_NONE))
+          properties->requestedHandleTypes = CU_MEM_HANDLE_TYPE_NONE;
+        return result;
+      });
 }
 
 }  // namespace cumatrix::faults

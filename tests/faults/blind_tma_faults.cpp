@@ -8,6 +8,7 @@
 #include <set>
 
 #include "fault.hpp"
+#include "memo.hpp"
 
 namespace cumatrix::faults {
 namespace {
@@ -106,6 +107,12 @@ MapBytes bytes_of(const CUtensorMap* map) {
   MapBytes bytes{};
   std::memcpy(bytes.data(), map, bytes.size());
   return bytes;
+}
+
+/// Zero for the packed types and for unknown ones.
+std::uint64_t element_bytes(CUtensorMapDataType type) {
+  constexpr std::array k_sizes{1U, 2U, 4U, 4U, 8U, 8U, 2U, 4U, 8U, 2U, 4U, 4U, 4U};
+  return type < k_sizes.size() ? k_sizes.at(type) : 0;
 }
 
 }  // namespace
@@ -310,6 +317,142 @@ FAULT(blind_im2col_accepts_integer_nan, "tma.*", "An im2col map of integers acce
                    ? CUDA_SUCCESS
                    : result;
       });
+}
+
+FAULT(blind_swizzled_bf16_reduces_as_f16, "tma.*",
+      "A tiled bfloat16 map with a swizzle is encoded as half precision, which spoils its reductions") {
+  CALL(cuTensorMapEncodeTiled, 12000)
+      .hook([](auto real, CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank, void* address,
+               const cuuint64_t* extents, const cuuint64_t* strides, const cuuint32_t* box,
+               const cuuint32_t* steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+               auto... rest) {
+        const bool wrong = type == CU_TENSOR_MAP_DATA_TYPE_BFLOAT16 && swizzle != CU_TENSOR_MAP_SWIZZLE_NONE;
+        const CUresult result = real(map, wrong ? CU_TENSOR_MAP_DATA_TYPE_FLOAT16 : type, rank, address,
+                                     extents, strides, box, steps, interleave, swizzle, rest...);
+        fire(wrong && ok(result));
+        return result;
+      });
+}
+
+FAULT(blind_box_taller_than_tensor_refused, "tma.*",
+      "A tiled map is refused when its box has more rows than the tensor has") {
+  CALL(cuTensorMapEncodeTiled, 12000)
+      .hook([](auto real, CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank, void* address,
+               const cuuint64_t* extents, const cuuint64_t* strides, const cuuint32_t* box, auto... rest) {
+        const CUresult result = real(map, type, rank, address, extents, strides, box, rest...);
+        return fire(ok(result) && rank >= 2 && box[1] > extents[1]) ? CUDA_ERROR_INVALID_VALUE : result;
+      });
+}
+
+FAULT(blind_unit_dimension_hands_on_stride, "tma.*",
+      "In a tiled map, the dimension after a middle one of extent 1 takes that one's smaller stride") {
+  CALL(cuTensorMapEncodeTiled, 12000)
+      .hook([](auto real, CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank, void* address,
+               const cuuint64_t* extents, const cuuint64_t* strides, auto... rest) {
+        const CUresult result = real(map, type, rank, address, extents, strides, rest...);
+        if (!ok(result) || rank < 3 || rank > 5) return result;
+        std::array<cuuint64_t, 5> changed{};
+        std::copy_n(strides, rank - 1, changed.begin());
+        bool differs = false;
+        for (cuuint32_t i = 1; i + 1 < rank; ++i) {
+          const cuuint64_t inner = strides[i - 1];
+          if (extents[i] == 1 && extents[i + 1] > 1 && inner > 0 && inner < strides[i] && inner % 32 == 0) {
+            changed[i] = inner;
+            differs = true;
+          }
+        }
+        CUtensorMap other{};
+        if (fire(differs && ok(real(&other, type, rank, address, extents, changed.data(), rest...))))
+          std::memcpy(map, &other, sizeof other);
+        return result;
+      });
+}
+
+FAULT(blind_too_narrow_swizzle_is_dropped, "tma.*",
+      "A tiled map with rows wider than its swizzle is not refused, but encoded without a swizzle") {
+  CALL(cuTensorMapEncodeTiled, 12000)
+      .hook([](auto real, CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank, void* address,
+               const cuuint64_t* extents, const cuuint64_t* strides, const cuuint32_t* box,
+               const cuuint32_t* steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+               auto... rest) {
+        const auto encode = [&](CUtensorMapSwizzle with) {
+          return real(map, type, rank, address, extents, strides, box, steps, interleave, with, rest...);
+        };
+        const CUresult result = encode(swizzle);
+        if (result != CUDA_ERROR_INVALID_VALUE || !box || rank == 0 ||
+            interleave != CU_TENSOR_MAP_INTERLEAVE_NONE || swizzle < CU_TENSOR_MAP_SWIZZLE_32B ||
+            swizzle > CU_TENSOR_MAP_SWIZZLE_128B)
+          return result;
+        const bool too_wide = box[0] * element_bytes(type) > (16u << swizzle);
+        return fire(too_wide && ok(encode(CU_TENSOR_MAP_SWIZZLE_NONE))) ? CUDA_SUCCESS : result;
+      });
+}
+
+FAULT(blind_im2col_loses_32_byte_swizzle, "tma.*",
+      "An im2col map keeps a swizzle of 32 B only if it is interleaved") {
+  CALL(cuTensorMapEncodeIm2col, 12000)
+      .hook([](auto real, CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank, void* address,
+               const cuuint64_t* extents, const cuuint64_t* strides, const int* lower, const int* upper,
+               cuuint32_t channels, cuuint32_t pixels, const cuuint32_t* steps,
+               CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, auto... rest) {
+        const bool lost = swizzle == CU_TENSOR_MAP_SWIZZLE_32B &&
+                          interleave == CU_TENSOR_MAP_INTERLEAVE_NONE && channels * element_bytes(type) == 32;
+        const CUresult result =
+            real(map, type, rank, address, extents, strides, lower, upper, channels, pixels, steps,
+                 interleave, lost ? CU_TENSOR_MAP_SWIZZLE_NONE : swizzle, rest...);
+        fire(lost && ok(result));
+        return result;
+      });
+}
+
+FAULT(blind_im2col_refuses_long_columns, "tma.*",
+      "An im2col map of over 256 pixels a column is refused, which is the limit for the side of a box") {
+  CALL(cuTensorMapEncodeIm2col, 12000)
+      .hook([](auto real, CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank, void* address,
+               const cuuint64_t* extents, const cuuint64_t* strides, const int* lower, const int* upper,
+               cuuint32_t channels, cuuint32_t pixels, auto... rest) {
+        const CUresult result =
+            real(map, type, rank, address, extents, strides, lower, upper, channels, pixels, rest...);
+        return fire(ok(result) && pixels > 256) ? CUDA_ERROR_INVALID_VALUE : result;
+      });
+}
+
+FAULT(blind_new_address_keeps_one_image, "tma.*",
+      "Once its address is replaced, an im2col map reads all images after the first as out of bounds") {
+  // For each map as it was encoded, the same map with a batch of one image.
+  static Memo<MapBytes, MapBytes> single;
+  CALL(cuTensorMapEncodeIm2col, 12000)
+      .hook([](auto real, CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank, void* address,
+               const cuuint64_t* extents, auto... rest) {
+        const CUresult result = real(map, type, rank, address, extents, rest...);
+        if (!ok(result) || rank < 3 || rank > 5 || extents[rank - 1] < 2) return result;
+        std::array<cuuint64_t, 5> changed{};
+        std::copy_n(extents, rank, changed.begin());
+        changed[rank - 1] = 1;
+        CUtensorMap other{};
+        if (ok(real(&other, type, rank, address, changed.data(), rest...)))
+          single.keep(bytes_of(map), bytes_of(&other));
+        return result;
+      });
+  CALL(cuTensorMapReplaceAddress, 12000).hook([](auto real, CUtensorMap* map, void* address) {
+    const auto found = map ? single.find(bytes_of(map)) : std::nullopt;
+    const CUresult result = real(map, address);
+    if (!ok(result) || !found) return result;
+    CUtensorMap other{};
+    std::memcpy(&other, found->data(), sizeof other);
+    if (fire(ok(real(&other, address)))) std::memcpy(map, &other, sizeof other);
+    return result;
+  });
+}
+
+FAULT(blind_new_address_in_a_pool_refused, "tma.*",
+      "Replacing a map's address is refused when the new one lies in memory from a pool") {
+  CALL(cuTensorMapReplaceAddress, 12000).hook([](auto real, CUtensorMap* map, void* address) {
+    CUmemoryPool pool = nullptr;
+    const bool known = ok(CALL(cuPointerGetAttribute, 4000)(&pool, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE,
+                                                            reinterpret_cast<CUdeviceptr>(address)));
+    return fire(map && known && pool) ? CUDA_ERROR_INVALID_VALUE : real(map, address);
+  });
 }
 
 }  // namespace cumatrix::faults

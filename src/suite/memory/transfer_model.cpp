@@ -173,6 +173,16 @@ Transfer as_fill(Random& random, Transfer transfer, unsigned element) {
   return transfer;
 }
 
+/// Of `shape`, with each value that people choose and a driver may take a shorter way for: the limits of
+/// integers, and zeros, ones, infinities and NaNs of floats. Narrower elements take the top bytes.
+void add_common_values(Random& random, std::vector<Transfer>& fills, const Transfer& shape,
+                       unsigned element) {
+  for (const std::uint32_t value : {0x00000000U, 0x00000001U, 0x7FFFFFFFU, 0x80000000U, 0xFFFFFFFFU,
+                                    0x3F800000U, 0x3C003C00U, 0x7F800000U, 0xFF800000U, 0x7FC00000U}) {
+    fills.emplace_back(as_fill(random, shape, element)).value = value == 1 ? 1 : value >> (32 - 8 * element);
+  }
+}
+
 }  // namespace
 
 std::size_t Transfer::end() const {
@@ -209,12 +219,17 @@ TransferBatch linear_fills(Random& random, unsigned element, Sweep sweep) {
     if (transfer.width > 1U << 17) transfer.width = transfer.width / element | (transfer.width & 1);
     transfers.push_back(as_fill(random, transfer, element));
   }
+  for (const std::size_t count : {12, 20000}) {
+    if (sweep == Sweep::full) add_common_values(random, transfers, {.width = count}, element);
+  }
   return lay_out(std::move(transfers));
 }
 
 TransferBatch pitched_fills(Random& random, unsigned element, Sweep sweep) {
   std::vector<Transfer> transfers = pitched_transfers(random, 2, 1, sweep);
   for (Transfer& box : transfers) box = as_fill(random, box, element);
+  if (sweep == Sweep::full)
+    add_common_values(random, transfers, {.width = 256, .height = 16, .to = {.pitch = 384}}, element);
   return lay_out(std::move(transfers));
 }
 

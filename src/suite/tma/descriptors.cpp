@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "suite/resources.hpp"
+#include "suite/stack/capabilities.hpp"
 #include "suite/tma/checks.hpp"
 #include "suite/tma/limits_model.hpp"
 #include "suite/tma/rig.hpp"
@@ -91,11 +92,11 @@ void launch_each(const Staged& staged, const Launch& launch) {
 
 /// Makes a map by way of other maps and other addresses, none of which may leave a trace in it.
 void encode_with_history(CUtensorMap& map, const Copy& copy, CUdeviceptr tensor,
-                         const std::array<CUdeviceptr, 2>& decoys) {
+                         const std::vector<CUdeviceptr>& decoys) {
   Random random(copy.base_offset + copy.shared_offset, copy.reach + copy.map.box_bytes());
   const auto somewhere = [&] {
     if (random.one_in(4)) return tensor;
-    return decoys.at(random.below(2)) + CUdeviceptr{random.below(9)} * copy.map.alignment();
+    return decoys.at(random.below(decoys.size())) + CUdeviceptr{random.below(9)} * copy.map.alignment();
   };
   const auto replace = [](CUtensorMap& in, CUdeviceptr address) {
     return driver().tensor_map_replace_address.attempt(&in, reinterpret_cast<void*>(address));
@@ -126,8 +127,11 @@ void check_replace_address(Context& context) {
   constexpr std::size_t k_decoy_size = k_max_load_reach + k_kib;
   Rig rig(context);
   Resources resources(context);
-  const Buffer on_device(context, k_decoy_size);
-  const std::array decoys{on_device.address(), resources.allocate(MemoryKind::pinned, k_decoy_size).address};
+  std::vector<CUdeviceptr> decoys;
+  for (const MemoryKind kind : {MemoryKind::device, MemoryKind::pinned, MemoryKind::registered,
+                                MemoryKind::managed, MemoryKind::pool, MemoryKind::mapped}) {
+    if (has_memory(kind)) decoys.push_back(resources.allocate(kind, k_decoy_size).address);
+  }
   rig.run(8192, make_any_copy, {.encode = [&](CUtensorMap& map, const Copy& copy, CUdeviceptr tensor) {
             encode_with_history(map, copy, tensor, decoys);
           }});
