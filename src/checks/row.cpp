@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/checks/kinds.hpp"
 
@@ -62,6 +64,30 @@ void check_sanitizer(Declared declared, const ToolkitParts& from, const Hardware
   }
 }
 
+/// Whether bash may look the program up on PATH. `python -m` does not, and `uv run` puts the environment
+/// first.
+bool may_start_by_name(std::string script, const std::string& program) {
+  constexpr std::string_view k_breaks = "\t\r\n;&|(){}`'\"\\=";
+  std::ranges::replace_if(script, [&](char c) { return k_breaks.find(c) != std::string_view::npos; }, ' ');
+  std::string before;
+  for (const auto& word : split(script, ' ')) {
+    if (word == program && !before.ends_with(" -m") && !before.ends_with(" uv run")) return true;
+    if (!word.empty()) before += ' ' + word;
+  }
+  return false;
+}
+
+void check_sanitized_programs(const Step& step, const std::vector<std::string>& only, Findings& found) {
+  const auto is_started = [&](const std::string& program) { return may_start_by_name(step.run, program); };
+  if (only.empty() || std::ranges::any_of(only, is_started)) return;
+  found.add(
+      finding(Kind::idle_sanitizer,
+              fmt::format("step {} fails unless a script starts {} by name: its sanitizer wraps nothing else",
+                          step.id, list_in_words(only, "or")),
+              "give `only` the program that the command starts, such as python for `python -m pytest`", {},
+              step.origin));
+}
+
 }  // namespace
 
 Findings check_hardware(const Declared& declared, const HardwareFacts& facts) {
@@ -104,7 +130,10 @@ Findings check_row(const Cell& cell, const HardwareFacts& facts) {
     found.problems.insert(found.problems.begin(),
                           finding(Kind::no_steps, flaw, "correct the steps' selectors, or remove the row"));
   for (const auto& step : cell.steps) {
-    if (step.sanitizer) check_sanitizer(cell.declared, step.sanitizer->from, facts, found);
+    if (step.sanitizer) {
+      check_sanitizer(cell.declared, step.sanitizer->from, facts, found);
+      check_sanitized_programs(step, step.sanitizer->only, found);
+    }
     if (!step.lost_command || !step.junit.empty()) continue;
     found.add(finding(
         Kind::no_command, fmt::format("no alternative of step {}'s `run` gives this cell a command", step.id),

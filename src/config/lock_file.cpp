@@ -85,6 +85,23 @@ std::map<std::string, std::string> locked_wheels(TomlView package) {
   return wheels;
 }
 
+/// Reads the Pythons and the environments that it was made for.
+void read_scope(const std::string& file, TomlView python, TomlView environments, Lock& lock) {
+  Location place;
+  const auto turn_to = [&](TomlView view) {
+    return place = {file, view ? static_cast<int>(view.node()->source().begin.line) : 0};
+  };
+  try {
+    lock.python_location = turn_to(python);
+    lock.requires_python = SpecifierSet::parse(python.value_or(std::string()));
+    lock.environments_location = turn_to(environments);
+    for (const auto& marker : toml_items(environments))
+      lock.environments.push_back(Marker::parse(for_any_extras(marker.value_or(std::string()))));
+  } catch (const ParseError& error) {
+    throw InputError(place, error.what());
+  }
+}
+
 }  // namespace
 
 bool is_lock_file(const Path& path) {
@@ -92,7 +109,7 @@ bool is_lock_file(const Path& path) {
   return name == "uv.lock" || name.ends_with(".py.lock") || name.ends_with(".toml");
 }
 
-std::vector<RequirementLine> parse_lock(const std::string& file, std::string_view text) {
+Lock parse_lock(const std::string& file, std::string_view text) {
   toml::table parsed;
   try {
     parsed = toml::parse(text);
@@ -104,7 +121,8 @@ std::vector<RequirementLine> parse_lock(const std::string& file, std::string_vie
   const bool is_uvs = root["version"].value_or(0) == 1;
   if (!is_uvs && !root["lock-version"].value_or(std::string()).starts_with("1."))
     throw InputError({file}, "this is neither a uv.lock of version 1 nor a pylock.toml of version 1");
-  std::vector<RequirementLine> pins;
+  Lock lock;
+  read_scope(file, root["requires-python"], root[is_uvs ? "supported-markers" : "environments"], lock);
   for (const auto& package : toml_items(root[is_uvs ? "package" : "packages"])) {
     const bool from_index = is_uvs ? bool(package["source"]["registry"])
                                    : !package["vcs"] && !package["directory"] && !package["archive"];
@@ -116,12 +134,12 @@ std::vector<RequirementLine> parse_lock(const std::string& file, std::string_vie
       auto requirement = Requirement::parse(package["name"].value_or(std::string()) + pin);
       requirement.url = address;
       requirement.marker = locked_marker(package);
-      pins.push_back({std::move(requirement), location, locked_hashes(package), locked_wheels(package)});
+      lock.pins.push_back({std::move(requirement), location, locked_hashes(package), locked_wheels(package)});
     } catch (const ParseError& error) {
       throw InputError(location, error.what());
     }
   }
-  return pins;
+  return lock;
 }
 
 }  // namespace cumatrix::config

@@ -129,7 +129,11 @@ private:
     const StepFacts facts{m_cell, m_result, planned, *step};
     auto objections = objections_to_step(facts);
     step->allowed.clear();
-    if (step->outcome == StepOutcome::passed) {
+    const bool only_installs = !planned.suite && trim(planned.run).empty();
+    if (step->outcome == StepOutcome::installed && !only_installs)
+      objections.push_back({"it only installed, though the plan has it test"});
+    if (is_good(step->outcome)) {
+      step->outcome = only_installs ? StepOutcome::installed : StepOutcome::passed;
       if (objections.empty()) return;
       step->outcome = StepOutcome::failed;
     }

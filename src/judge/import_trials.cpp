@@ -94,8 +94,8 @@ std::vector<std::string> imports_are_declared(const Cell& cell, const Result& re
 
 std::vector<RunWarning> warnings_of_imports(const Cell& cell, const Result& result) {
   std::vector<RunWarning> found;
-  const bool steps_passed = std::ranges::all_of(
-      result.steps, [](const StepResult& step) { return step.outcome == StepOutcome::passed; });
+  const bool steps_passed =
+      std::ranges::all_of(result.steps, [](const StepResult& step) { return is_good(step.outcome); });
   for (const auto& trial : result.import_trials) {
     // A step that failed has the verdict, also where the rules allow it to.
     if (!steps_passed && lacks_a_dependency(trial) && !is_undeclared_accepted(cell, trial))

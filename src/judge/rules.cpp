@@ -6,7 +6,7 @@
 #include <array>
 
 #include "cumatrix/base/text.hpp"
-#include "cumatrix/packaging/version.hpp"
+#include "cumatrix/packaging/wheel_name.hpp"
 
 namespace cumatrix::judge {
 namespace {
@@ -181,7 +181,7 @@ std::vector<std::string> missing_from(const InstalledVersions& installed,
     const auto wanted = Version::parse(package.version);
     if (found != installed.end() && there == wanted) continue;
     // A build may add its label by renaming the file, and the metadata then lacks it.
-    if (wanted && package.index.empty() && there == wanted->without_local()) continue;
+    if (wanted && there && package.index.empty() && is_relabelled(*there, *wanted)) continue;
     lines.push_back(fmt::format("{} {} is planned, and {} installed", package.name, package.version,
                                 found == installed.end() ? "is not" : found->second + " is"));
   }

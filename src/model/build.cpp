@@ -25,6 +25,7 @@ void fields(Fields& f, BuildRecord& record) {
   f.if_set("limits", record.choice.limits);
   f.if_set("version", record.version);
   f.if_set("built_from", record.built_from);
+  f.if_set("torch", record.torch);
   f.if_set("reason", record.reason);
 }
 
@@ -35,6 +36,19 @@ namespace {
 constexpr int k_build_record_schema = 1;
 constexpr std::string_view k_git_prefix = "git+";
 constexpr std::string_view k_subdirectory = "subdirectory=";
+
+/// Whether the word is the prefix and then at least so many of these characters.
+bool is_spelt(std::string_view word, std::string_view prefix, std::string_view characters,
+              std::size_t least) {
+  return word.starts_with(prefix) && word.size() >= prefix.size() + least &&
+         word.find_first_not_of(characters, prefix.size()) == std::string_view::npos;
+}
+
+bool is_commit_in_label(std::string_view word) {
+  constexpr std::string_view k_hex = "0123456789abcdef";
+  return is_spelt(word, "g", k_hex, 6) || is_spelt(word, "git", k_hex, 6) || is_spelt(word, "h", k_hex, 7) ||
+         is_spelt(word, "", k_hex, 7);
+}
 
 }  // namespace
 
@@ -65,8 +79,23 @@ bool is_dependency_source(std::string_view from) {
   return from == k_from_sdist || from.starts_with(k_git_prefix);
 }
 
+std::string variant_label(const Version& version) {
+  const auto words = split(version.local(), '.');
+  std::vector<std::string> kept;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    // versioneer writes 3.g1a2b3c4.dirty. The date in setuptools-scm's d20260101 is spelt like a commit.
+    const bool begins = i == 0 || words[i - 1] == "untagged";
+    const bool is_distance = begins && is_spelt(words[i], "", "0123456789", 1) && i + 1 < words.size() &&
+                             is_commit_in_label(words[i + 1]);
+    if (!is_distance && !is_commit_in_label(words[i]) && words[i] != "dirty" && words[i] != "untagged")
+      kept.push_back(words[i]);
+  }
+  return join(kept, ".");
+}
+
 bool is_of_variant(const Version& version, const std::string& variant) {
-  return variant.empty() || glob_match(variant, version.local());
+  return variant.empty() || glob_match(variant, version.local()) ||
+         glob_match(variant, variant_label(version));
 }
 
 std::vector<const Artifact*> wheels_to_build(const Install& install) {

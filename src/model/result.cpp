@@ -25,11 +25,9 @@ EnumNames<RunOutcome> names(Of<RunOutcome>) {
 }
 
 EnumNames<StepOutcome> names(Of<StepOutcome>) {
-  return {{StepOutcome::passed, "passed"},
-          {StepOutcome::failed, "failed"},
-          {StepOutcome::timed_out, "timed-out"},
-          {StepOutcome::cancelled, "cancelled"},
-          {StepOutcome::not_run, "not-run"}};
+  return {{StepOutcome::passed, "passed"},       {StepOutcome::installed, "installed"},
+          {StepOutcome::failed, "failed"},       {StepOutcome::timed_out, "timed-out"},
+          {StepOutcome::cancelled, "cancelled"}, {StepOutcome::not_run, "not-run"}};
 }
 
 EnumNames<TestOutcome> names(Of<TestOutcome>) {
@@ -165,6 +163,10 @@ namespace cumatrix {
 
 std::string_view to_string(RunOutcome outcome) {
   return json::outcome_name(names(json::Of<RunOutcome>{}), outcome);
+}
+
+bool is_good(StepOutcome outcome) {
+  return outcome == StepOutcome::passed || outcome == StepOutcome::installed;
 }
 
 std::string_view to_string(StepOutcome outcome) {

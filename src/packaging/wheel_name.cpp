@@ -69,4 +69,9 @@ std::optional<WheelName> WheelName::parse(std::string_view filename) {
                    .tags = std::move(*tags)};
 }
 
+bool is_relabelled(const Version& own, const Version& named) {
+  return own.compare_public(named) == 0 && !named.local().empty() &&
+         (own.local().empty() || named.local().starts_with(own.local() + '.'));
+}
+
 }  // namespace cumatrix

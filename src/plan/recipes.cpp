@@ -3,15 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "cumatrix/checks/kinds.hpp"
 #include "plan/resolution/built_wheels.hpp"
 #include "plan/resolution/listed_requirements.hpp"
+#include "plan/resolution/resolution.hpp"
 #include "plan/target_facts.hpp"
 
 namespace cumatrix::plan {
 namespace {
+
+constexpr const char* k_torch = "torch";
 
 /// The newest that the cell allows, or the oldest if it prefers that; a pre-release only for want of another.
 void choose_sdist(Shared& shared, const Cell& cell, Recipe& recipe) {
@@ -52,23 +55,99 @@ void choose_sdist(Shared& shared, const Cell& cell, Recipe& recipe) {
   recipe.reason.clear();
 }
 
-/// A variant is built against what its own rule requires, and against the cell's torch.
+/// A variant is built against what its own rule requires.
 void add_what_it_is_built_against(Shared& shared, const Cell& cell, const Install& own, Recipe& recipe) {
-  for (const auto& step : cell.steps) {
-    for (const auto& install : step.installs) {
-      for (const auto& text : install.requirements) {
-        auto requirement = Requirement::parse(text);
-        if (install.group != own.group && requirement.name != "torch") continue;
-        requirement.extras.clear();
-        recipe.against.push_back(requirement.to_string());
-        if (install.index)
-          recipe.further_indexes.push_back(shared.options.addresses.apply(*install.index, cell.entry.row));
+  for (const auto& text : own.requirements) {
+    auto requirement = Requirement::parse(text);
+    if (requirement.name == k_torch) continue;
+    requirement.extras.clear();
+    recipe.against.push_back(requirement.to_string());
+    if (own.index) recipe.further_indexes = {shared.options.addresses.apply(*own.index, cell.entry.row)};
+  }
+}
+
+/// The torch that each cell would get while its wheels are not built, for the cells that name one.
+class CellTorches {
+public:
+  CellTorches(Shared& shared, const std::vector<Cell>& cells)
+      : m_resolutions({m_unbuilt, nullptr, shared.client, shared.options}) {
+    std::vector<Cell> naming;
+    std::ranges::copy_if(cells, std::back_inserter(naming), [&](const Cell& cell) {
+      return std::ranges::any_of(cell.steps, builds_something) && !lines_on(shared, cell, k_torch).empty();
+    });
+    if (naming.empty()) return;
+    const auto resolved = m_resolutions.resolve(naming);
+    for (std::size_t i = 0; i < naming.size(); ++i) m_by_cell[naming[i].id] = resolved[i];
+  }
+
+  /// The first that this step's environment has, from that step on.
+  Recipe::Torch at(const Cell& cell, const Step& step) {
+    const auto found = m_by_cell.find(cell.id);
+    if (found == m_by_cell.end()) return {};
+    const auto& steps = found->second->steps;
+    for (std::size_t i = &step - cell.steps.data(); i < steps.size(); ++i) {
+      if (&cell.steps[i] != &step && (step.fresh || cell.steps[i].fresh)) continue;
+      const auto torch = std::ranges::find(steps[i].environment, k_torch, &Package::name);
+      if (torch != steps[i].environment.end())
+        return {"torch==" + torch->version, Version::parse(torch->version),
+                index_of(cell, cell.find_index(torch->index))};
+    }
+    return found->second->problem ? as_named(cell) : Recipe::Torch();
+  }
+
+private:
+  static bool builds_something(const Step& step) {
+    return std::ranges::any_of(step.installs, [](const Install& install) {
+      return std::ranges::any_of(wheels_to_build(install),
+                                 [](const auto* one) { return !one->from.empty(); });
+    });
+  }
+
+  std::optional<IndexRef> index_of(const Cell& cell, const IndexRef* index) const {
+    if (!index || index->key() == cell.default_index.key()) return std::nullopt;
+    return m_resolutions.shared.options.addresses.apply(*index, cell.entry.row);
+  }
+
+  /// The cell may yet resolve, as when an index was down.
+  Recipe::Torch as_named(const Cell& cell) {
+    Recipe::Torch torch{k_torch + limits_of(lines_on(m_resolutions.shared, cell, k_torch)).to_string()};
+    const auto is_torch = [](const std::string& text) { return Requirement::parse(text).name == k_torch; };
+    for (const auto& step : cell.steps) {
+      for (const auto& install : step.installs) {
+        if (install.index && std::ranges::any_of(install.requirements, is_torch))
+          torch.index = index_of(cell, &*install.index);
       }
     }
+    return torch;
   }
-  // A constraint, a lock, a group or a file may be what pins it.
-  if (const auto limits = limits_of(lines_on(shared, cell, "torch")); !limits.clauses().empty())
-    recipe.against.push_back("torch" + limits.to_string());
+
+  WheelSources m_unbuilt;
+  Resolutions m_resolutions;
+  std::map<std::string, std::shared_ptr<Resolution>> m_by_cell;
+};
+
+/// Whether the checkout's build asks for another torch, as one for torch's stable ABI may.
+bool chooses_its_own(Shared& shared, const Recipe& recipe, const Recipe::Torch& torch) {
+  const auto& artifact = recipe.artifact;
+  const auto file = (Path(artifact.from) / "pyproject.toml").lexically_normal();
+  if (!artifact.variant.empty() || is_dependency_source(artifact.from) || !std::filesystem::exists(file))
+    return false;
+  return std::ranges::any_of(
+      shared.pyproject(file.generic_string(), {}).build_dependencies, [&](const auto& needed) {
+        const auto& requirement = needed.requirement;
+        return requirement.name == k_torch && requirement.applies(markers_of(recipe.target)) &&
+               (torch.version ? !requirement.specifiers.contains(*torch.version)
+                              : requirement.specifiers.has_pin());
+      });
+}
+
+/// Of the cells that share a wheel, the oldest torch counts: no binary loads with an older one than its own.
+void add_torch(Shared& shared, Recipe& recipe, Recipe::Torch torch) {
+  if (torch.requirement.empty() || chooses_its_own(shared, recipe, torch)) return;
+  if (torch.version) recipe.torches_of_cells.insert(*torch.version);
+  const auto& held = recipe.torch;
+  if (held.requirement.empty() || (torch.version && (!held.version || *torch.version < *held.version)))
+    recipe.torch = std::move(torch);
 }
 
 Recipe recipe_for(Shared& shared, const Cell& cell, const Install& install, const Artifact& artifact) {
@@ -115,7 +194,8 @@ std::vector<Recipe> recipes_for(const Planner& planner, const std::vector<Cell>&
   const WheelSources wheels(planner.options().wheels, planner.project().rules);
   Shared shared{wheels, nullptr, planner.index(), planner.options()};
   std::vector<Recipe> all;
-  std::set<std::string> seen;
+  std::map<std::string, std::size_t> places;
+  CellTorches torches(shared, cells);
   for (const auto& cell : cells) {
     for (const auto& step : cell.steps) {
       for (const auto& install : step.installs) {
@@ -124,7 +204,9 @@ std::vector<Recipe> recipes_for(const Planner& planner, const std::vector<Cell>&
           if (wanted == Wanted::lacking && !lacks_wheel(shared, cell, install, *artifact)) continue;
           refuse_two_folders(all, install, *artifact);
           auto recipe = recipe_for(shared, cell, install, *artifact);
-          if (seen.insert(recipe.folder_name()).second) all.push_back(std::move(recipe));
+          const auto [place, is_new] = places.emplace(recipe.folder_name(), all.size());
+          if (is_new) all.push_back(std::move(recipe));
+          add_torch(shared, all[place->second], torches.at(cell, step));
         }
       }
     }

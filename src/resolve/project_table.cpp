@@ -27,7 +27,7 @@ std::string metadata_fault(const Project& project, const Version& version, const
   if (!metadata.fault.empty()) return metadata.fault;
   // Wheels that are renamed after the build have a local label in their file name alone.
   if (metadata.name == project.name &&
-      (metadata.version == version || metadata.version == version.without_local())) {
+      (metadata.version == version || is_relabelled(metadata.version, version))) {
     return {};
   }
   return fmt::format("it is that of {} {}", metadata.name, metadata.version.to_string());

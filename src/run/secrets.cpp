@@ -15,7 +15,6 @@
 namespace cumatrix::run {
 namespace {
 
-constexpr std::string_view k_mask = "***";
 /// Shorter values, such as "true", would be found everywhere.
 constexpr std::size_t k_shortest_secret = 6;
 

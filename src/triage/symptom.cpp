@@ -80,7 +80,7 @@ Trial Symptom::shown_by(const Result& result) const {
   if (std::any_of(result.steps.begin(), found, failed_to_install)) return Trial::untestable;
   const auto seen = seen_in(*found, *this);
   const auto pass = std::ranges::includes(seen.passed, must_pass) ? Trial::passes : Trial::untestable;
-  if (found->outcome == StepOutcome::passed) return pass;
+  if (is_good(found->outcome)) return pass;
   if (!has_failed(*found)) return Trial::untestable;
   if (failed_to_install(*found)) return install ? Trial::fails : Trial::untestable;
   if (install) return Trial::passes;

@@ -1,8 +1,10 @@
+import json
 import subprocess
 
 import pytest
 from support.cells import linux, row
 from support.index import write_wheels
+from support.machine import Runner
 
 RULES = """
 packages:
@@ -75,6 +77,27 @@ def test_a_step_that_is_left_out_still_installs_and_the_plan_says_why(branch):
         ("base", "the change affects only app"),
         (None, "the change affects only app"),
     ]
+
+
+def test_a_step_that_is_left_out_is_installed_and_not_passed(tmp_path):
+    runner = Runner(tmp_path)
+    rules = RULES.replace("run: pytest", "run: python -c 'import app; import base'")
+    write_wheels(runner.path / "dist", {"base": {"1": {}}, "app": {"1": {}}})
+    runner.plan(rules, options=["--wheels", "dist"])
+    git(runner, "init", "-b", "main")
+    commit(runner, "app/a.py")
+    runner.write("app/a.py", "changed again")
+    runner.plan(rules, options=["--wheels", "dist", "--changed-since", "main"])
+    done = runner.run_plan("--wheels", "dist")
+    assert [step["outcome"] for step in done.result["steps"]] == ["installed", "passed"]
+    assert "  base: installed in " in done.stdout
+    report = ["report", "--plan", "plan.json", "results"]
+    page = runner.run(*report, "--format", "html")
+    assert (page.returncode, '["base",{"text":"installed"' in page.stdout) == (0, True)
+
+    done.result["steps"][1]["outcome"] = "installed"
+    next(runner.path.glob("results/*/*/result.json")).write_text(json.dumps(done.result))
+    assert runner.run(*report).returncode == 1
 
 
 def test_a_move_counts_at_both_ends_and_the_base_moving_on_does_not(branch):

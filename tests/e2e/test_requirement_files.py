@@ -138,6 +138,34 @@ def test_a_uv_lock_pins_each_cell_by_its_markers(repo, index):
     assert [versions(cell) for cell in cells] == [{"a": a, "b": "1", "c": "3", "lib": "1"} for a in "12"]
 
 
+@pytest.mark.parametrize(
+    ("name", "head", "environments"),
+    [
+        ("uv.lock", "version = 1", "supported-markers"),
+        ("pylock.toml", 'lock-version = "1.0"', "environments"),
+    ],
+)
+def test_a_lock_blocks_the_cells_that_it_was_not_made_for(repo, index, name, head, environments):
+    markers = ["platform_machine == 'x86_64'", "sys_platform == 'win32'"]
+    repo.write(name, f'{head}\nrequires-python = ">=3.12.4"\n{environments} = {markers}\n')
+    rules = {"install": {"all": {"require": "a"}}, "constraints": name}
+    rows = [row("3.12"), row("3.11"), row("3.12.1"), row("3.13", ARCH="arm64")]
+    cells = planned(repo, rules, rows=rows)
+    assert [
+        [(p["kind"], p["message"].split("made for ")[1].replace('"', "'")) for p in cell["problems"]]
+        for cell in cells
+    ] == [
+        [],
+        [("outside-lock", "Python >=3.12.4")],
+        [("outside-lock", "Python >=3.12.4")],
+        [("outside-lock", ", or ".join(markers))],
+    ]
+    rules["accept"] = {"check": "outside-lock", "reason": "some pins will do"}
+    assert {cell["status"] for cell in planned(repo, rules, rows=rows)} == {"ready"}
+    repo.write(name, f'{head}\nrequires-python = "3.12"\n')
+    assert repo.run("plan").stderr.startswith(f"{name}:2: error: ")
+
+
 def test_a_lock_gives_the_hash_that_an_index_does_not(repo):
     wheel = f'{{ url = "../a-1%2Bcpu-py3-none-any.whl", hashes = {{ sha256 = "{"7" * 64}" }} }}'
     repo.write(

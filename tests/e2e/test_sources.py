@@ -1,6 +1,7 @@
 """What is not a wheel yet, build variants, and steps with an environment or sources of their own."""
 
 import json
+import re
 import subprocess
 import sysconfig
 
@@ -8,7 +9,7 @@ import pytest
 from support.cells import kinds, linux, row, versions
 from support.index import Index, build_wheel, write_wheels
 from support.machine import PYTHON, Runner
-from support.sources import sdist_of, source_tree
+from support.sources import sdist_of, source_tree, torch_extension
 
 TORCH_ROWS = [row(cuda="12.9.1", TORCH_VER="2.8.0"), row(TORCH_VER="2.9.1")]
 PER_TORCH = {
@@ -166,16 +167,94 @@ def test_an_sdist_is_one_that_the_wheel_under_test_allows(runner, index):
     assert runner.run("build", "--wheels", "dist").stdout.endswith("/stats-1-py3-none-any.whl\n")
 
 
-def test_a_variant_is_built_against_the_torch_that_a_constraint_gives(runner, index):
-    tree = source_tree("app", "1.0")
-    tree["pyproject.toml"] = tree["pyproject.toml"].replace(b"[]", b'["torch"]')
-    tree["backend.py"] += b"import torch; assert torch.__version__ == '2.8.0'"
-    write_tree(runner, "src", tree)
-    own = {"artifact": "app", "from": "src", "variant": "torch{TORCH_VER}"}
-    rules = one_step({"own": own, "torch": {"require": "torch"}}, "true")
-    runner.plan({**rules, "constraints": "torch=={TORCH_VER}"}, {"TORCH_VER": "2.8.0"})
-    done = runner.run("build", "--wheels", "dist")
+def torches_linked(done):
     assert done.returncode == 0, done.stderr
+    return set(re.findall(r"linked with (\S+)", done.stderr))
+
+
+@pytest.mark.parametrize(
+    ("own", "rules"),
+    [
+        ({"variant": "torch{TORCH_VER}"}, {"constraints": "torch=={TORCH_VER}"}),
+        ({}, {"constraints": "torch=={TORCH_VER}"}),
+        ({}, {"resolution": "oldest"}),
+        ({"require": "vision"}, {}),
+    ],
+)
+def test_the_checkout_is_built_against_the_torch_that_the_cell_gets(runner, index, own, rules):
+    index.publish({"vision": {"1": {"requires": ["torch==2.8.0"]}}})
+    write_tree(runner, "src", torch_extension("app", "1.0"))
+    install = {"own": {"artifact": "app", "from": "src", **own}, "torch": {"require": "torch"}}
+    runner.plan({**one_step(install, "true"), **rules}, {"TORCH_VER": "2.8.0"})
+    assert torches_linked(runner.run("build", "--wheels", "dist")) == {"2.8.0"}
+
+
+def test_cells_that_share_a_wheel_have_it_built_against_their_oldest_torch(runner, index):
+    write_tree(runner, "src", torch_extension("app", "1.0"))
+    own = {"artifact": "app", "from": "src", "require": "torch=={TORCH_VER}"}
+    runner.plan(one_step({"own": own}, "true"), {"TORCH_VER": "2.9.1"}, {"TORCH_VER": "2.8.0"})
+    done = runner.run("build", "--wheels", "dist")
+    assert torches_linked(done) == {"2.8.0"}
+    assert "cells with torch 2.9.1 take this wheel too" in done.stderr
+
+    write_tree(runner, "src", torch_extension("app", "1.0", "torch<2.9"))
+    assert torches_linked(runner.run("build", "--wheels", "dist", "--where", "TORCH_VER=2.9.1")) == {"2.8.0"}
+
+
+def test_torchs_index_hides_nothing_else_from_a_build(runner, index):
+    write_tree(runner, "src", torch_extension("app", "1.0", "arrays>=2"))
+    with Index({"torch": {"2.8.0+cu130": {}}, "arrays": {"1": {}}}) as torchs:
+        install = {"own": {"artifact": "app", "from": "src"}, "torch": {"require": "torch", "index": "own"}}
+        runner.plan({**one_step(install, "true"), "indexes": {"own": torchs.url}})
+        assert torches_linked(runner.run("build", "--wheels", "dist")) == {"2.8.0+cu130"}
+
+
+def test_a_run_builds_a_dependency_again_for_another_torch_only_if_it_uses_torch(runner, index):
+    index.add("ext", sdist_of("ext", "1", torch_extension))
+    index.add("stats", sdist_of("stats", "1"))
+    own = {"artifact": ["ext", "stats"], "from": "sdist", "require": "torch=={TORCH_VER}"}
+    runner.plan(one_step({"own": own}, "true"), {"TORCH_VER": "2.8.0"}, {"TORCH_VER": "2.9.1"})
+    for version, reused in (("2.8.0", []), ("2.9.1", ["stats"])):
+        done = runner.run("run", "--where", f"TORCH_VER={version}")
+        assert torches_linked(done) == {version}
+        assert re.findall(r"built before, from (\w+)", done.stderr) == reused
+
+
+@pytest.mark.parametrize(
+    ("label", "taken"),
+    [
+        ("gabc1234.d20260101", "gabc1234.d20260101.cu13"),
+        ("3.gabc1234.dirty", "3.gabc1234.dirty.cu13"),
+        ("gitabc1234.cu13", "gitabc1234.cu13"),
+        ("gabc1234.cu12", None),
+        ("gcc12", None),
+    ],
+)
+def test_a_variant_follows_the_commit_in_a_label(runner, index, label, taken):
+    write_tree(runner, "src", source_tree("app", f"1.0.dev3+{label}"))
+    own = {"artifact": "app", "from": "src", "variant": "cu{cuda_major}"}
+    runner.plan(one_step({"own": own}, "python -c 'import app'"))
+    done = runner.run("run", "--here")
+    (cell,) = json.loads((runner.path / "results/plan.json").read_text())["cells"]
+    if taken:
+        assert (done.returncode, versions(cell)) == (0, {"app": f"1.0.dev3+{taken}"}), done.stderr
+    else:
+        assert "which is not of the variant cu13" in cell["problems"][0]["message"]
+
+
+def test_a_command_to_reproduce_names_the_folder_of_each_built_dependency_once(runner, index):
+    write_tree(runner, "src", source_tree("app", "1.0"))
+    install = {"own": {"artifact": "app", "from": "src"}}
+    for name, source in (("stats", "main"), ("extra", "deps")):
+        index.add(name, sdist_of(name, "1"))
+        install[name] = {"artifact": name, "from": "sdist", "source": source}
+    runner.plan(one_step(install, "false"))
+    runner.run("run")
+    said = runner.run("report", "--plan", "results/plan.json", "results").stdout
+    assert re.findall(r"--wheels (\S+)", said) == ["deps=DIR", "main=DIR"]
+    assert "stats-1-py3-none-any.whl, built from stats-1.tar.gz" in (
+        runner.run("run", "--plan", "results/plan.json").stdout
+    )
 
 
 def test_a_short_commit_id_is_completed_and_its_build_serves_offline(runner, index):

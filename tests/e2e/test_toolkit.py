@@ -277,3 +277,22 @@ def test_a_step_never_passes_unsanitized(runner, server, keys, words):
     runner.plan({**rules, "allow_failure": {"reason": "known", "until": "2099-01-01"}}, keys)
     done = runner.run_plan()
     assert (done.returncode, words in done.result["reason"]) == (1, True), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "warns"),
+    [
+        ("python -m pytest tests", True),
+        ("uv run pytest", True),
+        ("$VIRTUAL_ENV/bin/pytest -c pytest.ini", True),
+        ("cd tests&&A=1 timeout 9 pytest -m gpu", False),
+        ("python -m pytest a\npytest b", False),
+        ("./build && nvcc a.cu", False),
+    ],
+)
+def test_lint_and_plan_tell_of_a_command_that_goes_round_the_sanitizer(runner, command, warns):
+    step = {"id": "t", "run": command, "sanitizer": {"only": ["pytest", "nvcc"]}}
+    (cell,) = runner.plan({"steps": [step]})
+    assert [warning["kind"] for warning in cell["warnings"]] == ["idle-sanitizer"] * warns
+    done = runner.run("lint")
+    assert ("unless a script starts pytest or nvcc" in done.stdout + done.stderr) == warns

@@ -27,9 +27,18 @@ RequirementsFile load_requirements(const Path& path, const Location& named_at);
 
 /// By its name: uv.lock, pylock.toml or the like.
 bool is_lock_file(const Path& path);
-/// A `name==version` or `name @ url` for each package of a uv.lock or pylock.toml that is no folder. A name
-/// may have several, which their markers do not always tell apart.
-std::vector<RequirementLine> parse_lock(const std::string& file, std::string_view text);
+
+/// A uv.lock or a pylock.toml.
+struct Lock {
+  /// A `name==version` or `name @ url` for each package that is no folder. A name may have several, which
+  /// their markers do not always tell apart.
+  std::vector<RequirementLine> pins;
+  SpecifierSet requires_python;
+  Location python_location;
+  std::vector<Marker> environments;  ///< It was made for those in which one holds; empty for all.
+  Location environments_location;
+};
+Lock parse_lock(const std::string& file, std::string_view text);
 
 /// Throws InputError at `named_at` if there is no such file.
 std::string read_named_file(const Path& path, const Location& named_at);

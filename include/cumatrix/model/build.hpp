@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,7 +32,9 @@ struct GitAddress {
 /// Whether an artifact with this `from` is another project's, and so not under test.
 bool is_dependency_source(std::string_view from);
 
-/// Whether the version's local label fits an Artifact::variant.
+/// The version's local label, less what version control put there, such as g1a2b3c4.d20260101.
+std::string variant_label(const Version& version);
+/// Whether the version's local label, with or without those parts, fits an Artifact::variant.
 bool is_of_variant(const Version& version, const std::string& variant);
 
 /// The install's artifacts, then its built dependencies.
@@ -57,9 +60,18 @@ struct Recipe {
   Target target;
   TagTarget tags;  ///< Of the target.
   IndexRef index;  ///< For the sdist, and for what the build needs.
-  /// What a variant is built against, and the indexes that it comes from.
+  /// What a variant's own rule requires, and the indexes that it comes from.
   std::vector<std::string> against;
   std::vector<IndexRef> further_indexes;
+
+  /// What a build that uses torch is held to.
+  struct Torch {
+    std::string requirement;         ///< Empty if its cells name no torch.
+    std::optional<Version> version;  ///< Absent if the cell does not resolve.
+    std::optional<IndexRef> index;   ///< Absent for the default one.
+  };
+  Torch torch;
+  std::set<Version> torches_of_cells;
 
   /// For an sdist: the file and its version if `ready`, else the reason why there is none.
   State state = State::ready;
@@ -87,6 +99,7 @@ struct BuildRecord {
   SdistChoice choice;      ///< Of an sdist; otherwise empty.
   std::string version;     ///< Likewise.
   std::string built_from;  ///< As Package::built_from.
+  std::string torch;       ///< The requirement that the build was held to, if it uses torch.
   std::string reason;      ///< Why there is no wheel, with the end of the log.
 
   static BuildRecord of(const Artifact& artifact, const Target& target);

@@ -15,6 +15,8 @@
 namespace cumatrix {
 
 constexpr std::string_view k_result_file = "result.json";
+/// What a result has in place of a secret.
+constexpr std::string_view k_mask = "***";
 
 enum class RunOutcome {
   passed,
@@ -31,9 +33,12 @@ enum class RunOutcome {
 std::string_view to_string(RunOutcome outcome);
 ExitCode exit_code_of(RunOutcome outcome);
 
-enum class StepOutcome { passed, failed, timed_out, cancelled, not_run };
-/// "passed", "failed", "timed-out", "cancelled" or "not-run".
+/// A step that ran neither a command nor the suite is `installed` at best.
+enum class StepOutcome { passed, installed, failed, timed_out, cancelled, not_run };
+/// "passed", "installed", "failed", "timed-out", "cancelled" or "not-run".
 std::string_view to_string(StepOutcome outcome);
+/// Passed or installed.
+bool is_good(StepOutcome outcome);
 
 /// An xfailed test ran, and failed as its author expects.
 enum class TestOutcome { passed, failed, skipped, xfailed };

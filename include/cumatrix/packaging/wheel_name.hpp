@@ -43,6 +43,10 @@ struct WheelName {
   static std::optional<WheelName> parse(std::string_view filename);
 };
 
+/// Whether a wheel whose metadata has the version `own` got `named` by a label that was added to its file's
+/// name, after any that it had.
+bool is_relabelled(const Version& own, const Version& named);
+
 /// A wheel's file name cut into fields that are not yet checked, for callers that parse each
 /// distinct field once. It points into the file name.
 struct WheelNameFields {

@@ -21,7 +21,7 @@ struct Shared {
   /// A release's files together with an index's, by package and the index's listing.
   std::map<std::pair<std::string, std::shared_ptr<const Listing>>, std::shared_ptr<const Listing>> merged;
   std::map<std::string, config::RequirementsFile> requirement_files;
-  std::map<std::string, std::vector<config::RequirementLine>> locks;
+  std::map<std::string, config::Lock> locks;
 
   /// Reads each file once. Throws InputError at `named_at` if it is absent.
   const config::Pyproject& pyproject(const std::string& path, const Location& named_at);

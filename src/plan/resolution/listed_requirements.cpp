@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/checks/kinds.hpp"
 #include "cumatrix/model/build.hpp"
 #include "plan/target_facts.hpp"
 
@@ -18,10 +19,10 @@ const config::RequirementsFile& file_of_requirements(Shared& shared, const std::
   return shared.requirement_files.emplace(path, config::load_requirements(path, named_at)).first->second;
 }
 
-const Lines& pins_of_lock(Shared& shared, const ConstraintFile& file) {
+const config::Lock& lock_in(Shared& shared, const ConstraintFile& file) {
   if (const auto known = shared.locks.find(file.path); known != shared.locks.end()) return known->second;
-  auto pins = config::parse_lock(file.path, config::read_named_file(file.path, file.origin));
-  return shared.locks.emplace(file.path, std::move(pins)).first->second;
+  auto lock = config::parse_lock(file.path, config::read_named_file(file.path, file.origin));
+  return shared.locks.emplace(file.path, std::move(lock)).first->second;
 }
 
 bool is_built_for(const Cell& cell, const std::string& name) {
@@ -97,6 +98,39 @@ Lines declared_lines(Shared& shared, const Artifact& artifact, const std::string
   return lines;
 }
 
+/// A row that names no patch release is run on a late one.
+std::vector<MarkerEnvironment> environments_to_run(Target target) {
+  constexpr int k_late_patch = 99;
+  const auto planned = markers_of(target);
+  target.python.patch = target.python.patch.value_or(k_late_patch);
+  return {planned, markers_of(target)};
+}
+
+std::optional<Finding> check_scope(const config::Lock& lock, const std::string& path, const Target& target) {
+  const auto outside = [&](const std::string& scope, const std::string& own, const Location& origin) {
+    return checks::finding(
+        checks::Kind::outside_lock,
+        fmt::format("{} does not cover {}, and would pin this cell only in part\n  it was made for {}", path,
+                    own, scope),
+        "lock for this cell too, or keep the file to other cells with `when` or `unless`", {}, origin);
+  };
+  const auto possible = environments_to_run(target);
+  const auto has_its_python = [&](const MarkerEnvironment& one) {
+    return lock.requires_python.contains(*Version::parse(one.python_full_version));
+  };
+  const auto python = "Python " + target.python.to_string();
+  if (std::ranges::none_of(possible, has_its_python))
+    return outside("Python " + lock.requires_python.to_string(), python, lock.python_location);
+  std::vector<std::string> others;
+  for (const auto& marker : lock.environments) {
+    if (std::ranges::any_of(possible, [&](const auto& one) { return marker.evaluate(one); }))
+      return std::nullopt;
+    others.push_back(marker.to_string());
+  }
+  if (others.empty()) return std::nullopt;
+  return outside(join(others, ", or "), python + " on " + target.platform.name(), lock.environments_location);
+}
+
 }  // namespace
 
 Lines listed_requirements(Shared& shared, const Cell& cell, const Install& install) {
@@ -131,7 +165,7 @@ Lines constraints_in_files(Shared& shared, const Cell& cell) {
     }
     const auto markers = markers_of(cell.target);
     std::map<std::string, Lines> by_name;
-    for (const auto& pin : pins_of_lock(shared, file)) {
+    for (const auto& pin : lock_in(shared, file).pins) {
       // A lock holds more than any one cell installs, so an address blocks only a cell that needs it.
       const auto& name = pin.requirement.name;
       if (holds(pin, markers, file.without) && (pin.requirement.url.empty() || !is_built_for(cell, name)))
@@ -143,6 +177,16 @@ Lines constraints_in_files(Shared& shared, const Cell& cell) {
     }
   }
   return lines;
+}
+
+std::vector<Finding> check_locks(Shared& shared, const Cell& cell) {
+  std::vector<Finding> found;
+  for (const auto& file : cell.constraint_files) {
+    if (!config::is_lock_file(file.path)) continue;
+    if (auto problem = check_scope(lock_in(shared, file), file.path, cell.target))
+      found.push_back(std::move(*problem));
+  }
+  return found;
 }
 
 Lines lines_on(Shared& shared, const Cell& cell, const std::string& name) {

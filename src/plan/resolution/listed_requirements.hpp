@@ -15,6 +15,8 @@ Lines listed_requirements(Shared& shared, const Cell& cell, const Install& insta
 Lines listed_constraints(Shared& shared, const Cell& cell, const Install& install);
 /// Of the cell's files of constraints and lock files.
 Lines constraints_in_files(Shared& shared, const Cell& cell);
+/// A problem for each of those locks that was not made for the cell's Python or platform.
+std::vector<Finding> check_locks(Shared& shared, const Cell& cell);
 
 /// All that the cell itself says of that package, with the pyproject.toml of each wheel under test.
 Lines lines_on(Shared& shared, const Cell& cell, const std::string& name);

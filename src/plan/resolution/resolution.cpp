@@ -10,6 +10,7 @@
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/checks/kinds.hpp"
 #include "cumatrix/model/metadata_digest.hpp"
+#include "plan/resolution/listed_requirements.hpp"
 #include "plan/resolution/step_request.hpp"
 
 namespace cumatrix::plan {
@@ -72,7 +73,12 @@ Resolution::Resolution(Shared& shared, const Cell& cell, bool keep_solvers)
       m_shared(shared),
       m_cell(cell),
       m_keep_solvers(keep_solvers),
-      m_request(base_request(shared, cell)) {}
+      m_request(base_request(shared, cell)) {
+  if (std::ranges::all_of(cell.steps,
+                          [](const Step& step) { return step.installs.empty() && !step.checkout; }))
+    return;
+  for (auto& outside : check_locks(shared, cell)) remarks.add(std::move(outside));
+}
 
 void Resolution::enter(const Step& step) {
   if (m_aside) {

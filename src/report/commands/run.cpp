@@ -22,11 +22,8 @@ std::string indented(const std::string& text, const std::string& margin) {
   return text.empty() ? "" : margin + replace_all(text, "\n", "\n" + margin) + "\n";
 }
 
-std::string step_summary(const StepResult& step, const Result& result, bool with_reason) {
-  const bool only_installs = !result.only_step.empty() && step.id != result.only_step;
-  const bool installed =
-      result.outcome == RunOutcome::installed || (only_installs && step.outcome == StepOutcome::passed);
-  std::string text = fmt::format("  {}: {}", step.id, installed ? "installed" : to_string(step.outcome));
+std::string step_summary(const StepResult& step, bool with_reason) {
+  std::string text = fmt::format("  {}: {}", step.id, to_string(step.outcome));
   if (step.outcome == StepOutcome::not_run) return text + "\n";
   text += " in " + time_in_words(step.seconds);
   if (!step.checks.empty()) {
@@ -64,10 +61,10 @@ std::string result_summary(const Result& result) {
   if (result.stand_in) text += fmt::format("  {} stood in for the cell's own GPU\n", result.stand_in->gpu);
   const bool ran_to_the_end =
       count_with(result.steps, StepOutcome::not_run) + count_with(result.steps, StepOutcome::cancelled) == 0;
-  if (!ran_to_the_end || count_with(result.steps, StepOutcome::passed) == result.steps.size())
+  if (!ran_to_the_end || std::ranges::all_of(result.steps, is_good, &StepResult::outcome))
     text += indented(result.reason, "  ");
   for (const auto& step : result.steps)
-    text += step_summary(step, result, step.reason != result.reason || ran_to_the_end);
+    text += step_summary(step, step.reason != result.reason || ran_to_the_end);
   for (const auto& warning : result.warnings)
     text += indented("warning: " + replace_all(warning.message, "\n", "\n  "), "  ");
   return text;

@@ -80,9 +80,10 @@ void add_to_page(Json& cell, const Result& result) {
   }
   if (const auto named = machine_of(result); !named.empty()) cell["machine"] = named;
   for (const auto& step : result.steps) {
-    const auto* tone = step.outcome == StepOutcome::passed ? "good"
-                       : step.allowed.empty()              ? "bad"
-                                                           : "warning";
+    const auto* tone = step.outcome == StepOutcome::passed      ? "good"
+                       : step.outcome == StepOutcome::installed ? "plain"
+                       : step.allowed.empty()                   ? "bad"
+                                                                : "warning";
     cell["steps"].push_back(Json::array(
         {step.id, marked(to_string(step.outcome), tone), page_time(step.seconds), tally_tests(step.tests)}));
     auto checks = step.checks;

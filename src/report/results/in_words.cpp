@@ -238,10 +238,14 @@ std::string replay_of(const JudgedCell& judged) {
   for (const auto& step : judged.cell.steps)  // A fresh step has wheels of its own.
     packages.insert(packages.end(), step.packages.begin(), step.packages.end());
   for (const auto& package : packages) {
-    if (package.index.empty()) sources.insert(package.source);
+    if (!package.source.empty()) sources.insert(package.source);
   }
-  for (const auto& source : sources)
-    words.insert(words.end(), {"--wheels", source.empty() ? "DIR" : source + "=DIR"});
+  for (const auto& step : judged.cell.steps) {
+    for (const auto& install : step.installs) {
+      if (!install.built_dependencies.empty()) sources.insert(install.source);
+    }
+  }
+  for (const auto& source : sources) words.insert(words.end(), {"--wheels", source + "=DIR"});
   return shell_line(words);
 }
 

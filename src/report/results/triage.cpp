@@ -29,7 +29,7 @@ std::string command_like_the_run(const JudgedCell& judged) {
   if (result == nullptr) return replay_of(judged);
   std::vector<std::string> words{"env"};
   for (const auto& [name, value] : result->inherited) {
-    if (value.find("***") == std::string::npos) words.push_back(name + "=" + value);
+    if (value.find(k_mask) == std::string::npos) words.push_back(name + "=" + value);
   }
   return (words.size() > 1 ? shell_line(words) + " " : "") + replay_of(judged) +
          (result->stand_in ? " --stand-in" : "");

@@ -3,12 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <tuple>
+#include <utility>
 
 #include "cumatrix/base/text.hpp"
 #include "cumatrix/index/git.hpp"
 #include "cumatrix/index/wheel_folder.hpp"
 #include "run/build/frontend.hpp"
+#include "run/cache/unpack_archive.hpp"
 #include "run/halt.hpp"
 #include "run/machine/fit.hpp"
 #include "run/machine/interpreter.hpp"
@@ -48,11 +51,12 @@ std::string name_for_wheel(const Path& wheel, const Artifact& artifact) {
     throw Halt(RunOutcome::failed,
                fmt::format("the build made {}, which is no wheel of {}", file, artifact.name));
   if (is_of_variant(name->version, artifact.variant)) return file;
-  if (!name->version.local().empty() || artifact.variant.find_first_of("*?") != std::string::npos) {
+  if (!variant_label(name->version).empty() || artifact.variant.find_first_of("*?") != std::string::npos) {
     throw Halt(RunOutcome::failed,
                fmt::format("the build made {}, which is not of the variant {}", file, artifact.variant));
   }
-  return file.insert(file.find('-', file.find('-') + 1), "+" + artifact.variant);
+  return file.insert(file.find('-', file.find('-') + 1),
+                     (name->version.local().empty() ? "+" : ".") + artifact.variant);
 }
 
 bool serves(const Path& wheel, const Recipe& recipe) {
@@ -118,6 +122,8 @@ public:
       }
       if (!reuse_last_offline()) {
         const Path sources = fetch_sources();
+        if (!may_use_torch(sources)) m_recipe.torch = {};
+        record.torch = m_recipe.torch.requirement;
         if (!reuse_last()) make(python, sources);
       }
       record.outcome = BuildRecord::Outcome::built;
@@ -139,6 +145,7 @@ public:
       return;
     }
     m_result.record.built_from = other.record.built_from;
+    m_result.record.torch = other.record.torch;
     keep(other.wheel, other.wheel.filename().string());
     m_result.record.outcome = BuildRecord::Outcome::built;
     write_file(record_file(), m_result.record.to_json());
@@ -184,10 +191,41 @@ private:
     return copy;
   }
 
+  /// Any other build is spared torch's index, and stands for whatever torch its cells get.
+  bool may_use_torch(Path sources) const {
+    if (m_recipe.torch.requirement.empty() || !m_recipe.artifact.variant.empty()) return true;
+    if (m_recipe.artifact.from == k_from_sdist) {
+      const Path archive = std::exchange(sources, m_space.folder() / "unpacked");
+      try {
+        unpack_archive(archive, sources.generic_string() + '/');
+      } catch (const Halt&) {
+        return true;  // The installer may still make sense of it.
+      }
+    }
+    return std::ranges::any_of(std::array{"pyproject.toml", "setup.py"}, [&](const char* name) {
+      return read_file(sources / name).value_or("").find("torch") != std::string::npos;
+    });
+  }
+
+  void tell_of_torch() {
+    if (m_recipe.torch.requirement.empty()) return;
+    m_space.say("a torch that the build needs is held to " + m_recipe.torch.requirement);
+    std::vector<std::string> others;
+    for (const auto& version : m_recipe.torches_of_cells) {
+      if (version != m_recipe.torch.version) others.push_back(version.to_string());
+    }
+    if (others.empty()) return;
+    m_space.say(fmt::format(
+        "cells with torch {} take this wheel too; if it links with torch, give each its own `variant`",
+        list_in_words(others)));
+  }
+
   /// As with an index's pages, what was last seen stands for what is there.
   bool reuse_last_offline() {
     if (!is_out_of_reach() || !std::filesystem::exists(record_file())) return false;
-    m_result.record.built_from = BuildRecord::load(record_file()).built_from;
+    const auto last = BuildRecord::load(record_file());
+    m_result.record.built_from = last.built_from;
+    m_result.record.torch = last.torch;
     return reuse_last();
   }
 
@@ -196,7 +234,9 @@ private:
         !std::filesystem::exists(record_file()))
       return false;
     const auto wheels = files_matching(m_own_folder, "*.whl");
-    if (wheels.size() != 1 || BuildRecord::load(record_file()).built_from != m_result.record.built_from)
+    const auto last = BuildRecord::load(record_file());
+    if (wheels.size() != 1 || last.built_from != m_result.record.built_from ||
+        last.torch != m_result.record.torch)
       return false;
     m_space.say("built before, from " + m_result.record.built_from);
     m_result.wheel = wheels.front();
@@ -206,6 +246,7 @@ private:
   void make(const std::string& python, const Path& sources) {
     if (!std::filesystem::exists(sources))
       throw Halt(RunOutcome::failed, "there is no folder " + sources.filename().generic_string());
+    tell_of_torch();
     const Path out = m_space.folder() / "out";
     const auto process = run_build_frontend(m_recipe, m_options, python, sources, out, m_space);
     if (!process.succeeded()) {
@@ -230,7 +271,7 @@ private:
     kept.commit();
   }
 
-  const Recipe& m_recipe;
+  Recipe m_recipe;
   const BuildOptions& m_options;
   index::Client& m_client;
   Path m_own_folder;

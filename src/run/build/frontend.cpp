@@ -10,6 +10,12 @@
 namespace cumatrix::run {
 namespace {
 
+std::vector<std::string> limits_of_build(const Recipe& recipe) {
+  auto limits = recipe.against;
+  if (!recipe.torch.requirement.empty()) limits.push_back(recipe.torch.requirement);
+  return limits;
+}
+
 /// Addresses travel in variables, where no list of processes shows their passwords.
 Environment build_variables(const Recipe& recipe, const BuildOptions& options, const Path& scratch) {
   auto variables = current_environment();
@@ -17,8 +23,11 @@ Environment build_variables(const Recipe& recipe, const BuildOptions& options, c
   if (const auto url = recipe.index.url.empty() ? index::default_index_url() : recipe.index.url; !url.empty())
     variables["UV_DEFAULT_INDEX"] = variables["PIP_INDEX_URL"] = url;
   std::vector<std::string> further;
-  for (const auto& index : recipe.further_indexes) {
-    if (std::ranges::find(further, index.url) == further.end()) further.push_back(index.url);
+  for (const auto& index : recipe.further_indexes) further.push_back(index.url);
+  if (const auto& index = recipe.torch.index; index && std::ranges::count(further, index->url) == 0) {
+    // torch's index has old copies of setuptools and the like, which uv would take in place of any other.
+    if (further.empty() && recipe.torch.version) variables.emplace("UV_INDEX_STRATEGY", "unsafe-best-match");
+    further.push_back(index->url);
   }
   if (!further.empty()) variables["UV_INDEX"] = variables["PIP_EXTRA_INDEX_URL"] = join(further, " ");
   if (!options.cuda_home.empty()) {
@@ -28,11 +37,11 @@ Environment build_variables(const Recipe& recipe, const BuildOptions& options, c
   }
   if (options.reuse) variables.emplace("SOURCE_DATE_EPOCH", "946684800");
   if (options.offline) variables["UV_OFFLINE"] = variables["PIP_NO_INDEX"] = "1";
-  if (!recipe.against.empty()) {
+  if (const auto limits = limits_of_build(recipe); !limits.empty()) {
     const Path file = scratch / "constraints.txt";
-    write_file(file, join(recipe.against, "\n") + "\n");
+    write_file(file, join(limits, "\n") + "\n");
     for (const char* name : {"UV_BUILD_CONSTRAINT", "PIP_BUILD_CONSTRAINT", "PIP_CONSTRAINT"})
-      variables[name] = file.string();
+      variables[name] += (variables[name].empty() ? "" : " ") + file.string();
   }
   // setuptools would link the objects that the last variant left in the checkout's build/.
   const Path settings = scratch / "setup.cfg";
@@ -52,8 +61,9 @@ ProcessResult run_build_frontend(const Recipe& recipe, const BuildOptions& optio
                                  const Path& sources, const Path& out, Workspace& space) {
   using Words = std::vector<std::string>;
   const bool uv = builds_with_uv(options);
+  const auto limits = limits_of_build(recipe);
   // A bare setup.py has no way to ask for the torch that it imports.
-  const bool isolated = recipe.against.empty() || !std::filesystem::is_directory(sources) ||
+  const bool isolated = limits.empty() || !std::filesystem::is_directory(sources) ||
                         std::filesystem::exists(sources / "pyproject.toml");
   const Path environment = space.folder() / "env";
   const std::string own_python =
@@ -66,7 +76,7 @@ ProcessResult run_build_frontend(const Recipe& recipe, const BuildOptions& optio
     auto& words = commands.emplace_back(uv ? Words{"uv", "pip", "install", "--python", own_python}
                                            : Words{own_python, "-I", "-m", "pip", "install"});
     words.insert(words.end(), {"setuptools", "wheel"});
-    words.insert(words.end(), recipe.against.begin(), recipe.against.end());
+    words.insert(words.end(), limits.begin(), limits.end());
   }
   auto& words =
       commands.emplace_back(uv ? Words{"uv", "build", "--wheel", "--no-sources", "--python",

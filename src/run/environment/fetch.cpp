@@ -42,7 +42,9 @@ bool take_copy_with_hash(const std::vector<Path>& copies, Wheel& wheel, const Pa
 std::string why_artifact_is_stale(const std::vector<Path>& copies, const Package& package) {
   if (!copies.empty())
     return copies.front().generic_string() + " is not the file that was planned: its hash differs";
-  return fmt::format("{}, of source '{}', is in no --wheels folder", package.file, package.source);
+  return fmt::format(
+      "{}, {}, is in no --wheels folder", package.file,
+      package.source.empty() ? "built from " + package.built_from : "of source '" + package.source + "'");
 }
 
 void unpack_into(Tree& tree, Wheel& wheel, Store& store, StreamedMembers streamed = {}) {

@@ -31,9 +31,8 @@ std::vector<std::string> followed_by(std::vector<std::string> words, const std::
 /// Installers refuse a file whose name has a label that its METADATA lacks.
 std::string name_to_install(const Wheel& wheel) {
   const auto named = WheelName::parse(wheel.package.file);
-  if (!named || named->version.local().empty() ||
-      Version::parse(wheel.version()) != named->version.without_local())
-    return wheel.package.file;
+  const auto own = Version::parse(wheel.version());
+  if (!named || !own || !is_relabelled(*own, named->version)) return wheel.package.file;
   auto fields = split(wheel.package.file, '-');
   fields[1] = wheel.version();
   return join(fields, "-");

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/packaging/wheel_name.hpp"
 #include "run/environment/clashes.hpp"
 #include "run/halt.hpp"
 
@@ -27,8 +28,8 @@ std::vector<Package> displaced_packages(const CellRun& run) {
 void keep_label(CellRun& run, const Wheel& wheel) {
   const auto planned = Version::parse(wheel.package.version);
   const auto installed = run.python.packages.find(wheel.package.name);
-  if (!planned || planned->local().empty() || installed == run.python.packages.end() ||
-      Version::parse(installed->second.version) != planned->without_local())
+  if (!planned || installed == run.python.packages.end()) return;
+  if (const auto own = Version::parse(installed->second.version); !own || !is_relabelled(*own, *planned))
     return;
   run.labelled[installed->second.record] = installed->second.version = wheel.package.version;
 }

@@ -24,10 +24,18 @@ def source_tree(name, version, *requires, tag="py3-none-any"):
     }
 
 
-def sdist_of(name, version):
+def torch_extension(name, version, *needs):
+    """A project whose build imports torch, and says which."""
+    tree = source_tree(name, version)
+    tree["pyproject.toml"] = tree["pyproject.toml"].replace(b"[]", str(["torch", *needs]).encode())
+    tree["backend.py"] += b"import torch; print('linked with', torch.__version__)"
+    return tree
+
+
+def sdist_of(name, version, tree=source_tree):
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        for path, data in source_tree(name, version).items():
+        for path, data in tree(name, version).items():
             entry = tarfile.TarInfo(f"{name}-{version}/{path}")
             entry.size = len(data)
             archive.addfile(entry, io.BytesIO(data))
