@@ -50,9 +50,6 @@ std::vector<CUgraphNode> with_old_dependencies(CUstream stream, CUgraphNode* wan
   return all;
 }
 
-/// Guards every table of this file. It is never held across a call that can wait for the device.
-std::mutex table_mutex;
-
 /// Whether the node is a fill that follows nothing.
 bool is_root_fill(CUgraphNode node) {
   std::size_t count = 0;
@@ -182,16 +179,14 @@ FAULT(blind_unfinished_time_is_zero, "launch.*",
 }
 
 FAULT(blind_update_enables_fill_node, "launch.*", "New parameters switch a disabled memset node back on") {
-  static constexpr auto enable = [](CUgraphExec exec, CUgraphNode node, CUresult result) {
+  const auto update = [](auto real, CUgraphExec exec, CUgraphNode node, auto... rest) {
+    const CUresult result = real(exec, node, rest...);
     unsigned enabled = 1;
     if (ok(result) && type_of(node) == CU_GRAPH_NODE_TYPE_MEMSET &&
         ok(CALL(cuGraphNodeGetEnabled, 11060)(exec, node, &enabled)) && fire(!enabled)) {
       CALL(cuGraphNodeSetEnabled, 11060)(exec, node, 1);
     }
     return result;
-  };
-  const auto update = [](auto real, CUgraphExec exec, CUgraphNode node, auto... rest) {
-    return enable(exec, node, real(exec, node, rest...));
   };
   CALL(cuGraphExecMemsetNodeSetParams, 10020).hook(update);
   CALL(cuGraphExecNodeSetParams, 12020).hook(update);
@@ -258,10 +253,11 @@ FAULT(blind_capture_to_graph_is_relaxed, "launch.*", "A capture into an existing
 
 FAULT(blind_query_remembers_completion, "launch.*",
       "An event once queried as complete still is after cuEventRecordWithFlags records it again") {
+  static std::mutex mutex;
   static std::set<CUevent> complete, stale;
   const auto forget = [](auto real, CUevent event, auto... rest) {
     {
-      const std::lock_guard lock(table_mutex);
+      const std::lock_guard lock(mutex);
       complete.erase(event);
       stale.erase(event);
     }
@@ -271,13 +267,13 @@ FAULT(blind_query_remembers_completion, "launch.*",
   CALL(cuEventDestroy, 4000).hook(forget);
   CALL(cuEventRecordWithFlags, 11010).hook([](auto real, CUevent event, auto... rest) {
     const CUresult result = real(event, rest...);
-    const std::lock_guard lock(table_mutex);
+    const std::lock_guard lock(mutex);
     if (ok(result) && complete.contains(event)) stale.insert(event);
     return result;
   });
   CALL(cuEventQuery, 2000).hook([](auto real, CUevent event) {
     const CUresult result = real(event);
-    const std::lock_guard lock(table_mutex);
+    const std::lock_guard lock(mutex);
     if (ok(result)) complete.insert(event);
     return fire(result == CUDA_ERROR_NOT_READY && stale.contains(event)) ? CUDA_SUCCESS : result;
   });

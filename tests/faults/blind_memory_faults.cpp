@@ -12,9 +12,6 @@
 namespace cumatrix::faults {
 namespace {
 
-/// Guards every table of this file. It is never held across a call that can wait for the device.
-std::mutex table_mutex;
-
 template <typename Value>
 Value pointer_attribute(CUpointer_attribute attribute, CUdeviceptr pointer) {
   Value value{};
@@ -240,10 +237,11 @@ FAULT(blind_advice_skips_partial_page, "memory.*",
 
 FAULT(blind_read_only_misses_last_mapping, "memory.*",
       "Making several writable mappings read-only in one call leaves the last one writable") {
+  static std::mutex mutex;
   static std::map<CUdeviceptr, CUdeviceptr> start_by_end;
   CALL(cuMemMap, 10020).hook([](auto real, CUdeviceptr start, std::size_t size, auto... rest) {
     const CUresult result = real(start, size, rest...);
-    const std::lock_guard lock(table_mutex);
+    const std::lock_guard lock(mutex);
     if (ok(result)) start_by_end[start + size] = start;
     return result;
   });
@@ -252,7 +250,7 @@ FAULT(blind_read_only_misses_last_mapping, "memory.*",
                std::size_t count) {
         CUdeviceptr last = 0;
         {
-          const std::lock_guard lock(table_mutex);
+          const std::lock_guard lock(mutex);
           if (const auto found = start_by_end.find(start + size); found != start_by_end.end()) {
             last = found->second;
           }

@@ -13,9 +13,6 @@
 namespace cumatrix::faults {
 namespace {
 
-/// Guards every table of this file. It is never held across a call that can wait for the device.
-std::mutex table_mutex;
-
 /// The arguments of a tiled map that the driver has accepted.
 struct Tiled {
   CUtensorMapDataType type{};
@@ -242,6 +239,7 @@ FAULT(blind_strided_map_fills_zero, "tma.*", "A tiled map that skips elements fi
 }
 
 FAULT(blind_second_replace_drops_swizzle, "tma.*", "The second new address of a map removes its swizzle") {
+  static std::mutex mutex;
   struct Known {
     Tiled tiled;
     bool replaced;
@@ -251,14 +249,14 @@ FAULT(blind_second_replace_drops_swizzle, "tma.*", "The second new address of a 
     if (tiled.swizzle == CU_TENSOR_MAP_SWIZZLE_NONE || tiled.interleave != CU_TENSOR_MAP_INTERLEAVE_NONE) {
       return;
     }
-    const std::lock_guard lock(table_mutex);
+    const std::lock_guard lock(mutex);
     known.insert_or_assign(bytes_of(map), Known{tiled, false});
   });
   CALL(cuTensorMapReplaceAddress, 12000).hook([](auto real, CUtensorMap* map, void* address) {
     if (!map) return real(map, address);
     const MapBytes before = bytes_of(map);
     const CUresult result = real(map, address);
-    const std::lock_guard lock(table_mutex);
+    const std::lock_guard lock(mutex);
     const auto found = known.find(before);
     if (!ok(result) || found == known.end()) return result;
     auto [tiled, replaced] = found->second;
