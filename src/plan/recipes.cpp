@@ -66,18 +66,17 @@ void add_what_it_is_built_against(Shared& shared, const Cell& cell, const Instal
   }
 }
 
-/// The torch that each cell would get while its wheels are not built, for the cells that name one.
+/// The torch that each cell would get while its wheels are not built, by name or through another package.
 class CellTorches {
 public:
   CellTorches(Shared& shared, const std::vector<Cell>& cells)
       : m_resolutions({m_unbuilt, nullptr, shared.client, shared.options}) {
-    std::vector<Cell> naming;
-    std::ranges::copy_if(cells, std::back_inserter(naming), [&](const Cell& cell) {
-      return std::ranges::any_of(cell.steps, builds_something) && !lines_on(shared, cell, k_torch).empty();
-    });
-    if (naming.empty()) return;
-    const auto resolved = m_resolutions.resolve(naming);
-    for (std::size_t i = 0; i < naming.size(); ++i) m_by_cell[naming[i].id] = resolved[i];
+    std::vector<Cell> building;
+    std::ranges::copy_if(cells, std::back_inserter(building),
+                         [](const Cell& cell) { return std::ranges::any_of(cell.steps, builds_something); });
+    if (building.empty()) return;
+    const auto resolved = m_resolutions.resolve(building);
+    for (std::size_t i = 0; i < building.size(); ++i) m_by_cell[building[i].id] = resolved[i];
   }
 
   /// The first that this step's environment has, from that step on.
@@ -110,7 +109,9 @@ private:
 
   /// The cell may yet resolve, as when an index was down.
   Recipe::Torch as_named(const Cell& cell) {
-    Recipe::Torch torch{k_torch + limits_of(lines_on(m_resolutions.shared, cell, k_torch)).to_string()};
+    const auto lines = lines_on(m_resolutions.shared, cell, k_torch);
+    if (lines.empty()) return {};
+    Recipe::Torch torch{k_torch + limits_of(lines).to_string()};
     const auto is_torch = [](const std::string& text) { return Requirement::parse(text).name == k_torch; };
     for (const auto& step : cell.steps) {
       for (const auto& install : step.installs) {

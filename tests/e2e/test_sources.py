@@ -189,6 +189,13 @@ def test_the_checkout_is_built_against_the_torch_that_the_cell_gets(runner, inde
     assert torches_linked(runner.run("build", "--wheels", "dist")) == {"2.8.0"}
 
 
+def test_a_torch_that_only_another_package_asks_for_holds_the_build_too(runner, index):
+    index.publish({"vision": {"1": {"requires": ["torch==2.8.0"]}}})
+    write_tree(runner, "src", torch_extension("app", "1.0"))
+    runner.plan(one_step({"own": {"artifact": "app", "from": "src", "require": "vision"}}, "true"))
+    assert torches_linked(runner.run("build", "--wheels", "dist")) == {"2.8.0"}
+
+
 def test_cells_that_share_a_wheel_have_it_built_against_their_oldest_torch(runner, index):
     write_tree(runner, "src", torch_extension("app", "1.0"))
     own = {"artifact": "app", "from": "src", "require": "torch=={TORCH_VER}"}

@@ -66,7 +66,7 @@ struct Recipe {
 
   /// What a build that uses torch is held to.
   struct Torch {
-    std::string requirement;         ///< Empty if its cells name no torch.
+    std::string requirement;         ///< Empty if its cells get no torch.
     std::optional<Version> version;  ///< Absent if the cell does not resolve.
     std::optional<IndexRef> index;   ///< Absent for the default one.
   };
