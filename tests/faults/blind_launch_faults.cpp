@@ -82,7 +82,7 @@ FAULT(blind_copy_update_cannot_grow, "launch.*",
       .hook(
           [](auto real, CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D* wanted, CUcontext context) {
             const CUresult result = real(exec, node, wanted, context);
-            CUDA_MEMCPY3D old{};
+            CUDA_MEMCPY3D old{.srcMemoryType = CU_MEMORYTYPE_HOST, .dstMemoryType = CU_MEMORYTYPE_HOST};
             if (ok(result) && ok(CALL(cuGraphMemcpyNodeGetParams, 10000)(node, &old)) &&
                 old.WidthInBytes > 0 && old.WidthInBytes < wanted->WidthInBytes) {
               CUDA_MEMCPY3D shorter = *wanted;
@@ -393,7 +393,7 @@ FAULT(blind_full_cooperative_grid_refused, "launch.*",
                            ok(CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050)(
                                &each, function, static_cast<int>(x * y * z), shared));
         const std::uint64_t blocks = std::uint64_t{grid_x} * grid_y * grid_z;
-        if (fire(known && each > 0 && blocks == static_cast<std::uint64_t>(each * processors)))
+        if (fire(known && each > 0 && blocks == static_cast<std::uint64_t>(each) * processors))
           return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
         return real(function, grid_x, grid_y, grid_z, x, y, z, shared, rest...);
       });

@@ -174,7 +174,7 @@ FAULT(blind_texture_depth_takes_row_mode, "memory.*",
   CALL(cuTexObjectCreate, 5000)
       .hook([](auto real, CUtexObject* texture, const CUDA_RESOURCE_DESC* resource,
                const CUDA_TEXTURE_DESC* wanted, const CUDA_RESOURCE_VIEW_DESC* view) {
-        CUDA_ARRAY3D_DESCRIPTOR array{};
+        CUDA_ARRAY3D_DESCRIPTOR array{.Format = CU_AD_FORMAT_UNSIGNED_INT8};
         const bool differs = resource && wanted && resource->resType == CU_RESOURCE_TYPE_ARRAY &&
                              wanted->addressMode[2] != wanted->addressMode[1] &&
                              ok(CALL(cuArray3DGetDescriptor, 3020)(&array, resource->res.array.hArray)) &&
@@ -378,7 +378,7 @@ FAULT(blind_oblong_mipmap_ends_early, "memory.*",
       .hook([](auto real, CUarray* array, CUmipmappedArray mipmap, unsigned level) {
         CUarray found = nullptr;
         CUarray base = nullptr;
-        CUDA_ARRAY3D_DESCRIPTOR shape{};
+        CUDA_ARRAY3D_DESCRIPTOR shape{.Format = CU_AD_FORMAT_UNSIGNED_INT8};
         const bool known = array && level > 0 && level < 32 && ok(real(&found, mipmap, level)) &&
                            ok(real(&base, mipmap, 0)) && ok(CALL(cuArray3DGetDescriptor, 3020)(&shape, base));
         if (fire(known && shape.Height > 0 && shape.Width != shape.Height &&

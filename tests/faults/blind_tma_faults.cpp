@@ -447,8 +447,9 @@ FAULT(blind_new_address_in_a_pool_refused, "tma.*",
       "Replacing a map's address is refused when the new one lies in memory from a pool") {
   CALL(cuTensorMapReplaceAddress, 12000).hook([](auto real, CUtensorMap* map, void* address) {
     CUmemoryPool pool = nullptr;
-    const bool known = ok(CALL(cuPointerGetAttribute, 4000)(&pool, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE,
-                                                            reinterpret_cast<CUdeviceptr>(address)));
+    const bool known =
+        ok(CALL(cuPointerGetAttribute, 4000)(static_cast<void*>(&pool), CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE,
+                                             reinterpret_cast<CUdeviceptr>(address)));
     return fire(map && known && pool) ? CUDA_ERROR_INVALID_VALUE : real(map, address);
   });
 }
