@@ -357,6 +357,24 @@ TEST_F(Binaries, TellsAGraveClashFromAStrayFile) {
   EXPECT_EQ(check(), "file-clash");
 }
 
+TEST_F(Binaries, BlocksAFileWhereAnotherWheelHasAFolder) {
+  const auto clash = [&](const Files& one, const Files& other) {
+    restart();
+    add("app", {{"app/data.json", "ours"}});
+    add("one", one);
+    add("other", other);
+    return check();
+  };
+  EXPECT_EQ(clash({{"LICENSE", "1"}}, {{"LICENSE.txt", "2"}, {"LICENSE/MIT", "2"}}), "file-clash");
+  EXPECT_THAT(found.problems.at(0).message, HasSubstr("cannot both be installed"));
+  EXPECT_EQ(clash({{"ns/bin/tool", "1"}}, {{"ns/a.py", ""}, {"ns/bin", "2"}}), "file-clash");
+  EXPECT_EQ(clash({{"ns/bin", "1"}}, {{"ns/a.py", ""}, {"ns/bin/tool", "2"}}), "file-clash");
+  EXPECT_EQ(clash({{"ns/bin", "1"}, {"doc", ""}}, {{"ns/binary/tool", "2"}, {"docs/a", ""}}), "");
+  EXPECT_EQ(clash({{"LICENSE", "1"}}, {{"license/MIT", "2"}}), "");
+  cell.declared.os = Os::windows;
+  EXPECT_EQ(check(), "file-clash");
+}
+
 TEST_F(Binaries, FindsTheGpusThatAReleaseLoses) {
   const auto& last =
       add("app", {{"a.fatbin", container(entry(binaries::k_cubin, 80) + entry(binaries::k_cubin, 90))}});

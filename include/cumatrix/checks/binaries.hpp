@@ -33,7 +33,7 @@ struct Library {
   bool operator==(const Library&) const = default;
 };
 
-/// Files that two wheels write with different bytes. Needs only their directories.
+/// Paths that two wheels write with different bytes, or as a file and a folder. Needs only their directories.
 void check_clashes(Wheels wheels, Os os, Findings& found);
 
 /// Judges the binaries of `subjects` against the libraries of all `wheels`. Returns those to read next, and

@@ -19,7 +19,7 @@ constexpr std::array k_stray_names{"__init__.py", "benchmark", "benchmarks", "bu
                                    "scripts",     "setup.py",  "test",       "test.py",  "testing",
                                    "tests",       "tests.py",  ".data"};
 
-/// The members under each top-level name.
+/// The members at or under each top-level name.
 void add_tops(const WheelFacts& wheel,
               std::map<std::string_view, std::vector<std::pair<const WheelFacts*, Members>>>& tops) {
   for (Members rest = wheel.contents.directory->members; !rest.empty();) {
@@ -30,7 +30,8 @@ void add_tops(const WheelFacts& wheel,
         slash == key.npos ? rest.begin() + 1 : std::ranges::partition_point(rest, [&](const Member& member) {
           return member.key.starts_with(top);
         });
-    if (!top.ends_with(".dist-info/")) tops[top].emplace_back(&wheel, Members(rest.begin(), end));
+    if (!top.ends_with(".dist-info/"))
+      tops[key.substr(0, slash)].emplace_back(&wheel, Members(rest.begin(), end));
     rest = Members(end, rest.end());
   }
 }
@@ -59,10 +60,25 @@ bool is_loaded(const Member& member) {
 struct Clash {
   std::vector<std::string> grave;
   std::vector<std::string> stray;
+  std::vector<std::string> file_and_folder;
 };
+
+void find_files_that_are_folders(Members files, Members other, Os os, Clash& clash) {
+  for (const auto& file : files) {
+    const auto folder = file.key + '/';
+    for (auto inside = std::ranges::lower_bound(other, folder, {}, &Member::key);
+         inside != other.end() && inside->key.starts_with(folder); ++inside) {
+      if (os != Os::windows && !inside->installed_path().starts_with(file.installed_path())) continue;
+      clash.file_and_folder.push_back(file.installed_path());
+      break;
+    }
+  }
+}
 
 void compare(Members one, Members other, bool under_test, Os os, Clash& clash) {
   if (one.size() > other.size()) std::swap(one, other);
+  find_files_that_are_folders(one, other, os, clash);
+  find_files_that_are_folders(other, one, os, clash);
   for (const auto& member : one) {
     // Not equal_range: clang 14, which builds the fuzzers, cannot compile a subrange.
     const Members twins(std::ranges::lower_bound(other, member.key, {}, &Member::key),
@@ -101,17 +117,26 @@ void check_clashes(Wheels wheels, Os os, Findings& found) {
     }
   }
   for (const auto& [pair, clash] : clashes) {
-    if (clash.grave.empty() && clash.stray.empty()) continue;
     const auto &one = *wheels[pair.first], &other = *wheels[pair.second];
+    const auto* fix = one.ours || other.ours
+                          ? "leave the files out of the wheel under test, or install only one of the two"
+                          : "install only one of the two";
+    if (!clash.file_and_folder.empty()) {
+      found.add(
+          finding(Kind::file_clash,
+                  fmt::format("{} and {} cannot both be installed: one has a file where the other has a "
+                              "folder{}",
+                              one.title(), other.title(), first_lines(clash.file_and_folder)),
+                  fix, {one.package.name, other.package.name}));
+    }
+    if (clash.grave.empty() && clash.stray.empty()) continue;
     auto paths = clash.grave;
     paths.insert(paths.end(), clash.stray.begin(), clash.stray.end());
-    auto said = finding(
-        Kind::file_clash,
-        fmt::format("{} and {} write different bytes to {}, and the last one installed wins{}", one.title(),
-                    other.title(), count_of(paths.size(), "file"), first_lines(paths)),
-        one.ours || other.ours ? "leave the files out of the wheel under test, or install only one of the two"
-                               : "install only one of the two",
-        {one.package.name, other.package.name});
+    auto said =
+        finding(Kind::file_clash,
+                fmt::format("{} and {} write different bytes to {}, and the last one installed wins{}",
+                            one.title(), other.title(), count_of(paths.size(), "file"), first_lines(paths)),
+                fix, {one.package.name, other.package.name});
     clash.grave.empty() ? found.warn(std::move(said)) : found.add(std::move(said));
   }
 }
