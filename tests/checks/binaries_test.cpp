@@ -72,6 +72,14 @@ protected:
     return check();
   }
 
+  std::string clash(const Files& one, const Files& other) {
+    restart();
+    add("app", {{"app/data.json", "ours"}});
+    add("one", one);
+    add("other", other);
+    return check();
+  }
+
   Cell cell;
   std::vector<const WheelFacts*> wheels;
   std::vector<std::string> read;
@@ -338,13 +346,6 @@ TEST_F(Binaries, WantsCodeForTheGpu) {
 }
 
 TEST_F(Binaries, TellsAGraveClashFromAStrayFile) {
-  const auto clash = [&](const Files& one, const Files& other) {
-    restart();
-    add("app", {{"app/data.json", "ours"}});
-    add("one", one);
-    add("other", other);
-    return check();
-  };
   EXPECT_EQ(clash({{"x/a.py", "1"}}, {{"x/a.py", "1"}}), "");
   EXPECT_EQ(clash({{"x/a.py", "1"}}, {{"other-1.0.data/purelib/x/a.py", "2"}}), "file-clash");
   EXPECT_EQ(clash({{"tests/a.py", "1"}, {"LICENSE", "1"}}, {{"tests/a.py", "2"}, {"LICENSE", "2"}}),
@@ -358,13 +359,6 @@ TEST_F(Binaries, TellsAGraveClashFromAStrayFile) {
 }
 
 TEST_F(Binaries, BlocksAFileWhereAnotherWheelHasAFolder) {
-  const auto clash = [&](const Files& one, const Files& other) {
-    restart();
-    add("app", {{"app/data.json", "ours"}});
-    add("one", one);
-    add("other", other);
-    return check();
-  };
   EXPECT_EQ(clash({{"LICENSE", "1"}}, {{"LICENSE.txt", "2"}, {"LICENSE/MIT", "2"}}), "file-clash");
   EXPECT_THAT(found.problems.at(0).message, HasSubstr("cannot both be installed"));
   EXPECT_EQ(clash({{"ns/bin/tool", "1"}}, {{"ns/a.py", ""}, {"ns/bin", "2"}}), "file-clash");
