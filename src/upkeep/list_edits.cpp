@@ -1,7 +1,9 @@
 #include "upkeep/list_edits.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <optional>
+#include <set>
 
 #include "cumatrix/base/text.hpp"
 
@@ -65,6 +67,56 @@ std::string realigned(const std::string& bytes, Span lines, Span value, const st
   return bytes.substr(lines.offset, value.offset - lines.offset) + text + rest;
 }
 
+/// Where the name of an anchor or an alias ends.
+std::size_t end_of_name(const std::string& text, std::size_t at) {
+  return std::min(text.find_first_of(" \t\r\n,]}", at), text.size());
+}
+
+void find_anchors(const std::string& bytes, const config::Node& node, Span within,
+                  std::set<std::size_t, std::greater<>>& found) {
+  if (node.aliased || node.offset < within.offset || node.offset >= within.offset + within.size) return;
+  if (bytes[node.offset] == '&') found.insert(node.offset);
+  for (const auto& item : node.items()) find_anchors(bytes, item, within, found);
+  for (const auto& entry : node.entries()) find_anchors(bytes, entry.value, within, found);
+}
+
+/// An item's lines. `value`, a span in the file, becomes one in the result.
+std::string without_anchors(const std::string& bytes, const config::Node& item, Span lines, Span& value) {
+  std::set<std::size_t, std::greater<>> anchors;
+  find_anchors(bytes, item, lines, anchors);
+  auto text = bytes.substr(lines.offset, lines.size);
+  value.offset -= lines.offset;
+  for (const auto anchor : anchors) {
+    // With the blank before it, so that no line is left to end in one.
+    const auto start = anchor - lines.offset - (bytes[anchor - 1] == ' ' ? 1 : 0);
+    const auto size = end_of_name(text, anchor - lines.offset) - start;
+    text.erase(start, size);
+    if (start < value.offset) value.offset -= size;
+  }
+  return text;
+}
+
+/// Adds a copy of `lines` after the item that begins at `after`.
+void add_lines(FileEdits& file, Span lines, std::string copy, std::size_t after) {
+  const auto& bytes = file.original().bytes;
+  const auto last = dashed_item(bytes, after).value_or(lines);
+  if (bytes[last.offset + last.size - 1] != '\n') {
+    // The file's last line has no end, and the new last line must not either.
+    copy = (bytes.find('\r') == std::string::npos ? "\n" : "\r\n") +
+           copy.substr(0, copy.find_last_not_of("\r\n") + 1);
+  }
+  file.append_at(last.offset + last.size, copy);
+}
+
+void remove_lines(FileEdits& file, Span lines) {
+  const auto& bytes = file.original().bytes;
+  if (bytes[lines.offset + lines.size - 1] != '\n') {
+    const auto end = bytes.find_last_not_of("\r\n", lines.offset - 1) + 1;
+    file.remove({end, lines.offset - end});
+  }
+  file.remove(lines);
+}
+
 }  // namespace
 
 std::size_t start_of_scalar(const std::string& bytes, Span value) {
@@ -72,17 +124,17 @@ std::size_t start_of_scalar(const std::string& bytes, Span value) {
   return value.offset - (quoted ? 1 : 0);
 }
 
+std::size_t start_of_item(const std::string& bytes, const config::Node& item) {
+  if (!item.aliased) return item.offset;
+  std::size_t start = 0;
+  for (int line = 1; line < item.line; ++line) start = next_line(bytes, start);
+  return std::min(bytes.find('*', start), bytes.size() - 1);
+}
+
 bool copy_item(FileEdits& file, std::size_t start, Span value, const std::string& text, std::size_t after) {
   const auto& bytes = file.original().bytes;
   if (const auto lines = lines_of_item(bytes, start, value)) {
-    const auto last = dashed_item(bytes, after).value_or(*lines);
-    auto copy = realigned(bytes, *lines, value, text);
-    if (bytes[last.offset + last.size - 1] != '\n') {
-      // The file's last line has no end, and the new last line must not either.
-      copy = (bytes.find('\r') == std::string::npos ? "\n" : "\r\n") +
-             copy.substr(0, copy.find_last_not_of("\r\n") + 1);
-    }
-    file.append_at(last.offset + last.size, copy);
+    add_lines(file, *lines, realigned(bytes, *lines, value, text), after);
     return true;
   }
   const auto item = with_quotes(bytes, value);
@@ -90,6 +142,45 @@ bool copy_item(FileEdits& file, std::size_t start, Span value, const std::string
   const auto quote = bytes.substr(item.offset, value.offset - item.offset);
   file.append_at(item.offset + item.size, ", " + quote + text + quote);
   return true;
+}
+
+bool copy_node(FileEdits& file, const config::Node& item, Span value, const std::string& text,
+               std::size_t after) {
+  const auto& bytes = file.original().bytes;
+  const auto lines = lines_of_item(bytes, item.offset, value);
+  if (!lines) return copy_item(file, item.offset, value, text, after);
+  const auto plain = without_anchors(bytes, item, *lines, value);
+  add_lines(file, *lines, realigned(plain, {0, plain.size()}, value, text), after);
+  return true;
+}
+
+bool copy_merging_map(FileEdits& file, const config::Node& map, const std::string& entry, std::size_t after) {
+  const auto& bytes = file.original().bytes;
+  const auto lines = dashed_item(bytes, start_of_item(bytes, map));
+  if (!lines) return false;
+  Span unused = *lines;
+  auto copy = without_anchors(bytes, map, *lines, unused);
+  const auto merge = map.aliased ? 0 : copy.find("<<"), alias = copy.find('*', merge);
+  if (alias == std::string::npos) return false;
+  // The entry comes after the merge, since some readers of YAML let the later of the two win.
+  const auto end = copy.find('[', merge) < alias ? copy.find(']', alias) + 1 : end_of_name(copy, alias);
+  if (map.aliased) {
+    copy.insert(end, ", " + entry + " }").insert(alias, "{ <<: ");
+  } else if (copy[copy.find_first_not_of("- \r\n")] == '{') {
+    copy.insert(end, ", " + entry);
+  } else {
+    copy.insert(std::min(copy.find_first_of("\r\n", end), copy.size()),
+                (bytes.find('\r') == std::string::npos ? "\n" : "\r\n") +
+                    std::string(merge - line_start(copy, merge), ' ') + entry);
+  }
+  add_lines(file, *lines, copy, after);
+  return true;
+}
+
+bool remove_node(FileEdits& file, const config::Node& item) {
+  const auto lines = dashed_item(file.original().bytes, start_of_item(file.original().bytes, item));
+  if (lines) remove_lines(file, *lines);
+  return lines.has_value();
 }
 
 bool add_items(FileEdits& file, const config::Node& map, const std::string& key,
@@ -123,12 +214,8 @@ bool add_items(FileEdits& file, const config::Node& map, const std::string& key,
 
 bool remove_item(FileEdits& file, std::size_t start, Span value) {
   const auto& bytes = file.original().bytes;
-  if (auto lines = lines_of_item(bytes, start, value)) {
-    if (bytes[lines->offset + lines->size - 1] != '\n') {
-      const auto end = bytes.find_last_not_of("\r\n", lines->offset - 1) + 1;
-      file.remove({end, lines->offset - end});
-    }
-    file.remove(*lines);
+  if (const auto lines = lines_of_item(bytes, start, value)) {
+    remove_lines(file, *lines);
     return true;
   }
   const auto item = with_quotes(bytes, value);

@@ -12,6 +12,17 @@ bool copy_item(FileEdits& file, std::size_t start, config::Span value, const std
                std::size_t after);
 bool remove_item(FileEdits& file, std::size_t start, config::Span value);
 
+/// Where an item begins, also if it is an alias.
+std::size_t start_of_item(const std::string& bytes, const config::Node& item);
+
+/// As copy_item(), for an item of a YAML list. The copy defines none of its anchors again.
+bool copy_node(FileEdits& file, const config::Node& item, config::Span value, const std::string& text,
+               std::size_t after);
+/// For a map that has a key through `<<`, or is an alias: the copy has `entry` to override that key.
+bool copy_merging_map(FileEdits& file, const config::Node& map, const std::string& entry, std::size_t after);
+/// Of an item that follows a dash.
+bool remove_node(FileEdits& file, const config::Node& item);
+
 /// Adds items, as they are to be written, to the list under `key` in a map that is itself an item. The list
 /// is made if there is none.
 bool add_items(FileEdits& file, const config::Node& map, const std::string& key,

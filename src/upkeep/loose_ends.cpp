@@ -68,9 +68,16 @@ void note_unlike_copies(const BumpTarget& target, const config::Project& after,
     counts[entry.origin].first += python == target.from ? 1 : 0;
     counts[entry.origin].second += python == target.to ? 1 : 0;
   }
+  const auto has_both = [&](const auto& axis) {
+    const auto python_of = [&](const Row& row) { return row.get(target.key); };
+    return std::ranges::count(axis.values, target.from, python_of) > 0 &&
+           std::ranges::count(axis.values, target.to, python_of) > 0;
+  };
   for (const auto& block : after.matrix.blocks) {
     const auto [old, added] = counts[block.entry.origin];
     if (!block.product || block.product->excludes.empty() || block.product->cover || old == added) continue;
+    // A block with only one Python is copied whole.
+    if (std::ranges::none_of(block.product->axes, has_both)) continue;
     notes.push_back(fmt::format("{}: this block has {} of {} and {} of {}: look at its excludes",
                                 block.entry.origin.to_string(), count_of(old, "cell"), target.from, added,
                                 target.to));

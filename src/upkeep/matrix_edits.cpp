@@ -68,6 +68,33 @@ std::size_t count_with(const std::vector<std::vector<Row>>& axes, const std::str
   return count;
 }
 
+/// Whether a row has the value from an earlier place in the file, through `<<` or by being an alias.
+bool is_inherited(const config::Block& block, const Site& site) {
+  return !block.product &&
+         (block.node.aliased || (!site.scalar->aliased && site.scalar->offset < block.node.offset));
+}
+
+void add_scalar_offsets(const Node& node, std::set<std::uint32_t>& offsets) {
+  if (node.is_scalar()) offsets.insert(node.offset);
+  for (const auto& item : node.items()) add_scalar_offsets(item, offsets);
+  for (const auto& entry : node.entries()) add_scalar_offsets(entry.value, offsets);
+}
+
+/// An anchor cannot go while a row that stays still uses it.
+void refuse_lost_anchors(const config::Document& document, const std::vector<const Node*>& going,
+                         const std::vector<const Node*>& staying) {
+  std::set<std::uint32_t> used;
+  for (const auto* node : staying) add_scalar_offsets(*node, used);
+  for (const auto* node : going) {
+    std::set<std::uint32_t> own;
+    if (!node->aliased) add_scalar_offsets(*node, own);
+    if (std::any_of(own.lower_bound(node->offset), own.end(), [&](auto at) { return used.contains(at); })) {
+      throw InputError(document.locate(*node), "other rows use an anchor of this one, which would go",
+                       "move the anchor to a row that stays");
+    }
+  }
+}
+
 InputError cannot_edit(const Location& where) {
   return {where, "bump cannot edit this without changing other rows too, or at all",
           "edit it by hand; bump takes rows that start on the line of their dash, and values that no other "
@@ -217,18 +244,23 @@ std::size_t MatrixEdits::copy(const std::string& key, const std::string& from, c
       ++last;
     for (const auto& site : sites_in(blocks[block].node, key, from)) {
       const auto value = editable_span(document, *site.scalar);
+      const auto last_start = start_of_item(m_file.original().bytes, blocks[last].node);
+      if (is_inherited(blocks[block], site)) {
+        if (done.insert({start_of_item(m_file.original().bytes, blocks[block].node), 0}).second &&
+            !copy_merging_map(m_file, blocks[block].node, fmt::format("{}: '{}'", key, to), last_start))
+          throw cannot_edit(document.locate(blocks[block].node));
+        continue;
+      }
       if (!done.insert(value).second) continue;
       // What was excluded for the old value is excluded for its copy. One that we cannot copy only adds rows,
       // so it is reported and stops nothing.
       if (site.in_exclude) {
-        if (site.item == &blocks[block].node ||
-            !copy_item(m_file, site.item->offset, value, to, site.item->offset))
+        if (site.item == &blocks[block].node || !copy_node(m_file, *site.item, value, to, site.item->offset))
           m_passed_over.push_back(document.locate(*site.scalar));
         continue;
       }
-      const auto after = site.item == &blocks[block].node ? blocks[last].node.offset : site.item->offset;
-      if (!copy_item(m_file, site.item->offset, value, to, after))
-        throw cannot_edit(document.locate(*site.item));
+      const auto after = site.item == &blocks[block].node ? last_start : site.item->offset;
+      if (!copy_node(m_file, *site.item, value, to, after)) throw cannot_edit(document.locate(*site.item));
     }
   }
   // Where the copies land is not predicted: verify() counts them, and compares the rest without them.
@@ -242,11 +274,13 @@ std::size_t MatrixEdits::drop(const std::string& key, const std::string& value) 
   const auto& document = m_project.matrix_document;
   std::size_t count = 0;
   std::vector<Shape> left;
+  std::vector<const Node*> going, staying;
   for (std::size_t number = 0; number < m_intended.size(); ++number) {
     const auto& block = m_project.matrix.blocks[number];
     std::vector<Shape> one{m_intended[number]};
     if (!m_spared.contains(number)) drop_from(one, key, value);
     left.insert(left.end(), one.begin(), one.end());
+    (one.empty() ? going : staying).push_back(&block.node);
     if (m_spared.contains(number)) continue;
     for (const auto& site : sites_in(block.node, key, value)) {
       // Taking the only value out of a list would leave an exclude, or an axis, with none: the whole goes.
@@ -257,10 +291,13 @@ std::size_t MatrixEdits::drop(const std::string& key, const std::string& value) 
       }
       ++count;
       const Node& item = site.only_item ? block.node : *site.item;
-      if (!remove_item(m_file, item.offset, editable_span(document, *site.scalar)))
+      if (is_inherited(block, site)
+              ? !remove_node(m_file, item)
+              : !remove_item(m_file, item.offset, editable_span(document, *site.scalar)))
         throw cannot_edit(document.locate(item));
     }
   }
+  refuse_lost_anchors(document, going, staying);
   m_intended = std::move(left);
   return count;
 }

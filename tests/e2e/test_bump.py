@@ -357,6 +357,47 @@ def test_a_tier_that_shares_its_axes_is_left_as_it_was(repo):
     assert [cell["tier"] for cell in cells] == ["nightly"] * 4
 
 
+SHARED_ROWS = """linux:
+  pr:
+    - &one { ARCH: amd64, PY_VER: '3.14', CUDA_VER: 13.0.2, ENV: &env { A: b } }
+    - { <<: *one, GPU: t4 }  # }
+    - GPU: l4
+      <<: [*one]
+  nightly:
+    - *one
+    - { ARCH: amd64, PY_VER: '3.13', CUDA_VER: 13.0.2 }
+"""
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_rows_that_take_their_python_from_an_anchor_are_copied_and_dropped(repo, line_end):
+    repo.files(SHARED_ROWS.replace("\n", line_end).encode())
+    assert repo.run("bump", "python", "3.15", "--no-check").returncode == 0
+    copies = """    - { ARCH: amd64, PY_VER: '3.15', CUDA_VER: 13.0.2, ENV: { A: b } }
+    - { <<: *one, PY_VER: '3.15', GPU: t4 }  # }
+    - GPU: l4
+      <<: [*one]
+      PY_VER: '3.15'
+  nightly:
+    - *one
+    - { <<: *one, PY_VER: '3.15' }
+"""
+    added = SHARED_ROWS.replace("  nightly:\n    - *one\n", copies).replace("\n", line_end).encode()
+    assert snapshot(repo)["ci/test-matrix.yml"] == added
+    refused = repo.run("bump", "python", "3.14", "--drop", "--no-check")
+    assert (refused.returncode, "ci/test-matrix.yml:3: error: other rows" in refused.stderr) == (2, True)
+    for python in ("3.15", "3.14"):
+        assert repo.run("bump", "python", python, "--drop", "--no-check").returncode == 0
+    assert rows(repo, "PY_VER") == [("3.13",)]
+
+
+def test_a_block_that_is_copied_whole_has_excludes_that_need_no_look(repo):
+    axes = "{ ARCH: [amd64, arm64], PY_VER: 3.14, CUDA_VER: 13.0.2 }"
+    repo.files(f"linux:\n  pr:\n    - matrix: {axes}\n      exclude: [{{ ARCH: arm64 }}]\n")
+    assert "excludes" not in repo.run("bump", "python", "3.15", "--no-check").stderr
+    assert rows(repo, "PY_VER", "ARCH") == [("3.14", "amd64"), ("3.15", "amd64")]
+
+
 def test_a_pin_stays_while_rows_outside_the_selection_have_it(repo):
     repo.files(PLAIN_ROWS, versions="cuda: { build: { version: 13.0.2 } }")
     done = repo.run("bump", "cuda", "13.3.0", "--where", "GPU=t4", "--no-check")
