@@ -30,6 +30,8 @@ ExitCode run_init(InitArguments given) {
                        "remove it, or give --force to replace every file");
     given.request.kept_rows = matrix::expand(config::load_project({}));
   }
+  if (const auto pins = kept("ci/versions.yml"); !pins.empty())
+    given.request.kept_versions = {pins, read_file(pins).value_or("")};
   auto [files, notes] = upkeep::starter_files(given.request, PackageFacts::built_in());
   std::string text;
   std::erase_if(files, [&](const config::SourceFile& file) {

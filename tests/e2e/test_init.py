@@ -95,6 +95,7 @@ def started(repo, files):
     [
         ["app/__init__.py", "tests/test_it.py"],
         ["app/__init__.py", "tests/__init__.py", "tests/test_it.py"],
+        ["app/__init__.py", "test/__init__.py", "test/test_it.py"],
         ["app/__init__.py", "conftest.py", "test_it.py"],
         ["app/__init__.py", "app/tests/test_it.py"],
         [
@@ -106,15 +107,65 @@ def started(repo, files):
     ],
 )
 def test_the_step_finds_the_tests_and_they_import_the_installed_package(repo, tmp_path_factory, files):
-    site = tmp_path_factory.mktemp("site")
-    test = f"import app\ndef test_it(): assert app.__file__.startswith({str(site)!r})"
-    cells, _ = started(repo, {"pyproject.toml": APP, **{name: test * ("test_" in name) for name in files}})
+    assert " 1 passed" in output_of_step(repo, tmp_path_factory.mktemp("site"), files, {})
+
+
+@pytest.mark.parametrize(
+    ("files", "settings"),
+    [
+        (
+            ["src/app/__init__.py", "test/__init__.py", "test/test_it.py", "aid.py"],
+            {
+                "pyproject.toml": APP
+                + "[tool.pytest.ini_options]\ntestpaths = ['test/']\npythonpath = ['src', '.']"
+            },
+        ),
+        (
+            ["app/__init__.py", "checks/test_it.py", "tests/test_not.py", "tests/lib/aid.py"],
+            {"pytest.ini": "[pytest]\ntestpaths = ./checks\npythonpath =\n  .\n  tests/lib\n"},
+        ),
+        (
+            ["python/app/__init__.py", "tests/test_it.py", "tests/aid.py"],
+            {"setup.cfg": "[tool:pytest]\npythonpath = python\n"},
+        ),
+    ],
+)
+def test_the_settings_of_pytest_choose_the_tests_but_not_the_checkout(
+    repo, tmp_path_factory, files, settings
+):
+    assert " 1 passed" in output_of_step(repo, tmp_path_factory.mktemp("site"), files, settings, "app, aid")
+
+
+def output_of_step(repo, site, files, settings, imports="app"):
+    """With a copy of the package in `site`, and tests that pass only if they import that."""
+    test = f"import {imports}\ndef test_it(): assert app.__file__.startswith({str(site)!r})"
+    sources = {name: test * ("test_" in name) for name in files}
+    cells, _ = started(repo, {"pyproject.toml": APP, **sources, **settings})
     shutil.copytree(next(repo.path.rglob("app")), site / "app")
     step = cells[0]["steps"][-1]
     code = "import sys, pytest; sys.path[0] = sys.argv.pop(1); sys.exit(pytest.main())"
     command = [sys.executable, "-c", code, site, *shlex.split(step["run"])[1:]]
-    done = subprocess.run(command, cwd=repo.path / step.get("dir", ""), capture_output=True, text=True)
-    assert " 1 passed" in done.stdout
+    return subprocess.run(command, cwd=repo.path / step.get("dir", ""), capture_output=True, text=True).stdout
+
+
+def test_a_torch_and_extras_that_setup_py_computes_are_not_taken_for_none(repo):
+    code = "def needs(): return ['torch>=2.1']\nsetup(name='app', install_requires=needs(), extras_require=more())"
+    cells, said = started(repo, {"setup.py": code, "tests/test_it.py": ""})
+    assert {tuple(cell["sources"]) for cell in cells} == {("own_app", "torch")}
+    assert "app computes its extras" in said
+
+
+def test_new_rows_have_the_toolkits_that_are_pinned_already(repo):
+    cells, _ = started(repo, {"pyproject.toml": APP, "ci/versions.yml": "cuda: {build: {version: 13.3.1}}"})
+    assert {cell["row"]["CUDA_VER"] for cell in cells} == {"12.9.1", "13.3.1"}
+
+
+def test_a_row_gets_no_torch_that_the_project_rules_out(repo):
+    matrix = "linux: {pr: [{ARCH: amd64, PY_VER: 3.12, CUDA_VER: 12.6}]}"
+    cells, _ = started(
+        repo, {"pyproject.toml": APP + "dependencies = ['torch>=2.10']", "ci/test-matrix.yml": matrix}
+    )
+    assert cells[0]["row"]["TORCH_CUDA"] == "cu126"
 
 
 def test_a_setup_py_is_read_and_not_run(repo):

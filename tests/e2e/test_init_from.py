@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -144,6 +145,46 @@ def test_torch_is_read_from_the_arguments_of_pip(repo):
         ("nightly", "12.8"),
         ("latest", "none"),
     ]
+
+
+def test_each_way_to_write_a_torch_is_installed_or_named(repo):
+    torches = ["2.7.*", "2.8.x", "==2.9.1", "2.10.0rc1", "torch<2.6", False]
+    _, said = imported(repo, {"test": job({"cuda": ["12.8"], "torch": torches})})
+    installs = [json.dumps(cell["steps"][0]["install"]) for cell in repo.json("list")[1]["cells"]]
+    assert [re.findall(r'"(torch==[^"]*)', text) for text in installs] == [
+        ["torch==2.7.*"],
+        ["torch==2.8.*"],
+        ["torch==2.9.1"],
+        ["torch==2.10.0rc1"],
+        [],
+        [],
+    ]
+    assert ["/cu128" in text for text in installs[-2:]] == [True, False]
+    assert "the torch '<2.6', which is not one release: latest is assumed" in said
+
+
+def test_an_assumed_toolkit_fits_the_torch_and_the_gpu(repo):
+    stacks = [{"gpu": "v100"}, {"gpu": "l4"}, {"gpu": "l4", "torch": "2.5.1"}]
+    rows, _ = imported(repo, {"test": job({"include": stacks})})
+    assert values(rows, "CUDA_VER") == [("12.9.1",), ("13.0.2",), ("12.4",)]
+
+
+def test_conditions_labels_and_keys_that_have_no_effect_are_named(repo):
+    jobs = {
+        "off": {"if": False, "runs-on": "gpu-t4"},
+        "late": job(
+            {"numpy": ["<2"]}, **{"if": "github.event_name == 'schedule'", "runs-on": ["ours", "l4"]}
+        ),
+    }
+    rows, said = imported(repo, jobs)
+    assert values(rows, "GPU", "NUMPY") == [("l4", "<2")]
+    for words in (
+        "job off is left out",
+        "its `if` is not read",
+        "NUMPY, which no rule uses",
+        "several labels",
+    ):
+        assert words in said
 
 
 def added_later(repo, stacks, keys):

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "cumatrix/model/target.hpp"
+#include "upkeep/init/starter_versions.hpp"
 #include "upkeep/init/workflow_rows.hpp"
 
 namespace cumatrix::upkeep {
@@ -25,7 +26,7 @@ std::vector<KeyValues> selectors_matching(const MatrixEntry& entry, Choosing cho
     if (choosing == Choosing::runner && !row.get(key).empty()) facts.emplace_back(key, "*");
   }
   if (const auto torch = row.get(row_key::torch_ver); !torch.empty())
-    facts.emplace_back(row_key::torch_ver, dotted_numbers(torch).empty() ? torch : ">=0");
+    facts.emplace_back(row_key::torch_ver, is_numbered(torch) ? ">=0" : torch);
   if (!row.get(row_key::torch_cuda).empty()) facts.emplace_back(row_key::torch_cuda, "*");
   if (cuda) {
     facts.insert(

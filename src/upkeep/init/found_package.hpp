@@ -26,6 +26,7 @@ struct FoundPackage {
   bool has_pyproject = false;
   bool gets_cuda_suffix = false;  ///< Its build adds -cu12 or the like to its name.
   bool builds_against_torch = false;
+  bool computes_extras = false;  ///< Its setup.py has some that cannot be read.
 
   std::string name_in_rules() const { return declared.name + (gets_cuda_suffix ? "-cu{cuda_major}" : ""); }
 };
@@ -35,6 +36,12 @@ std::vector<FoundPackage> find_packages(Notes& notes);
 
 /// Those that can hold the repository's own code, sorted: no hidden one, link, environment or build output.
 std::vector<Path> own_folders_in(const Path& folder);
+
+/// The lines of each key's value.
+using Settings = std::map<std::string, std::vector<std::string>>;
+
+/// Of a file such as setup.cfg or pytest.ini.
+Settings ini_section(const std::string& text, const std::string& name);
 
 /// Fills in what the folder's setup.cfg and setup.py say in plain literals. Nothing is run.
 void read_setuptools_files(FoundPackage& package);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cumatrix/base/process.hpp"
 #include "cumatrix/config/located_values.hpp"
 
 namespace cumatrix::upkeep {
@@ -46,15 +47,61 @@ std::vector<Path> test_folders_under(const Path& root, const std::vector<FoundPa
   return found;
 }
 
-std::vector<Path> configured_test_paths(const Path& root) {
-  const config::SourceFile file{"pyproject.toml", read_file(root / "pyproject.toml").value_or("")};
+/// The folders and files under a key of pytest's settings, without a final slash.
+std::vector<Path> configured_paths(const Path& root, const std::string& key) {
+  const auto text_of = [&](const char* file) { return read_file(root / file).value_or(""); };
+  std::vector<std::string> names;
+  const auto add_ini = [&](const char* file, const char* section) {
+    auto settings = ini_section(text_of(file), section);
+    if (names.empty()) names = split(replace_all(join(settings[key], " "), "\t", " "), ' ');
+    std::erase(names, "");
+  };
+  const auto add_toml = [&](const char* file, const char* table) {
+    const config::SourceFile source{(root / file).lexically_normal().generic_string(), text_of(file)};
+    for (const auto& value : config::toml_values(source, table + key)) names.push_back(value.text);
+  };
+  if (std::filesystem::exists(root / "pytest.toml")) {
+    add_toml("pytest.toml", "pytest.");
+  } else if (std::filesystem::exists(root / "pytest.ini")) {
+    add_ini("pytest.ini", "pytest");
+  } else {
+    add_toml("pyproject.toml", "tool.pytest.ini_options.");
+    add_toml("pyproject.toml", "tool.pytest.");
+    add_ini("tox.ini", "pytest");
+    add_ini("setup.cfg", "tool:pytest");
+  }
   std::vector<Path> paths;
-  for (const char* key : {"tool.pytest.ini_options.testpaths", "tool.pytest.testpaths"}) {
-    for (const auto& value : config::toml_values(file, key)) {
-      if (value.text != "." && std::filesystem::exists(root / value.text)) paths.emplace_back(value.text);
-    }
+  for (const auto& name : names) {
+    const auto path = Path(name).lexically_normal();
+    if (std::filesystem::exists(root / path))
+      paths.push_back(path.has_filename() ? path : path.parent_path());
   }
   return paths;
+}
+
+/// Whether Python would find the package's own modules in this folder.
+bool holds_own_modules(const Path& root, const Path& folder, const std::string& name) {
+  if (!std::filesystem::is_directory(root / folder) || std::ranges::any_of(folder, is_named_for_tests))
+    return false;
+  if (folder == "." && std::filesystem::exists(root / "src" / replace_all(name, "-", "_"))) return false;
+  return folder.filename() == "src" ||
+         std::filesystem::exists(root / folder / (replace_all(name, "-", "_") + ".py")) ||
+         std::ranges::any_of(own_folders_in(root / folder), [&](const Path& child) {
+           return child.filename() == split(name, '-')[0] ||
+                  (is_python_package(child) && !is_named_for_tests(child));
+         });
+}
+
+/// The value of pytest's `pythonpath` without the folders that would hide the wheel; nothing if it has none.
+std::optional<std::string> pythonpath_for_wheel(const Path& root, const std::string& name, Notes& notes) {
+  std::vector<std::string> kept, hiding;
+  for (const auto& folder : configured_paths(root, "pythonpath"))
+    (holds_own_modules(root, folder, name) ? hiding : kept).push_back(folder.generic_string());
+  if (hiding.empty()) return std::nullopt;
+  notes.add(
+      fmt::format("the step of {} takes {} out of pytest's pythonpath, so that its tests import the wheel",
+                  name, flow_list(hiding)));
+  return shell_line(kept);
 }
 
 /// Tests in a package's own modules can only be imported from where that package is installed.
@@ -77,7 +124,8 @@ std::optional<FoundTests> tests_in(const Path& root, const std::string& name,
         read_file(child / "pytest.ini").value_or("").find("--pyargs") != std::string::npos)
       return FoundTests{name, child.lexically_normal().generic_string()};
   }
-  auto paths = configured_test_paths(root);
+  auto paths = configured_paths(root, "testpaths");
+  std::erase(paths, Path("."));
   if (paths.empty()) paths = test_folders_under(root, packages);
   for (const auto& file : paths.empty() ? test_files_in(root) : std::vector<Path>())
     paths.push_back(file.filename());
@@ -93,8 +141,15 @@ std::optional<FoundTests> tests_in(const Path& root, const std::string& name,
     if (module) notes.add(fmt::format("the tests in {} run from the wheel, which must hold them", *module));
   }
   if (by_module) tests.arguments.insert(tests.arguments.begin(), "--pyargs");
-  // pytest would otherwise put the checkout before the wheel on sys.path.
-  if (adds_checkout) tests.arguments.insert(tests.arguments.begin(), "--import-mode=append");
+  if (const auto pythonpath = pythonpath_for_wheel(root, name, notes))
+    tests.arguments.insert(tests.arguments.begin(), {"-o", "pythonpath=" + *pythonpath});
+  // pytest would otherwise put the checkout before the wheel on sys.path. At the end of it, a package called
+  // `test` is hidden by Python's own.
+  if (adds_checkout) {
+    tests.arguments.insert(tests.arguments.begin(), is_python_package(root / "test")
+                                                        ? "--import-mode=importlib"
+                                                        : "--import-mode=append");
+  }
   return tests;
 }
 

@@ -84,12 +84,27 @@ AssumedVersions assumed_versions(const std::vector<FoundPackage>& packages, cons
   // uv and setup-python both take this one where a job names none.
   const auto pinned = dotted_numbers(read_file(".python-version").value_or(""));
   return {pinned.size() < 2 ? pythons.front() : fmt::format("{}.{}", pinned[0], pinned[1]), pythons.back(),
-          facts.init.cuda};
+          facts.init.cuda, starter_toolkits(packages, facts, unused)};
+}
+
+/// The toolkits that the repository pins take the place of our usual ones of their majors.
+PackageFacts with_pinned_toolkits(PackageFacts facts, const config::SourceFile& versions_file) {
+  const config::SourceFile any_matrix{"ci/test-matrix.yml",
+                                      matrix_of_axes(facts.init.python, facts.init.cuda)};
+  const auto versions = config::parse_project(any_matrix, versions_file).versions;
+  for (const char* pin : {rules::Versions::k_previous_build, rules::Versions::k_build}) {
+    const auto pinned = CudaVersion::parse(versions.text(pin));
+    for (auto& usual : facts.init.cuda) {
+      if (pinned && pinned->major == CudaVersion::parse(usual)->major) usual = versions.text(pin);
+    }
+  }
+  return facts;
 }
 
 }  // namespace
 
-StarterFiles starter_files(const InitRequest& request, const PackageFacts& facts) {
+StarterFiles starter_files(const InitRequest& request, const PackageFacts& usual) {
+  const auto facts = with_pinned_toolkits(usual, request.kept_versions);
   Notes notes;
   const auto packages = find_packages(notes);
   config::SourceFile matrix_file{"ci/test-matrix.yml"};

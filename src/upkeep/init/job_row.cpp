@@ -57,10 +57,13 @@ std::pair<std::string, std::string> torch_within(const std::string& value) {
     if (word == value && !word.starts_with("torch")) version = word;
     if (word.starts_with("torch==")) version = word.substr(word.rfind('=') + 1);
     if (word.find("://") != std::string::npos) variant = word;
-    if (version.empty() && (word == "torch" || word.starts_with("torch>") || word.starts_with("torch<")))
-      version = "latest";
+    if (version.empty() && word == "torch") version = "latest";
+    if (version.empty() && glob_match("torch?*", word) && word.find_first_of("<>~!") == 5)
+      version = word.substr(5);
   }
-  if (version == "latest" && has_word_like(value, {"pre", "nightly"})) version = "nightly";
+  if (version.starts_with("==")) version.erase(0, 2);
+  if (version.ends_with(".x")) version.back() = '*';
+  if (!is_numbered(version) && has_word_like(value, {"pre", "nightly"})) version = "nightly";
   if (const auto parts = split(version, '+'); parts.size() == 2) return {parts[0], parts[1]};
   return {version.empty() ? value : version, variant};
 }
@@ -111,7 +114,7 @@ public:
 
   JobRow read() {
     const auto [torch, variant] = torch_within(m_given[row_key::torch_ver]);
-    m_given[row_key::torch_ver] = torch;
+    m_given[row_key::torch_ver] = torch_release(torch);
     if (!variant.empty()) m_given[row_key::torch_cuda] = variant;
     m_result.system = trim(m_system);
     m_result.left_out = foreign_machine();
@@ -129,8 +132,11 @@ public:
     limit_torch_variant();
     read_own_keys();
     const auto* runner = find_value(m_job.settings, "runs-on");
-    if (runner && runner->find(',') == std::string::npos && (cuda == k_no_cuda || !is_github_hosted()))
+    if (runner && runner->find(',') != std::string::npos) {
+      m_result.assumptions.emplace_back("has several labels, and a row has one: set `runner` in the rules");
+    } else if (runner && (cuda == k_no_cuda || !is_github_hosted())) {
       set(k_runs_on, *runner);
+    }
     return m_result;
   }
 
@@ -163,6 +169,12 @@ private:
     return given.empty() ? assume("no Python", m_assumed.python) : python_within(given);
   }
 
+  std::string torch_release(const std::string& given) {
+    if (says_no(given) && given != "cpu") return "";
+    if (is_numbered(given) || given == "nightly" || given == "latest") return given;
+    return assume(fmt::format("the torch '{}', which is not one release", given), "latest");
+  }
+
   std::string toolkit() {
     const auto names_cpu = [](const auto& pair) {
       return to_lower(pair.second) == "cpu" && meaning_of_key(pair.first) != row_key::torch_cuda;
@@ -187,7 +199,24 @@ private:
       return values.find(found) == std::string::npos ? assume("no whole CUDA version", found) : found;
     }
     const bool no_gpu = m_given.contains(row_key::gpu) ? says_no(m_given[row_key::gpu]) : is_github_hosted();
-    return no_gpu ? k_no_cuda : assume("no CUDA version", m_assumed.toolkits.back());
+    return no_gpu ? k_no_cuda : assume("no CUDA version", likeliest_toolkit());
+  }
+
+  /// That of the job's torch, or else the project's newest that its GPU can use.
+  std::string likeliest_toolkit() {
+    const auto torch = dotted_numbers(m_given[row_key::torch_ver]);
+    for (const auto& known : PackageFacts::built_in().torch_defaults) {
+      if (torch.size() > 1 && known.torch.contains(*Version::parse(fmt::format("{}.{}", torch[0], torch[1]))))
+        return series_of_variant(known.variant);
+    }
+    const auto& hardware = HardwareFacts::built_in();
+    const auto sm = hardware.capability_of(gpu_of_machine(m_given[row_key::gpu] + m_system));
+    for (const auto* toolkits : {&m_assumed.own_toolkits, &m_assumed.toolkits}) {
+      for (auto toolkit = toolkits->rbegin(); toolkit != toolkits->rend(); ++toolkit) {
+        if (sm == 0 || sm >= hardware.toolkit_of(*CudaVersion::parse(*toolkit)).oldest_sm) return *toolkit;
+      }
+    }
+    return m_assumed.toolkits.front();
   }
 
   void read_gpu() {
@@ -232,8 +261,9 @@ private:
       const auto repeats_it = [&](const auto& pair) {
         return pair.second == value && !meaning_of_key(pair.first).empty();
       };
-      if (meaning_of_key(key).empty() && std::ranges::none_of(m_job.settings, repeats_it))
-        set(own_key_for(key), value);
+      if (!meaning_of_key(key).empty() || std::ranges::any_of(m_job.settings, repeats_it)) continue;
+      set(own_key_for(key), value);
+      if (!value.empty()) m_result.own_keys.push_back(own_key_for(key));
     }
   }
 

@@ -19,7 +19,8 @@ struct WorkflowJob {
 struct AssumedVersions {
   std::string python;
   std::string newest_python;
-  std::vector<std::string> toolkits;  ///< Oldest first.
+  std::vector<std::string> toolkits;      ///< Our usual one of each major, oldest first.
+  std::vector<std::string> own_toolkits;  ///< Those that the project can use.
 };
 
 struct JobRow {
@@ -27,6 +28,7 @@ struct JobRow {
   std::string system;    ///< The job's own words for its machine.
   std::string left_out;  ///< Why it can be no row; empty if it can.
   std::vector<std::string> assumptions;
+  std::vector<std::string> own_keys;  ///< Those of its row that mean nothing to us.
 };
 
 JobRow row_of_job(const WorkflowJob& job, const AssumedVersions& assumed);

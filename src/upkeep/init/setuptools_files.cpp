@@ -82,7 +82,7 @@ std::vector<std::string> strings_among(PythonTokens tokens) {
 }
 
 /// By setuptools' own names; an extra is "extras_require.NAME".
-using SetupFields = std::map<std::string, std::vector<std::string>>;
+using SetupFields = Settings;
 
 SetupFields fields_of_setup_py(const std::string& code) {
   const auto tokens = python_tokens(code);
@@ -103,23 +103,10 @@ SetupFields fields_of_setup_py(const std::string& code) {
 }
 
 SetupFields fields_of_setup_cfg(const std::string& text) {
-  SetupFields fields;
-  std::string section, key;
-  for (const auto& line : split(text, '\n')) {
-    auto value = trim(line);
-    if (value.empty() || value.starts_with('#')) continue;
-    if (line.starts_with('[')) {
-      section = value;
-      continue;
-    }
-    if (const auto equals = value.find('='); value.front() == line.front() && equals != std::string::npos) {
-      key = (section == "[options.extras_require]" ? "extras_require." : "") +
-            std::string(trim(value.substr(0, equals)));
-      value = trim(value.substr(equals + 1));
-    }
-    if (!value.empty() && (section == "[metadata]" || section.starts_with("[options")))
-      fields[key].emplace_back(value);
-  }
+  auto fields = ini_section(text, "metadata");
+  fields.merge(ini_section(text, "options"));
+  for (const auto& [extra, lines] : ini_section(text, "options.extras_require"))
+    fields["extras_require." + extra] = lines;
   return fields;
 }
 
@@ -135,7 +122,32 @@ config::Pyproject::Dependencies requirements_among(const std::vector<std::string
   return found;
 }
 
+/// Such a text is a requirement wherever it stands in setup.py. A bare "torch" may be anything.
+bool names_a_release_of_torch(const std::string& code) {
+  return std::ranges::any_of(requirements_among(strings_among(python_tokens(code))), [](const auto& need) {
+    return need.requirement.name == "torch" && !need.requirement.specifiers.empty();
+  });
+}
+
 }  // namespace
+
+Settings ini_section(const std::string& text, const std::string& name) {
+  Settings settings;
+  std::string key;
+  bool inside = false;
+  for (const auto& line : split(text, '\n')) {
+    auto value = trim(line);
+    if (line.starts_with('[')) inside = line.starts_with("[" + name + "]");
+    if (!inside || value.empty() || line.starts_with('[') || value.starts_with('#') || value.starts_with(';'))
+      continue;
+    if (const auto equals = value.find('='); value.front() == line.front() && equals != std::string::npos) {
+      key = trim(value.substr(0, equals));
+      value = trim(value.substr(equals + 1));
+    }
+    if (!value.empty()) settings[key].emplace_back(value);
+  }
+  return settings;
+}
 
 void read_setuptools_files(FoundPackage& package) {
   const auto code = read_file(Path(package.folder) / "setup.py").value_or("");
@@ -164,10 +176,14 @@ void read_setuptools_files(FoundPackage& package) {
     declared.dependencies = requirements_among(lines);
     std::erase_if(declared.dependencies, [](const auto& need) { return !need.requirement.url.empty(); });
   }
+  // Toolkit wheels would conflict with a torch that went unseen.
+  if (declared.dependencies.empty() && names_a_release_of_torch(code))
+    declared.dependencies = requirements_among({"torch"});
   for (const auto& [key, texts] : fields) {
     if (key.starts_with("extras_require."))
       declared.extras.emplace(normalize_name(key.substr(key.find('.') + 1)), requirements_among(texts));
   }
+  package.computes_extras = declared.extras.empty() && code.find("extras_require") != std::string::npos;
 }
 
 }  // namespace cumatrix::upkeep

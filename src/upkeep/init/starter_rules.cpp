@@ -24,7 +24,7 @@ struct StarterRow {
   std::vector<TestNeeds> needs;
 
   bool has(const char* key) const { return !entry.row.get(key).empty(); }
-  bool has_numbered_torch() const { return !dotted_numbers(entry.row.get(row_key::torch_ver)).empty(); }
+  bool has_numbered_torch() const { return is_numbered(entry.row.get(row_key::torch_ver)); }
   bool requires_package(const std::string& name) const {
     return std::ranges::any_of(needs, [&](const auto& n) {
       return std::ranges::count(n.requirements, name, &Requirement::name) > 0;
@@ -123,7 +123,12 @@ private:
     }
     if (std::ranges::count(m_tests, package.declared.name, &FoundTests::package) > 0) {
       text += ", require: pytest";
-      if (!needs.declares_test_needs) {
+      if (!needs.declares_test_needs && package.computes_extras) {
+        m_notes.add(
+            fmt::format("{0} computes its extras, so its tests get only pytest: name theirs in its "
+                        "`artifact`, as in {0}[dev]",
+                        package.name_in_rules()));
+      } else if (!needs.declares_test_needs) {
         m_notes.add(
             fmt::format("{} has no group, extra or file for its tests, so they get only pytest: add "
                         "what else they import to its `require`",
@@ -234,8 +239,12 @@ private:
     if (!row.cuda || row.has(row_key::torch_ver) || row.has(row_key::torch_cuda) || source_of("torch", row) ||
         Target::of(row.entry).platform.name() != "linux-64")
       return "";
+    std::vector<Requirement> needs;
+    for (const auto& of_package : row.needs)
+      std::ranges::copy(of_package.requirements, std::back_inserter(needs));
     for (const auto& known : m_facts.torch_defaults) {
-      if (series_of_variant(known.variant) == row.cuda->series()) return "torch" + known.torch.to_string();
+      if (series_of_variant(known.variant) == row.cuda->series() && some_torch_is_in(known.torch, needs))
+        return "torch" + known.torch.to_string();
     }
     return "";
   }

@@ -25,18 +25,6 @@ std::optional<bool> lists_python(const FoundPackage& package, const std::string&
   return std::ranges::count(package.classifiers, start + python) > 0;
 }
 
-/// Whether some release of torch is in all of the ranges.
-bool some_torch_is_in(const SpecifierSet& range, const std::vector<Requirement>& needs) {
-  for (int release = 0; release < 400; ++release) {
-    const auto torch = *Version::parse(fmt::format("2.{}.{}", release / 4, release % 4));
-    const auto allows = [&](const auto& need) {
-      return need.name != "torch" || need.specifiers.contains(torch);
-    };
-    if (range.contains(torch) && std::ranges::all_of(needs, allows)) return true;
-  }
-  return false;
-}
-
 /// The series that the project's torch comes with: by its own indexes, or else one of each major on PyPI.
 std::vector<std::string> series_for_torch(const std::vector<FoundPackage>& packages,
                                           const std::vector<Requirement>& needs, const PackageFacts& facts) {
@@ -89,6 +77,21 @@ void prefer_versions(std::vector<std::string>& versions, const Passes& passes) {
 }
 
 }  // namespace
+
+bool some_torch_is_in(const SpecifierSet& range, const std::vector<Requirement>& needs) {
+  for (int release = 0; release < 400; ++release) {
+    const auto torch = *Version::parse(fmt::format("2.{}.{}", release / 4, release % 4));
+    const auto allows = [&](const auto& need) {
+      return need.name != "torch" || need.specifiers.contains(torch);
+    };
+    if (range.contains(torch) && std::ranges::all_of(needs, allows)) return true;
+  }
+  return false;
+}
+
+bool is_numbered(const std::string& torch) {
+  return SpecifierSet::try_parse("==" + torch).has_value();
+}
 
 std::string series_of_variant(const std::string& variant) {
   if (!glob_match("cu1??", variant) || !parse_integer(variant.substr(2))) return "";

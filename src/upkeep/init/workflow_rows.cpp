@@ -36,6 +36,11 @@ bool is_named_for_other_work(const std::string& id) {
          has({"build", "lint", "check", "doc", "format", "publish", "release", "upload", "deploy"});
 }
 
+bool is_switched_off(const config::Node& job) {
+  const auto condition = replace_all(to_lower(workflow_node(job, {"if"}).text), " ", "");
+  return condition == "false" || condition == "${{false}}";
+}
+
 /// The places outside its matrix where a job may name its Python, toolkit or machine.
 std::vector<std::pair<std::string, config::Node>> settings_of_job(const config::Node& job) {
   std::vector<std::pair<std::string, config::Node>> settings;
@@ -98,14 +103,18 @@ public:
     if (jobs.empty())
       throw InputError({m_workflow.file}, "this has no `jobs`", "name a workflow of GitHub Actions");
     const bool has_test_job = std::ranges::any_of(jobs, [](const config::Entry& job) {
-      return can_give_rows(job.value) && !is_named_for_other_work(job.key.text);
+      return can_give_rows(job.value) && !is_switched_off(job.value) &&
+             !is_named_for_other_work(job.key.text);
     });
     std::vector<MatrixEntry> entries;
     std::vector<std::string> passed_over;
     for (const auto& job : jobs) {
       const auto& id = job.key.text;
       const bool likely = can_give_rows(job.value) && !(has_test_job && is_named_for_other_work(id));
-      if (asked.empty() ? likely : std::ranges::count(asked, id) > 0) {
+      if (asked.empty() && is_switched_off(job.value)) {
+        m_notes.add(fmt::format("{}: job {} is left out: it has `if: false`",
+                                m_workflow.locate(job.key).to_string(), id));
+      } else if (asked.empty() ? likely : std::ranges::count(asked, id) > 0) {
         taken.insert(id);
         std::ranges::move(read_job(job), std::back_inserter(entries));
       } else if (asked.empty()) {
@@ -159,6 +168,7 @@ private:
     const auto& matrix = workflow_node(job.value, {"strategy", "matrix"});
     const auto place = fmt::format("{}: job {}", m_workflow.locate(job.key).to_string(), job.key.text);
     std::vector<JobRow> rows;
+    std::set<std::string> own_keys;
     std::map<std::string, std::vector<std::string>> left_out;
     for (const auto& combination :
          matrix.is_null() ? std::vector<KeyValues>(1) : github_combinations(m_workflow, matrix, m_notes)) {
@@ -167,6 +177,7 @@ private:
       auto row = row_of_job(*one, m_assumed);
       if (row.left_out.empty()) {
         for (const auto& assumption : row.assumptions) m_notes.add(fmt::format("{} {}", place, assumption));
+        own_keys.insert(row.own_keys.begin(), row.own_keys.end());
         rows.push_back(std::move(row));
         continue;
       }
@@ -178,6 +189,15 @@ private:
     for (const auto& [reason, jobs] : left_out) {
       m_notes.add(fmt::format("{}: {} left out ({}):\n    {}", place, count_of(jobs.size(), "row"), reason,
                               join(jobs, "\n    ")));
+    }
+    own_keys.erase("CXX11_ABI");  // It goes into the variant.
+    if (!own_keys.empty()) {
+      m_notes.add(fmt::format("{}: its rows keep {}, which no rule uses yet", place,
+                              list_in_words({own_keys.begin(), own_keys.end()})));
+    }
+    if (!rows.empty() && workflow_node(job.value, {"if"}).text.find("github.event") != std::string::npos) {
+      m_notes.add(fmt::format("{}: its `if` is not read, so its rows are in the tier {}", place,
+                              tier_of_workflow(m_workflow)));
     }
     // Jobs on two images of one system are two rows.
     std::map<std::pair<Os, KeyValues>, std::set<std::string>> systems;
