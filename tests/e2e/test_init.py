@@ -149,7 +149,7 @@ def output_of_step(repo, site, files, settings, imports="app"):
 
 
 def test_a_torch_and_extras_that_setup_py_computes_are_not_taken_for_none(repo):
-    code = "def needs(): return ['torch>=2.1']\nsetup(name='app', install_requires=needs(), extras_require=more())"
+    code = "f = lambda: ['torch>=2.1']\nsetup(name='app', install_requires=f(), extras_require=g())"
     cells, said = started(repo, {"setup.py": code, "tests/test_it.py": ""})
     assert {tuple(cell["sources"]) for cell in cells} == {("own_app", "torch")}
     assert "app computes its extras" in said
