@@ -63,7 +63,7 @@ runs:
           tag=v$(sed -n 's/^project(cumatrix VERSION \([0-9.]*\).*/\1/p' "$GITHUB_ACTION_PATH/CMakeLists.txt")
           if [[ $ref =~ ^[0-9a-f]{40,}$ ]]; then
             download COMMIT
-            [[ $ref == "$(< "$target/COMMIT")" ]] || fail "$ref is no release of cumatrix: $otherwise"
+            grep -qx "$ref" "$target/COMMIT" || fail "$ref is no release of cumatrix: $otherwise"
           elif [[ $ref != "$tag" ]]; then
             fail "$ref is no release of cumatrix: $otherwise"
           fi

@@ -33,9 +33,10 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
+          PUSHED: ${{ github.event.after }} # An annotated tag has a hash of its own, which a call may resolve to.
         run: |
           sha256sum -- *.whl >SHA256SUMS
-          echo "$GITHUB_SHA" >COMMIT
+          printf '%s\n' "$GITHUB_SHA" "$PUSHED" | uniq >COMMIT
           gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes ./*.whl SHA256SUMS COMMIT \
             --notes "To pin these wheels, give the action \`source: sha256=$(sha256sum <SHA256SUMS | cut -c-64)\`."
 

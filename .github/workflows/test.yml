@@ -1,5 +1,6 @@
 # The workflow that other repositories call: precheck -> build -> final plan -> GPU jobs -> report.
 # Each checkout is of the caller's repository. `$/.` is our action, at the commit that this file was called at.
+# Our folders and uploads are named cumatrix-*, so that they are not mixed up with the caller's.
 name: Test with cumatrix
 
 on:
@@ -52,6 +53,9 @@ jobs:
     outputs:
       builds: ${{ steps.precheck.outputs.builds }}
     steps:
+      - name: Refuse an event that would pass a pull request on the code of its base
+        if: github.event_name == 'pull_request_target'
+        run: echo '::error::On pull_request_target the pull request is not checked out. Use pull_request.' && exit 1
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
@@ -101,6 +105,8 @@ jobs:
           python-version: ${{ matrix.PY_VER }}
           allow-prereleases: true
       - *logins
+      - name: Remove any wheel that the checkout has in dist/
+        run: shopt -s globstar && rm -f dist/**/*.whl
       - name: Prepare the build
         if: inputs.before-build != ''
         env:
@@ -123,7 +129,7 @@ jobs:
         run: xargs cumatrix build --tier "$TIER" --only "$BUILD" --wheels dist --keep-going <<< "$OPTIONS"
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
-          name: built-${{ matrix.id }}
+          name: cumatrix-built-${{ matrix.id }}
           path: dist
           if-no-files-found: error
           overwrite: true
@@ -149,31 +155,35 @@ jobs:
       - *logins
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: built-*
-          path: built
-      # Several jobs may have built one pure wheel, and not to the same bytes. One copy is kept.
+          pattern: cumatrix-built-*
+          path: cumatrix-built
+      # Several jobs may have built one pure or abi3 wheel, and not to the same bytes. The oldest Python's is kept.
       - name: Gather the wheels
         run: |
-          mkdir -p built dist
-          find built -mindepth 1 -type d -name built -prune -exec cp -R {} dist \; -o -name '*.whl' -exec cp {} dist \;
+          mkdir -p cumatrix-built cumatrix-dist
+          find cumatrix-built -type d -name built -prune -exec cp -R {} cumatrix-dist \; -o -name '*.whl' -print0 |
+            sort -zrV | xargs -0 -I {} cp {} cumatrix-dist
       - id: plan
         name: Plan
         env:
           OPTIONS: ${{ inputs.options }}
         run: |
-          xargs cumatrix plan --tier "$TIER" --wheels dist --final --keep-going \
+          xargs cumatrix plan --tier "$TIER" --wheels cumatrix-dist --final --keep-going \
             --format github --save plan.json --save plan.html <<< "$OPTIONS"
           echo "hash=$(sha256sum plan.json)" >> "$GITHUB_OUTPUT"
+      - name: Require a runner for each job
+        if: contains(steps.plan.outputs.matrix, '"runner":""')
+        run: echo '::error::A cell has no runner. Give each one a label, with "runner" in the rules.' && exit 1
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: ${{ !cancelled() }}
         with:
-          name: plan
+          name: cumatrix-plan
           path: plan.*
           overwrite: true
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
-          name: dist
-          path: dist
+          name: cumatrix-dist
+          path: cumatrix-dist
           if-no-files-found: ignore
           overwrite: true
 
@@ -200,24 +210,25 @@ jobs:
       - *logins
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          name: plan
+          name: cumatrix-plan
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: dist
-          path: dist
+          pattern: cumatrix-dist
+          path: cumatrix-dist
       - name: Install and test the cell
         env:
           CELL: ${{ matrix.id }}
         # A cancel signals this shell alone, so cumatrix takes its place. The runner empties RUNNER_TEMP.
         run: |
-          mkdir -p dist
-          TMPDIR=$RUNNER_TEMP TMP=$RUNNER_TEMP exec cumatrix run --plan plan.json --cell "$CELL" --wheels dist --results results
+          mkdir -p cumatrix-dist
+          TMPDIR=$RUNNER_TEMP TMP=$RUNNER_TEMP exec cumatrix run --plan plan.json --cell "$CELL" \
+            --wheels cumatrix-dist --results cumatrix-results
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: always()
         with:
           # Each attempt keeps its own result, so the report can tell a flaky cell.
-          name: result-${{ matrix.id }}-${{ github.run_attempt }}
-          path: results
+          name: cumatrix-result-${{ matrix.id }}-${{ github.run_attempt }}
+          path: cumatrix-results
 
   # GitHub counts a skipped check as passed, so this job runs whatever happened before it.
   report:
@@ -239,7 +250,7 @@ jobs:
           source: ${{ inputs.source }}
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          name: plan
+          name: cumatrix-plan
       # Two calls in one run share their artifacts, and one could pass on the other's plan.
       - name: Require that the plan is this call's
         env:
@@ -249,15 +260,15 @@ jobs:
           echo '::error::The plan was replaced. Give each call of this workflow a workflow file of its own.' && exit 1
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: result-*
-          path: results
+          pattern: cumatrix-result-*
+          path: cumatrix-results
       - id: report
         name: Hold the results against the plan
-        run: cumatrix report --plan plan.json results --save report.html --save report.xml --save report.json
+        run: cumatrix report --plan plan.json cumatrix-results --save report.html --save report.xml --save report.json
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: ${{ !cancelled() }}
         with:
-          name: report
+          name: cumatrix-report
           path: report.*
           if-no-files-found: ignore
           overwrite: true
@@ -281,8 +292,10 @@ jobs:
         name: Ask for it
         env:
           GH_TOKEN: ${{ github.token }}
+        # By the caller's file, since several workflows may have one name.
         run: |
-          run=$(gh run list --repo "$GITHUB_REPOSITORY" --workflow "$GITHUB_WORKFLOW" --event schedule \
+          file=${GITHUB_WORKFLOW_REF%%@refs/*}
+          run=$(gh run list --repo "$GITHUB_REPOSITORY" --workflow "${file##*/}" --event schedule \
             --status success --limit 1 --json databaseId --jq '.[].databaseId')
           echo "run=$run" >> "$GITHUB_OUTPUT"
 
@@ -312,21 +325,21 @@ jobs:
       - *logins
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          name: plan
+          name: cumatrix-plan
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: dist
-          path: dist
+          pattern: cumatrix-dist
+          path: cumatrix-dist
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          name: plan
-          path: green
+          name: cumatrix-plan
+          path: cumatrix-green
           run-id: ${{ needs.green.outputs.run }}
           github-token: ${{ github.token }}
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: dist
-          path: green/dist
+          pattern: cumatrix-dist
+          path: cumatrix-green/dist
           run-id: ${{ needs.green.outputs.run }}
           github-token: ${{ github.token }}
       - name: Find the cause # Exit 3 is an answer too: no release is at fault.
@@ -334,14 +347,14 @@ jobs:
           CELL: ${{ matrix.id }}
           STEP: ${{ matrix.step }}
         run: |
-          mkdir -p dist green/dist
-          TMPDIR=$RUNNER_TEMP TMP=$RUNNER_TEMP cumatrix bisect --good green/plan.json --bad plan.json \
-            --cell "$CELL" --step "$STEP" --wheels dist --good-wheels green/dist --time-limit 30m \
-            --save cause/bisect.json || [ $? = 3 ]
+          mkdir -p cumatrix-dist cumatrix-green/dist
+          TMPDIR=$RUNNER_TEMP TMP=$RUNNER_TEMP cumatrix bisect --good cumatrix-green/plan.json --bad plan.json \
+            --cell "$CELL" --step "$STEP" --wheels cumatrix-dist --good-wheels cumatrix-green/dist \
+            --time-limit 30m --save cumatrix-cause/bisect.json || [ $? = 3 ]
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
-          name: cause-${{ matrix.id }}
-          path: cause
+          name: cumatrix-cause-${{ matrix.id }}
+          path: cumatrix-cause
           overwrite: true
 
   cause:
@@ -358,19 +371,21 @@ jobs:
           source: ${{ inputs.source }}
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          name: plan
+          name: cumatrix-plan
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: result-*
-          path: results
+          pattern: cumatrix-result-*
+          path: cumatrix-results
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: cause-*
-          path: results/causes
+          pattern: cumatrix-cause-*
+          path: cumatrix-results/causes
       - name: Write the report again # Report has failed the run already.
-        run: cumatrix report --plan plan.json results --save report.html --save report.xml --save report.json || [ $? = 1 ]
+        run: |
+          cumatrix report --plan plan.json cumatrix-results \
+            --save report.html --save report.xml --save report.json || [ $? = 1 ]
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
-          name: report
+          name: cumatrix-report
           path: report.*
           overwrite: true

@@ -10,7 +10,7 @@ permissions:
   contents: read
 
 concurrency:
-  group: ${{ github.workflow }}-${{ github.ref }}
+  group: ${{ github.workflow_ref }}
 
 defaults:
   run:
@@ -30,11 +30,13 @@ jobs:
       - id: list
         name: List the cells
         run: cumatrix list
+      - name: Require something to release # Or all later jobs would be skipped, and the run would be green.
+        if: steps.list.outputs.builds == ''
+        run: echo '::error::There is no wheel to build. Name yours with "artifact" in the rules.' && exit 1
 
   build:
     name: Build ${{ matrix.package }} ${{ matrix.variant }} on ${{ matrix.platform }}, Python ${{ matrix.PY_VER }}
     needs: precheck
-    if: needs.precheck.outputs.builds != ''
     strategy:
       matrix: ${{ fromJSON(needs.precheck.outputs.builds) }}
     runs-on: >-
@@ -48,7 +50,9 @@ jobs:
         with:
           python-version: ${{ matrix.PY_VER }}
           allow-prereleases: true
-      - name: Build the wheels # Put your own build here.
+      - name: Remove any wheel that the checkout has in dist/
+        run: shopt -s globstar && rm -f dist/**/*.whl
+      - name: Build the wheels # Put your own build here. For PyPI, a Linux binary needs a manylinux tag.
         if: ${{ !matrix.from }}
         run: python -m pip wheel --no-deps --wheel-dir dist .
       - uses: OWNER/cumatrix@v0.2.0
@@ -77,19 +81,20 @@ jobs:
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           pattern: built-*
-          path: built
-      # Several jobs may have built one pure wheel, and not to the same bytes. One copy is kept.
+          path: cumatrix-built
+      # Several jobs may have built one pure or abi3 wheel, and not to the same bytes. The oldest Python's is kept.
       - name: Gather the wheels
         run: |
-          mkdir -p built dist
-          find built -mindepth 1 -type d -name built -prune -exec cp -R {} dist \; -o -name '*.whl' -exec cp {} dist \;
+          mkdir -p cumatrix-built cumatrix-dist
+          find cumatrix-built -type d -name built -prune -exec cp -R {} cumatrix-dist \; -o -name '*.whl' -print0 |
+            sort -zrV | xargs -0 -I {} cp {} cumatrix-dist
       # Waits out a dependency that is still being uploaded.
       - name: May this release go out?
-        run: cumatrix gate --tier pull-request --wheels dist --tag "$GITHUB_REF_NAME" --wait 30m --interval 20s
+        run: cumatrix gate --tier pull-request --wheels cumatrix-dist --tag "$GITHUB_REF_NAME" --wait 30m --interval 20s
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: dist
-          path: dist
+          path: cumatrix-dist
           overwrite: true
 
   publish:
@@ -120,6 +125,6 @@ jobs:
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: dist
-          path: dist
+          path: cumatrix-dist
       - name: Does the index serve these very files?
-        run: cumatrix gate --tier pull-request --wheels dist --published --wait 15m --interval 20s
+        run: cumatrix gate --tier pull-request --wheels cumatrix-dist --published --wait 15m --interval 20s

@@ -5,7 +5,7 @@ on:
   push: { branches: [main] }
   schedule: [{ cron: '17 3 * * *' }]
 concurrency:
-  group: ${{ github.workflow }}-${{ github.event_name }}-${{ github.ref }}
+  group: ${{ github.workflow_ref }}-${{ github.event_name }}
   cancel-in-progress: true
 jobs:
   cumatrix:

@@ -8,7 +8,7 @@ import sys
 import pytest
 from support.actions import Run
 from support.index import Response, digest
-from support.release import COMMIT, REPOSITORY, TAG, Release, cumatrix_wheels
+from support.release import COMMIT, REPOSITORY, TAG, TAG_OBJECT, Release, cumatrix_wheels
 from support.repo import ROOT
 
 EXAMPLE = ROOT / "examples/workflows/test.yml"
@@ -46,7 +46,7 @@ def refusal(job):
     return job.log.removeprefix("::error::").rstrip()
 
 
-@pytest.mark.parametrize("ref", [TAG, f"refs/tags/{TAG}", COMMIT])
+@pytest.mark.parametrize("ref", [TAG, f"refs/tags/{TAG}", COMMIT, TAG_OBJECT])
 def test_it_installs_the_release_that_it_was_called_at(call, ref):
     job = call(ref)
     assert not job.failed, job.log

@@ -81,6 +81,13 @@ def add_to_call(repo, *lines):
         caller.writelines(f"    {line}\n" for line in lines)
 
 
+def commit_files_where_a_run_might_put_its_own(repo):
+    stale = build_wheel("my-extension", "1.0.1", "py3-none-any", {})
+    for folder in ("dist", "built"):
+        repo.write(f"{folder}/{stale.name}", stale.data)
+    repo.write("results/benchmark/result.json", {"gflops": 3})
+
+
 def test_the_guide_shows_the_example_and_all_name_this_release():
     example = (ROOT / "examples/workflows/test.yml").read_text()
     assert f"# .github/workflows/test.yml\n{example}```" in GUIDE
@@ -103,6 +110,7 @@ def test_init_writes_the_example_with_the_folders_as_text(repo):
 
 def test_the_guide_leads_to_a_passing_workflow_and_a_rerun_marks_a_flaky_cell(adopted, tmp_path):
     (tmp_path / "fail").touch()
+    commit_files_where_a_run_might_put_its_own(adopted)
     run = Run(adopted.path / ".github/workflows/test.yml", adopted.path, adopted.env)
     first = run.start()
     assert list(first.values())[:5] == ["success", "success", "success", "failure", "failure"], run.log()
@@ -112,7 +120,9 @@ def test_the_guide_leads_to_a_passing_workflow_and_a_rerun_marks_a_flaky_cell(ad
     ]
     assert list(run.start().values()) == ["success"] * 5 + ["skipped"] * 3, run.log()
     assert run.jobs["report"][0].summary.startswith("## ✅ Passed: 2 cells (1 passed, 1 flaky)\n")
-    assert sorted(run.artifacts["report"]) == ["report.html", "report.json", "report.xml"]
+    assert sorted(run.artifacts["cumatrix-report"]) == ["report.html", "report.json", "report.xml"]
+    assert list(run.artifacts["cumatrix-dist"]) == ["my_extension-1.0-py3-none-any.whl"]
+    assert all(name.startswith("cumatrix-") for name in run.artifacts)
     log = run.jobs["test"][0].log
     assert "printed by a test" in log
     assert {re.match(r"::\w+", line)[0] for line in commands_in(log)} == {"::group", "::endgroup"}
@@ -152,7 +162,7 @@ def test_the_report_fails_on_the_plan_of_another_call(adopted):
     caller.write_text(re.sub("python -m pip.*", "mkdir dist && cp *.whl dist", caller.read_text()))
     run = Run(adopted.path / ".github/workflows/test.yml", adopted.path, adopted.env)
     run.workflow["jobs"]["test"]["steps"] = [{"uses": "other/call"}]
-    run.actions["other/call"] = lambda *_: run.artifacts["plan"].update({"plan.json": b"{}"})
+    run.actions["other/call"] = lambda *_: run.artifacts["cumatrix-plan"].update({"plan.json": b"{}"})
     assert list(run.start().values())[3:5] == ["success", "failure"], run.log()
     assert "::error::The plan was replaced." in run.jobs["report"][0].log
 
@@ -160,9 +170,10 @@ def test_the_report_fails_on_the_plan_of_another_call(adopted):
 def test_a_red_night_after_a_green_one_names_the_release(adopted, index, tmp_path):
     gh = tmp_path / "tools/gh"
     gh.parent.mkdir()
-    gh.write_text("#!/bin/sh\necho 41\n")
+    gh.write_text('#!/bin/sh\ncase "$*" in *"--workflow test.yml "*) echo 41 ;; esac\n')
     gh.chmod(0o755)
     env = {**adopted.env, "PATH": f"{gh.parent}{os.pathsep}{adopted.env['PATH']}"}
+    env["GITHUB_WORKFLOW_REF"] = "some/one/.github/workflows/test.yml@refs/heads/main"
     matrix = adopted.path / "ci/test-matrix.yml"
     matrix.write_text(matrix.read_text().partition("  nightly:")[0].replace("pull-request:", "nightly:"))
     # The index is a private one, so each job that asks it shows that it has the secret.
@@ -181,7 +192,7 @@ def test_a_red_night_after_a_green_one_names_the_release(adopted, index, tmp_pat
     assert list(red.start().values())[3:] == ["failure"] * 2 + ["success"] * 3, red.log()
     assert len(red.jobs["bisect"]) == 1
     assert "numpy 2.2; 2.1 passes" in red.jobs["cause"][0].summary
-    assert b"numpy 2.2; 2.1 passes" in red.artifacts["report"]["report.html"]
+    assert b"numpy 2.2; 2.1 passes" in red.artifacts["cumatrix-report"]["report.html"]
 
 
 def test_precheck_lints(adopted):
@@ -217,6 +228,33 @@ def test_the_report_fails_when_there_is_no_plan(adopted):
     assert "::error file=ci/rules.yml,line=1::" in run.jobs["precheck"][0].log
 
 
+def test_a_pull_request_does_not_pass_on_the_code_of_its_base(adopted):
+    caller = adopted.path / ".github/workflows/test.yml"
+    run = Run(caller, adopted.path, adopted.env, event="pull_request_target")
+    assert run.start()["report"] == "failure"
+    assert "Use pull_request." in run.jobs["precheck"][0].log
+
+
+def test_rules_with_no_runner_start_no_job_and_with_no_artifact_release_nothing(adopted):
+    adopted.write("ci/rules.yml", "steps: [{ id: test, run: 'true' }]")
+    run = Run(adopted.path / ".github/workflows/test.yml", adopted.path, adopted.env)
+    assert list(run.start().values())[:5] == ["success", "skipped", "failure", "skipped", "failure"]
+    assert "::error::A cell has no runner." in run.jobs["plan"][0].log
+    run = Run(ROOT / "examples/workflows/release.yml", adopted.path, adopted.env)
+    assert run.start()["precheck"] == "failure"
+    assert "::error::There is no wheel to build." in run.log()
+
+
+@pytest.mark.parametrize("workflow", [".github/workflows/test.yml", "examples/workflows/release.yml"])
+def test_of_several_builds_of_a_wheel_the_oldest_pythons_is_kept(repo, workflow):
+    for python in ("3.10", "3.14", "3.9", "3.11", "3.12"):
+        repo.write(f"cumatrix-built/app-linux-64-py{python}-0a/app.whl", python)
+    jobs = yaml.safe_load((ROOT / workflow).read_text())["jobs"].values()
+    [script] = (step["run"] for job in jobs for step in job["steps"] if "Gather" in step.get("name", ""))
+    subprocess.run([*BASH, script], cwd=repo.path, check=True)
+    assert (repo.path / "cumatrix-dist/app.whl").read_text() == "3.9"
+
+
 def test_a_release_is_gated_published_and_confirmed(adopted, index):
     def publish(job, inputs):
         for path in job.workspace.glob("dist/*"):
@@ -224,6 +262,7 @@ def test_a_release_is_gated_published_and_confirmed(adopted, index):
 
     matrix = adopted.path / "ci/test-matrix.yml"
     matrix.write_text(matrix.read_text().partition("  nightly:")[0])
+    commit_files_where_a_run_might_put_its_own(adopted)
     actions = {"pypa/gh-action-pypi-publish": publish}
     release = functools.partial(Run, ROOT / "examples/workflows/release.yml", adopted.path, actions=actions)
     run = release({**adopted.env, "GITHUB_REF_NAME": "v1.1"})

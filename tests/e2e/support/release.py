@@ -12,6 +12,7 @@ from .repo import ROOT
 REPOSITORY = "OWNER/cumatrix"
 TAG = "v" + re.search(r"project\(cumatrix VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
 COMMIT = "c0" * 20
+TAG_OBJECT = "7a" * 20
 PLATFORMS = ("manylinux_2_28_x86_64", "manylinux_2_28_aarch64", "win_amd64")
 
 
@@ -31,7 +32,7 @@ class Release(Index):
             "steps"
         ]
         script = ['gh() { printf "%s\\n" "$@" > gh-arguments; }', *(step.get("run", "") for step in steps)]
-        env = {"PATH": os.environ["PATH"], "GITHUB_REF_NAME": TAG, "GITHUB_SHA": COMMIT}
+        env = {"PATH": os.environ["PATH"], "GITHUB_REF_NAME": TAG, "GITHUB_SHA": COMMIT, "PUSHED": TAG_OBJECT}
         subprocess.run(
             ["bash", "-ec", "\n".join(script)], cwd=folder, env=env, check=True, capture_output=True
         )
