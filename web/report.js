@@ -119,12 +119,19 @@ function drawFilters() {
   byId("filters").onsubmit = (event) => event.preventDefault();
 }
 
+/** A line that is too long hangs below its own indentation. */
+function indented(text, attributes = {}) {
+  const line = (source) =>
+    element("div", { class: "line", style: `margin-left: ${source.search(/\S|$/)}ch` }, source.trim() || " ");
+  return element("pre", attributes, text.split("\n").map(line));
+}
+
 function drawNotes() {
   const failing = data.notes.filter((note) => note.tone === "bad");
   for (const note of [...failing, ...data.notes.filter((note) => note.tone !== "bad")]) {
     const heading = [element("b", {}, `${note.label}: `), note.title, element("small", {}, note.origin)];
     const details = element("details", { class: `note ${note.tone}` },
-      element("summary", {}, heading), note.body && element("pre", {}, note.body));
+      element("summary", {}, heading), note.body && indented(note.body));
     details.open = note.tone === "bad" || data.notes.length < 8;
     byId("notes").append(details);
   }
@@ -143,7 +150,7 @@ function command(line) {
 
 function detailsOf(cell) {
   const section = (title, rows, header) => (rows?.length ? [element("h3", {}, title), table(header, rows)] : []);
-  const notes = (texts, tone) => texts.map((text) => element("pre", { class: `note ${tone}` }, text));
+  const notes = (texts, tone) => texts.map((text) => indented(text, { class: `note ${tone}` }));
   return [
     element("button", { type: "button", id: "close", class: "action", onclick: () => show(null) }, "Close (Esc)"),
     element("span", { class: `chip ${cell.tone}` }, `${MARKS[cell.tone]} ${cell.status}`),

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "cumatrix/base/process.hpp"
 #include "cumatrix/base/text.hpp"
@@ -40,17 +41,44 @@ void write_reason(StepResult& step, Objections& objections) {
   step.reason = join(lines, "\n");
 }
 
+/// The checks and tests that failed. If they are too many, one test stands for all with a like error, so that
+/// a common error cannot hide a rare one.
+std::vector<std::string> failures_in_words(const Objections& objections, std::size_t most) {
+  const auto is_failure = [](const Objection& one) { return !one.subject.empty(); };
+  auto left = static_cast<std::size_t>(std::ranges::count_if(objections, is_failure));
+  std::vector<std::vector<const Objection*>> groups;
+  std::map<std::string, std::size_t> places;
+  for (const auto& one : objections) {
+    if (!is_failure(one)) continue;
+    auto place = groups.size();
+    if (one.error && left > most) place = places.emplace(without_numbers(*one.error), place).first->second;
+    if (place == groups.size()) groups.emplace_back();
+    groups[place].push_back(&one);
+  }
+  groups.resize(std::min(groups.size(), most));
+  std::vector<std::string> lines;
+  for (const auto& group : groups) {
+    lines.push_back(group.front()->detail);
+    left -= group.size();
+    if (group.size() == 1) continue;
+    const bool same =
+        std::ranges::all_of(group, [&](const auto* one) { return one->error == group[0]->error; });
+    lines.push_back(fmt::format("  and {} with this error{}", count_of(group.size() - 1, "more test"),
+                                same ? "" : ", numbers aside"));
+  }
+  if (left > 0) lines.push_back(fmt::format("and {} more", left));
+  return lines;
+}
+
 /// What a report says of a step that did not pass.
 std::string account_of(const StepResult& step, const Objections& objections) {
   constexpr std::size_t k_most = 8;
   std::vector lines = {fmt::format("step {}: {}", step.id, replace_all(to_string(step.outcome), "-", " "))};
-  std::vector<std::string> details;
   for (const auto& one : objections) {
     if (one.subject.empty()) lines.push_back(one.line);
-    if (!one.subject.empty()) details.push_back(one.detail);
   }
-  for (std::size_t i = 0; i < std::min(details.size(), k_most); ++i) lines.push_back(details[i]);
-  if (details.size() > k_most) lines.push_back(fmt::format("and {} more", details.size() - k_most));
+  const auto details = failures_in_words(objections, k_most);
+  lines.insert(lines.end(), details.begin(), details.end());
   const auto output = split(details.empty() ? trim(step.output) : "", '\n');
   for (auto i = output.size() - std::min(output.size(), k_most); i < output.size(); ++i)
     lines.push_back("| " + output[i]);
@@ -188,6 +216,17 @@ private:
 
 JudgedAttempt judge_result(const Cell& cell, Result& result) {
   return Examiner(cell, result).examine();
+}
+
+std::string without_numbers(std::string_view message) {
+  std::string pattern;
+  while (!message.empty()) {
+    const auto start = std::min(message.find_first_of("0123456789"), message.size());
+    pattern += message.substr(0, start);
+    if (start < message.size()) pattern += '#';
+    message.remove_prefix(std::min(message.find_first_not_of("0123456789abcdefx.", start), message.size()));
+  }
+  return pattern;
 }
 
 std::string describe(const Exemption& exemption) {

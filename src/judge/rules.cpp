@@ -82,8 +82,9 @@ void tests_pass(const StepFacts& facts, Objections& found) {
   const auto& tests = facts.step.tests;
   const auto before = found.size();
   for (const auto& test : tests) {
-    if (test.outcome == TestOutcome::failed)
-      found.push_back({{}, test.name, fmt::format("{} failed: {}", test.name, first_line(test.message))});
+    if (test.outcome != TestOutcome::failed) continue;
+    const std::string error(first_line(test.message));
+    found.push_back({{}, test.name, fmt::format("{} failed: {}", test.name, error), error});
   }
   if (const auto failed = found.size() - before; failed > 0)
     found.push_back({fmt::format("{} of {} failed", failed, count_of(tests.size(), "test"))});

@@ -6,9 +6,10 @@
 namespace cumatrix::judge {
 
 struct Objection {
-  std::string line;     ///< For the result's `reason`; empty if another line counts this one in.
-  std::string subject;  ///< The check or test that failed, if it is one.
-  std::string detail;   ///< With a subject: what a report says in place of the line.
+  std::string line;                  ///< For the result's `reason`; empty if another line counts this one in.
+  std::string subject;               ///< The check or test that failed, if it is one.
+  std::string detail;                ///< With a subject: what a report says in place of the line.
+  std::optional<std::string> error;  ///< Of a test: the first line of its message.
 };
 using Objections = std::vector<Objection>;
 

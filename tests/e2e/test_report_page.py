@@ -27,6 +27,8 @@ def write_pages(repo):
     result["steps"] = [{"id": "test", "outcome": "failed", "checks": [check]}]
     repo.write("results/result.json", result)
     repo.run("report", "--plan", "plan.json", "results", "--save", "report.html")
+    repo.files({"linux": {"pr": [{"ARCH": "amd64", "PY_VER": "3.12", "CUDA_VER": "none"}]}})
+    repo.run("list", "--save=list.html")
     return cell["id"]
 
 
@@ -92,4 +94,6 @@ def test_the_page_of_a_plan_and_of_its_report(repo: Repo):
             assert page.evaluate("getComputedStyle(document.body).backgroundColor") == background
         page.set_viewport_size({"width": 380, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") == 380
-    assert (errors, requests) == ([], ["plan.html", "report.html"])
+        page.goto((repo.path / "list.html").as_uri())
+        assert page.inner_text("#grid [scope=row]") == "none"
+    assert (errors, requests) == ([], ["plan.html", "report.html", "list.html"])

@@ -22,6 +22,28 @@ std::string judged(const Cell& cell, Result result) {
   return fmt::format("{}: {}", to_string(by_run.outcome), result.reason);
 }
 
+TEST(Rules, ACommonErrorDoesNotHideARareOne) {
+  const auto cell = sample_cell(1);
+  auto result = pass_of(cell);
+  const auto fails = [&](const std::string& name, const std::string& message) {
+    result.steps[0].tests.push_back({.name = name, .outcome = TestOutcome::failed, .message = message});
+  };
+  for (int i = 0; i < 20; ++i) {
+    fails(fmt::format("t::a[{}]", i), "out of memory");
+    fails(fmt::format("t::b[{}]", i), fmt::format("{}.5 at {:#x} is not 0", i, 250 + i));
+  }
+  fails("t::c", "illegal address");
+  EXPECT_THAT(judge_result(cell, result).reasons, ElementsAre(R"(step test: failed
+  41 of 41 tests failed
+  t::a[0] failed: out of memory
+    and 19 more tests with this error
+  t::b[0] failed: 0.5 at 0xfa is not 0
+    and 19 more tests with this error, numbers aside
+  t::c failed: illegal address)"));
+  for (char letter = 'p'; letter <= 'z'; ++letter) fails({letter}, {letter});
+  EXPECT_THAT(judge_result(cell, result).reasons, ElementsAre(EndsWith("\n  t failed: t\n  and 6 more")));
+}
+
 TEST(Rules, TheRulesCanRequireWhoBuildsTensorMaps) {
   const auto with = [](const std::string& required, const std::string& noted) {
     auto cell = suite_cell("h100");

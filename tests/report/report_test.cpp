@@ -25,6 +25,13 @@ TEST(Report, AStandInCountsOnlyOnRequest) {
               EndsWith("  l4 stood in for the cell's h100\n\nPassed: 1 cell (1 stand-in)\n"));
 }
 
+TEST(Report, ARowWithNoCudaTakesNoGpusTime) {
+  auto laptop = sample_cell(4);
+  laptop.declared = {};
+  const auto report = report_of({sample_cell(3), laptop}, {pass_of(sample_cell(3)), pass_of(laptop)});
+  EXPECT_THAT(write_report(report, Format::table), testing::ContainsRegex("\n  l4 .*50%\n  none .*50%\n"));
+}
+
 TEST(Report, MergesPlansThatAgree) {
   const Plan first{.cells = {sample_cell(3)}};
   Plan second{.selection = "--cell c", .partial = true, .cells = {sample_cell(3), sample_cell(4)}};

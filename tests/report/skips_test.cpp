@@ -34,5 +34,21 @@ Passed
                   R"(| 5 | no \<GL\><br><sub>t::b\[...\] (2 cases)</sub><br><sub>and 3 more</sub> |)"));
 }
 
+TEST(SkippedTests, ShareALineIfManyReasonsDifferOnlyInNumbers) {
+  std::vector<NeverRun> tests = {{"t::a", 1, "needs sm_90"}, {"t::b", 1, "needs sm_100"}};
+  for (int size = 10; size < 50; ++size)
+    tests.push_back({"t::c[" + std::to_string(size) + ']', 1, "needs " + std::to_string(size) + " GiB"});
+  std::vector<std::string> lines;
+  for (const auto& line : skipped_table(tests).lines) lines.push_back(line.values[0] + ' ' + line.values[1]);
+  EXPECT_THAT(lines, testing::ElementsAre("40 needs 10 GiB (or with other numbers)", "1 needs sm_90",
+                                          "1 needs sm_100"));
+}
+
+TEST(Terminal, KeepsATestsIdWhole) {
+  const auto id = "t.py::test_" + std::string(80, 'a') + "[shape=(2, 3)-axes=[0, 1]-in place]";
+  const Document document{.notes = {{.label = "failed", .title = "a cell", .body = {id + " failed: no"}}}};
+  EXPECT_THAT(to_terminal(document, false), testing::HasSubstr("\n  " + id + "\n      failed: no\n"));
+}
+
 }  // namespace
 }  // namespace cumatrix::report

@@ -60,6 +60,9 @@ bool needs_import_trial(const Cell& cell, const std::string& wheel);
 /// "numpy 2.5.1, six removed".
 std::string changes_in_words(const InstalledVersions& changes);
 
+/// "needs # GiB at #": equal for messages that differ only in their numbers and addresses.
+std::string without_numbers(std::string_view message);
+
 /// "a driver bug (until 2027-01-31, rules.yml:30)".
 std::string describe(const Exemption& exemption);
 

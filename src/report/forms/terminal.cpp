@@ -16,6 +16,22 @@ std::string on_one_line(std::string_view text) {
   return replace_all(printable(text), "\n", " ");
 }
 
+/// A test's id is one word, blanks and all, so that it can be copied: "t.py::test_add[shape=(2, 3)]".
+std::vector<std::string> unbroken_words(std::string_view line) {
+  const auto is_open_id = [](const std::string& word) {
+    return word.find("::") < word.find('[') && std::ranges::count(word, '[') > std::ranges::count(word, ']');
+  };
+  std::vector<std::string> words;
+  for (auto& word : split(line, ' ')) {
+    if (words.size() == 1 && is_open_id(words.front())) {
+      words.front() += ' ' + word;
+    } else {
+      words.push_back(std::move(word));
+    }
+  }
+  return words;
+}
+
 /// Each line of `text` after `margin` blanks. A long one is broken between words, and hangs.
 std::string wrapped(std::string_view text, std::size_t margin) {
   std::string result;
@@ -30,7 +46,7 @@ std::string wrapped(std::string_view text, std::size_t margin) {
     }
     std::size_t width = line.size();
     bool started = false;
-    for (const auto& word : split(std::string_view(source).substr(lead), ' ')) {
+    for (const auto& word : unbroken_words(std::string_view(source).substr(lead))) {
       if (started && width + 1 + width_of(word) > k_columns) {
         if (word.empty()) continue;
         result += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';

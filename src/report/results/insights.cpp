@@ -101,7 +101,8 @@ TimeSpent time_spent(const Report& report) {
       const auto& result = *attempt.result;
       const auto& gpu = result.stand_in ? result.stand_in->gpu : judged.cell.declared.gpu;
       total += result.seconds;
-      gpus[gpu.empty() ? "unnamed" : gpu] += result.seconds;
+      const auto* without_name = judged.cell.declared.cuda.empty() ? "none" : "unnamed";
+      gpus[gpu.empty() ? without_name : gpu] += result.seconds;
       if (&attempt == &judged.attempts.back()) {
         add_parts(parts, result);
       } else {

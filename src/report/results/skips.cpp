@@ -3,27 +3,52 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "cumatrix/base/text.hpp"
+#include "cumatrix/judge/attempt.hpp"
 #include "report/groups.hpp"
 
 namespace cumatrix::report {
+namespace {
+
+std::string skip_reason_of(const NeverRun& test) {
+  const auto reason = trim(test.reason);
+  return reason.empty() ? "(no reason given)" : std::string(reason.substr(0, reason.find('\n')));
+}
+
+/// A few reasons such as "needs sm_90" and "needs sm_100" stay apart. More are one, with a test's values in
+/// it.
+Groups<std::string> by_skip_reason(const std::vector<NeverRun>& tests) {
+  constexpr std::size_t k_most_apart = 3;
+  std::map<std::string, std::set<std::string>> alike;
+  for (const auto& test : tests) {
+    const auto reason = skip_reason_of(test);
+    alike[judge::without_numbers(reason)].insert(reason);
+  }
+  Groups<std::string> groups;
+  for (const auto& test : tests) {
+    const auto reason = skip_reason_of(test);
+    const auto& kin = alike.at(judge::without_numbers(reason));
+    groups.add(kin.size() > k_most_apart ? *kin.begin() + " (or with other numbers)" : reason, test.name);
+  }
+  return groups;
+}
+
+}  // namespace
 
 Table skipped_table(const std::vector<NeverRun>& tests) {
   constexpr std::size_t k_most_reasons = 20;
-  Groups<std::string> by_reason;
-  for (const auto& test : tests) {
-    const auto reason = trim(test.reason);
-    by_reason.add(reason.empty() ? "(no reason given)" : std::string(reason.substr(0, reason.find('\n'))),
-                  test.name);
-  }
+  const auto by_reason = by_skip_reason(tests);
   std::vector groups(by_reason.begin(), by_reason.end());
   std::ranges::stable_sort(groups, std::greater(), [](const auto& group) { return group.second.size(); });
   Table table{
       .title = "Tests skipped in every cell that has them", .header = {"tests", "why"}, .most_tests = 1};
   if (groups.size() > k_most_reasons) {
-    table.caption = fmt::format("The {} commonest of {} reasons, for {} tests; --format json has all.",
-                                k_most_reasons, groups.size(), tests.size());
+    table.caption =
+        fmt::format("{} tests have {} reasons. These are the {} commonest; --format json has all.",
+                    tests.size(), groups.size(), k_most_reasons);
     groups.resize(k_most_reasons);
   }
   for (const auto& [reason, names] : groups)
