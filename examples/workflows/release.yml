@@ -88,9 +88,9 @@ jobs:
           mkdir -p cumatrix-built cumatrix-dist
           find cumatrix-built -type d -name built -prune -exec cp -R {} cumatrix-dist \; -o -name '*.whl' -print0 |
             sort -zrV | xargs -0 -I {} cp {} cumatrix-dist
-      # Waits out a dependency that is still being uploaded.
+      # Judges every tier, since the wheels of every tier are uploaded. Waits out a dependency that is still on its way.
       - name: May this release go out?
-        run: cumatrix gate --tier pull-request --wheels cumatrix-dist --tag "$GITHUB_REF_NAME" --wait 30m --interval 20s
+        run: cumatrix gate --wheels cumatrix-dist --tag "$GITHUB_REF_NAME" --wait 30m --interval 20s
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: dist
@@ -127,4 +127,4 @@ jobs:
           name: dist
           path: cumatrix-dist
       - name: Does the index serve these very files?
-        run: cumatrix gate --tier pull-request --wheels cumatrix-dist --published --wait 15m --interval 20s
+        run: cumatrix gate --wheels cumatrix-dist --published --wait 15m --interval 20s

@@ -17,6 +17,7 @@ from support.release import COMMIT, REPOSITORY, TAG, Release
 from support.repo import ROOT
 from support.sources import sdist_of
 
+OTHER_ARCH = "arm64" if ARCH == "amd64" else "amd64"
 GUIDE = (ROOT / "docs/github-actions.md").read_text()
 WORKFLOWS = sorted(ROOT.glob("examples/workflows/*.yml"))
 OWN_WORKFLOWS = sorted(ROOT.glob(".github/workflows/*.yml"))
@@ -261,7 +262,7 @@ def test_a_release_is_gated_published_and_confirmed(adopted, index):
             index.add("my-extension", File(path.name, digest(path.read_bytes()), path.read_bytes()))
 
     matrix = adopted.path / "ci/test-matrix.yml"
-    matrix.write_text(matrix.read_text().partition("  nightly:")[0])
+    matrix.write_text(re.sub("ARCH: arm64(?=.*gh200)", f"ARCH: {OTHER_ARCH}", matrix.read_text()))
     commit_files_where_a_run_might_put_its_own(adopted)
     actions = {"pypa/gh-action-pypi-publish": publish}
     release = functools.partial(Run, ROOT / "examples/workflows/release.yml", adopted.path, actions=actions)
@@ -269,7 +270,10 @@ def test_a_release_is_gated_published_and_confirmed(adopted, index):
     assert (run.start()["publish"], "the tag v1.1 is of version 1.1" in run.log()) == ("skipped", True)
     run = release({**adopted.env, "GITHUB_REF_NAME": "v1.0"})
     assert set(run.start().values()) == {"success"}, run.log()
-    assert run.jobs["gate"][0].summary.startswith("## ✅ Go: 3 cells (3 ready)\n")
+    summary = run.jobs["gate"][0].summary
+    assert summary.startswith("## ✅ Go: ")
+    # One platform is built for the nightly tier alone, and its wheel is uploaded too.
+    assert {"### gate, linux-64", "### gate, linux-aarch64"} <= set(summary.splitlines())
     assert "my_extension-1.0-py3-none-any.whl" in index.files
 
 
