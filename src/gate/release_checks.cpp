@@ -31,6 +31,29 @@ void check_whole(const index::WheelFolder& release, const Listing& own, Plan& pl
   }
 }
 
+void check_all_tried(const std::shared_ptr<const Listing>& own, Plan& plan) {
+  std::set<std::string> untried;
+  for (const auto& file : own->files()) untried.insert(file.filename);
+  for (const auto& cell : plan.cells) {
+    for (const auto& step : cell.steps) {
+      for (const auto& install : step.installs) {
+        for (const auto& artifact : install.artifacts) {
+          if (install.source != plan::WheelSources::k_main || artifact.name != own->name()) continue;
+          const auto listing = plan::of_variant(own, artifact.variant);
+          if (const auto* wheel = plan::best_wheel(*listing, cell.target)) untried.erase(wheel->filename);
+        }
+      }
+    }
+  }
+  if (untried.empty()) return;
+  add(plan,
+      finding(Kind::untried_wheel,
+              fmt::format("no cell takes {} of {}\n  {}", count_of(untried.size(), "wheel"), own->name(),
+                          join(std::vector(untried.begin(), untried.end()), "\n  ")),
+              "promise its target with --python, --platform and --glibc, or with 'release' in the rules",
+              {own->name()}));
+}
+
 }  // namespace
 
 ReleaseCheck::ReleaseCheck(const plan::Planner& planner, const Options& options, IndexRef index)
@@ -101,6 +124,7 @@ void ReleaseCheck::add_to(Plan& plan) {
                         "remove the wheels of other builds from the folder", {name}));
     }
     check_whole(m_release, *own, plan);
+    if (!m_must_be_published) check_all_tried(own, plan);
     if (m_tag) check_tag(*m_tag, *own, plan);
     check_siblings(m_release, *own, plan);
     do {

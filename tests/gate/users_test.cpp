@@ -170,6 +170,16 @@ TEST_F(Users, AGlibcFloorRisesOnlyIfTheOldOneIsDropped) {
   EXPECT_EQ(faults(), "");
 }
 
+TEST_F(Users, AWheelThatNoCellTakesIsNamed) {
+  build({"app 1.0", {}, built_for({"313", "314"})});
+  const auto warnings = decided().warnings;
+  ASSERT_EQ(kinds_of(warnings), "untried-wheel");
+  EXPECT_EQ(warnings[0].message,
+            "no cell takes 1 wheel of app\n  app-1.0-cp314-cp314-manylinux_2_28_x86_64.whl");
+  asked.pythons = {"3.13", "3.14"};
+  EXPECT_EQ(kinds_of(decided().warnings), "");
+}
+
 TEST_F(Users, APinThatExcludesASiblingWarnsUnlessAnotherExtraTakesIt) {
   index.releases = {{"lib 1.0"}};
   build({"lib 2.0"});
