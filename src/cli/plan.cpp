@@ -36,9 +36,11 @@ Subcommand plan_command() {
     report::check_saves(given->output, report::k_plan_formats);
     given->strictness.final |= given->output.format == report::Format::github;
     given->output.exports_variables = !given->options.cells.selection.cells.empty();
+    // First, since starting git costs more once the pages are in memory.
+    const auto revision = github::current_revision();
     Planning planning(given->options);
     Plan planned = planning.planner.plan();
-    planned.revision = github::current_revision();
+    planned.revision = revision;
     if (planned.cells.size() == 1) planned.cells[0] = with_packages_of(planned.cells[0], given->step);
     const auto emitted = report::emit_plan(planned, given->output);
     given->options.index.save_recording(planning.client, planned);
