@@ -48,7 +48,7 @@ std::string suite_element(const Suite& suite, std::string_view margin, Counts& t
     cases += mark == Mark::passed
                  ? "/>\n"
                  : fmt::format("><{0} message=\"{1}\">{2}</{0}></testcase>\n", k_elements.at(kind),
-                               xml_text(text.substr(0, text.find('\n'))), xml_text(text));
+                               xml_text(first_line(text)), xml_text(text));
   }
   return fmt::format("{0}<testsuite {1} time=\"{2:.3f}\">\n{3}{0}</testsuite>\n", margin,
                      attributes(suite.name, counts), suite.seconds, cases);

@@ -65,6 +65,10 @@ std::vector<std::string> split(std::string_view text, char separator) {
   return pieces;
 }
 
+std::string first_line(std::string_view text) {
+  return std::string(text.substr(0, text.find('\n')));
+}
+
 std::vector<std::string> last_lines(std::string_view text, std::size_t most) {
   auto lines = split(trim(text), '\n');
   if (lines.size() > most) lines.erase(lines.begin(), lines.end() - static_cast<std::ptrdiff_t>(most));

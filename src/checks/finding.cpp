@@ -56,7 +56,7 @@ Finding finding(Kind kind, std::string message, std::string fix, std::vector<std
                 .message = std::move(message),
                 .origin = std::move(origin),
                 .packages = std::move(packages)};
-  found.cause = found.message.substr(0, found.message.find('\n'));
+  found.cause = first_line(found.message);
   if (!fix.empty()) found.fixes.push_back(std::move(fix));
   return found;
 }

@@ -16,7 +16,7 @@ constexpr const char* k_odd_variable = "odd-variable";
 constexpr const char* k_not_tried = "import-not-tried";
 
 std::string in_one_line(const std::string& error) {
-  return printable(error.substr(0, error.find('\n')));
+  return printable(first_line(error));
 }
 
 bool lacks_only_torch(const ImportTrial& trial) {

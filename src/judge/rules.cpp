@@ -11,10 +11,6 @@
 namespace cumatrix::judge {
 namespace {
 
-std::string first_line(const std::string& text) {
-  return text.substr(0, text.find('\n'));
-}
-
 void checks_pass(const StepFacts& facts, Objections& found) {
   constexpr std::size_t k_most_named = 8;
   Objections bad;
@@ -83,7 +79,7 @@ void tests_pass(const StepFacts& facts, Objections& found) {
   const auto before = found.size();
   for (const auto& test : tests) {
     if (test.outcome != TestOutcome::failed) continue;
-    const std::string error(first_line(test.message));
+    const auto error = first_line(test.message);
     found.push_back({{}, test.name, fmt::format("{} failed: {}", test.name, error), error});
   }
   if (const auto failed = found.size() - before; failed > 0)

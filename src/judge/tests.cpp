@@ -80,7 +80,7 @@ using SkipCounts = std::map<std::string, std::size_t>;
 SkipCounts skips_of(const StepResult& step) {
   SkipCounts counts;
   for (const auto& test : step.tests) {
-    if (test.outcome == TestOutcome::skipped) ++counts[test.message.substr(0, test.message.find('\n'))];
+    if (test.outcome == TestOutcome::skipped) ++counts[first_line(test.message)];
   }
   return counts;
 }

@@ -171,7 +171,7 @@ bool leave_out_blocked(const config::Project& edited, const Plan& plan, LeftOut&
     if (!cell.is(Status::blocked) || cell.verdict->waived || !left_out.add(edited, cell)) continue;
     more = true;
     const auto& problem = cell.verdict->problems.front().message;
-    notes.push_back(fmt::format("left out {}: {}", cell.id, problem.substr(0, problem.find('\n'))));
+    notes.push_back(fmt::format("left out {}: {}", cell.id, first_line(problem)));
   }
   return more;
 }

@@ -20,6 +20,10 @@ std::size_t next_line(const std::string& bytes, std::size_t at) {
   return std::min(bytes.find('\n', at), bytes.size() - 1) + 1;
 }
 
+std::string line_end_of(const std::string& bytes) {
+  return bytes.find('\r') == std::string::npos ? "\n" : "\r\n";
+}
+
 /// The lines of an item that follows a dash: up to the last that is indented deeper than the dash.
 std::optional<Span> dashed_item(const std::string& bytes, std::size_t start) {
   const auto first = line_start(bytes, start);
@@ -102,8 +106,7 @@ void add_lines(FileEdits& file, Span lines, std::string copy, std::size_t after)
   const auto last = dashed_item(bytes, after).value_or(lines);
   if (bytes[last.offset + last.size - 1] != '\n') {
     // The file's last line has no end, and the new last line must not either.
-    copy = (bytes.find('\r') == std::string::npos ? "\n" : "\r\n") +
-           copy.substr(0, copy.find_last_not_of("\r\n") + 1);
+    copy = line_end_of(bytes) + copy.substr(0, copy.find_last_not_of("\r\n") + 1);
   }
   file.append_at(last.offset + last.size, copy);
 }
@@ -170,8 +173,7 @@ bool copy_merging_map(FileEdits& file, const config::Node& map, const std::strin
     copy.insert(end, ", " + entry);
   } else {
     copy.insert(std::min(copy.find_first_of("\r\n", end), copy.size()),
-                (bytes.find('\r') == std::string::npos ? "\n" : "\r\n") +
-                    std::string(merge - line_start(copy, merge), ' ') + entry);
+                line_end_of(bytes) + std::string(merge - line_start(copy, merge), ' ') + entry);
   }
   add_lines(file, *lines, copy, after);
   return true;
@@ -186,7 +188,7 @@ bool remove_node(FileEdits& file, const config::Node& item) {
 bool add_items(FileEdits& file, const config::Node& map, const std::string& key,
                const std::vector<std::string>& items) {
   const auto& bytes = file.original().bytes;
-  const std::string line_end = bytes.find('\r') == std::string::npos ? "\n" : "\r\n";
+  const auto line_end = line_end_of(bytes);
   const auto* list = map.find(key);
   if (map.aliased || (list && (list->aliased || !list->is_list() || bytes[list->offset] == '&')))
     return false;

@@ -16,6 +16,7 @@ std::string_view trim(std::string_view text);
 
 /// Every piece, empty ones too; no pieces for empty text.
 std::vector<std::string> split(std::string_view text, char separator);
+std::string first_line(std::string_view text);
 /// At most that many, without the blanks around the text.
 std::vector<std::string> last_lines(std::string_view text, std::size_t most);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);

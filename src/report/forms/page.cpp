@@ -63,7 +63,7 @@ Json page_cell(const Cell& cell, const std::string& status) {
           {"tier", cell.entry.tier},
           {"platform", cell.target.platform.name()},
           {"python", cell.target.python.to_string()},
-          {"cuda", row.value(row_key::cuda_ver, "") == "none" ? "none" : cell.declared.cuda},
+          {"cuda", row.value(row_key::cuda_ver, "") == k_no_cuda ? k_no_cuda : cell.declared.cuda},
           {"gpu", gpu_of(cell)},
           {"origin", cell.entry.origin.to_string()},
           {"runner", cell.runner},

@@ -15,7 +15,7 @@ namespace {
 
 std::string skip_reason_of(const NeverRun& test) {
   const auto reason = trim(test.reason);
-  return reason.empty() ? "(no reason given)" : std::string(reason.substr(0, reason.find('\n')));
+  return reason.empty() ? "(no reason given)" : first_line(reason);
 }
 
 /// A few reasons such as "needs sm_90" and "needs sm_100" stay apart. More are one, with a test's values in

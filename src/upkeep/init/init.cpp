@@ -89,9 +89,7 @@ AssumedVersions assumed_versions(const std::vector<FoundPackage>& packages, cons
 
 /// The toolkits that the repository pins take the place of our usual ones of their majors.
 PackageFacts with_pinned_toolkits(PackageFacts facts, const config::SourceFile& versions_file) {
-  const config::SourceFile any_matrix{"ci/test-matrix.yml",
-                                      matrix_of_axes(facts.init.python, facts.init.cuda)};
-  const auto versions = config::parse_project(any_matrix, versions_file).versions;
+  const auto versions = config::parse_project({}, versions_file).versions;
   for (const char* pin : {rules::Versions::k_previous_build, rules::Versions::k_build}) {
     const auto pinned = CudaVersion::parse(versions.text(pin));
     for (auto& usual : facts.init.cuda) {

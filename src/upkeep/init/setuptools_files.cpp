@@ -82,11 +82,9 @@ std::vector<std::string> strings_among(PythonTokens tokens) {
 }
 
 /// By setuptools' own names; an extra is "extras_require.NAME".
-using SetupFields = Settings;
-
-SetupFields fields_of_setup_py(const std::string& code) {
+Settings fields_of_setup_py(const std::string& code) {
   const auto tokens = python_tokens(code);
-  SetupFields fields;
+  Settings fields;
   for (const char* key : {"name", "python_requires", "install_requires", "classifiers"}) {
     const auto value = setup_argument(key, tokens);
     if (value.empty() || !(value[0].is_string || value[0].is("[") || value[0].is("("))) continue;
@@ -102,7 +100,7 @@ SetupFields fields_of_setup_py(const std::string& code) {
   return fields;
 }
 
-SetupFields fields_of_setup_cfg(const std::string& text) {
+Settings fields_of_setup_cfg(const std::string& text) {
   auto fields = ini_section(text, "metadata");
   fields.merge(ini_section(text, "options"));
   for (const auto& [extra, lines] : ini_section(text, "options.extras_require"))
